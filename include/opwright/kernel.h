@@ -1,0 +1,35 @@
+/* Everything that a kernel sees. Each operator's generated header includes this one. */
+#ifndef OPWRIGHT_KERNEL_H
+#define OPWRIGHT_KERNEL_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "opwright/context.h"
+#include "opwright/element.h"
+#include "opwright/vector.h"
+
+/* Declares T, T_acc, T_vec and T_lanes for one type variable. */
+#define OPW_TYPE_VARIABLE(name, type) OPW_TYPE_VARIABLE_OF(name, type)
+#define OPW_TYPE_VARIABLE_OF(name, type) \
+  typedef type name;                     \
+  typedef type##_acc name##_acc;         \
+  typedef type##_vec name##_vec;         \
+  enum { name##_lanes = OPW_VECTOR_BYTES / sizeof(type##_acc) }
+
+/* Begins the kernel. `opwright build` names each copy of it through OPW_KERNEL_SYMBOL. `a` is
+ * restrict so that a store through a byte pointer does not reload every size. */
+#define OPW_KERNEL(name)                                                                    \
+  _Static_assert(opw_kernel_of_##name, "");                                                 \
+  OPW_INLINE opw_status opw_kernel_body(const opw_args *restrict a,                         \
+                                        const opw_context *restrict ctx);                   \
+  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx);    \
+  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx) {   \
+    return opw_kernel_body(a, ctx);                                                         \
+  }                                                                                         \
+  OPW_INLINE opw_status opw_kernel_body(const opw_args *restrict a __attribute__((unused)), \
+                                        const opw_context *restrict ctx __attribute__((unused)))
+
+#endif

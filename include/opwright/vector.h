@@ -1,0 +1,207 @@
+/* The portable vector type: one register of float or double, as wide as the instruction set that
+ * this copy of the kernel is compiled for. C's arithmetic and comparison operators work on it.
+ *
+ * It uses compiler builtins and not <immintrin.h>, which takes longer to parse than a kernel takes
+ * to compile. */
+#ifndef OPWRIGHT_VECTOR_H
+#define OPWRIGHT_VECTOR_H
+
+#include <stdint.h>
+
+#include "opwright/element.h"
+
+#ifndef OPW_VECTOR_BYTES
+#if defined __AVX512F__
+#define OPW_VECTOR_BYTES 64
+#elif defined __AVX2__
+#define OPW_VECTOR_BYTES 32
+#else
+#define OPW_VECTOR_BYTES 16
+#endif
+#endif
+
+#define OPW_VECTOR(bytes) __attribute__((vector_size(bytes)))
+typedef float opw_f32_vec OPW_VECTOR(OPW_VECTOR_BYTES);
+typedef double opw_f64_vec OPW_VECTOR(OPW_VECTOR_BYTES);
+typedef opw_f32_vec opw_f16_vec, opw_bf16_vec;
+/* Only real floating types have a vector. */
+typedef struct opw_no_vector_for_this_type opw_i8_vec, opw_i16_vec, opw_i32_vec, opw_i64_vec,
+    opw_u8_vec, opw_u16_vec, opw_u32_vec, opw_u64_vec, opw_bool_vec, opw_c64_vec, opw_c128_vec;
+
+typedef uint32_t opw_f32_bits OPW_VECTOR(OPW_VECTOR_BYTES);
+typedef uint64_t opw_f64_bits OPW_VECTOR(OPW_VECTOR_BYTES);
+typedef int32_t opw_i32_lanes OPW_VECTOR(OPW_VECTOR_BYTES);
+typedef short opw_half_lanes OPW_VECTOR(OPW_VECTOR_BYTES / 2);
+enum { opw_f32_lanes = OPW_VECTOR_BYTES / 4, opw_f64_lanes = OPW_VECTOR_BYTES / 8 };
+
+/* Unaligned access. Unlike memcpy it aliases only its element type, so sizes stay in registers. */
+typedef opw_f32_vec opw_f32_memory __attribute__((aligned(4)));
+typedef opw_f64_vec opw_f64_memory __attribute__((aligned(8)));
+typedef opw_half_lanes opw_half_memory __attribute__((aligned(2), may_alias));
+
+OPW_INLINE opw_f32_vec opw_vload_f32(const float *p) { return *(const opw_f32_memory *)p; }
+OPW_INLINE opw_f64_vec opw_vload_f64(const double *p) { return *(const opw_f64_memory *)p; }
+OPW_INLINE void opw_vstore_f32(float *p, opw_f32_vec v) { *(opw_f32_memory *)p = v; }
+OPW_INLINE void opw_vstore_f64(double *p, opw_f64_vec v) { *(opw_f64_memory *)p = v; }
+
+OPW_INLINE opw_f32_vec opw_vload_f16(const opw_f16 *p) {
+#if OPW_VECTOR_BYTES == 64 && defined __AVX512F__
+  return __builtin_ia32_vcvtph2ps512_mask(*(const opw_half_memory *)p, (opw_f32_vec){0}, 0xffff, 4);
+#elif OPW_VECTOR_BYTES == 32 && defined __F16C__
+  return __builtin_ia32_vcvtph2ps256(*(const opw_half_memory *)p);
+#else
+  float lanes[opw_f32_lanes];
+#pragma omp simd
+  for (int i = 0; i < opw_f32_lanes; i++) lanes[i] = opw_load_f16(p + i);
+  return opw_vload_f32(lanes);
+#endif
+}
+
+OPW_INLINE void opw_vstore_f16(opw_f16 *p, opw_f32_vec v) {
+#if OPW_VECTOR_BYTES == 64 && defined __AVX512F__
+  *(opw_half_memory *)p = __builtin_ia32_vcvtps2ph512_mask(v, 0, (opw_half_lanes){0}, 0xffff);
+#elif OPW_VECTOR_BYTES == 32 && defined __F16C__
+  *(opw_half_memory *)p = __builtin_ia32_vcvtps2ph256(v, 0);
+#else
+#pragma omp simd
+  for (int i = 0; i < opw_f32_lanes; i++) opw_store_f16(p + i, v[i]);
+#endif
+}
+
+/* gcc splits a 256-bit __builtin_convertvector in two, so there the instructions are named. */
+#if OPW_VECTOR_BYTES == 32 && defined __AVX2__ && !defined __clang__
+OPW_INLINE opw_i32_lanes opw_widen(opw_half_lanes v) { return __builtin_ia32_pmovzxwd256(v); }
+OPW_INLINE opw_half_lanes opw_narrow(opw_i32_lanes v) {
+  return __builtin_ia32_packusdw128(__builtin_ia32_vextractf128_si256(v, 0),
+                                    __builtin_ia32_vextractf128_si256(v, 1));
+}
+#else
+OPW_INLINE opw_i32_lanes opw_widen(opw_half_lanes v) {
+  return __builtin_convertvector(v, opw_i32_lanes);
+}
+OPW_INLINE opw_half_lanes opw_narrow(opw_i32_lanes v) {
+  return __builtin_convertvector(v, opw_half_lanes);
+}
+#endif
+
+OPW_INLINE opw_f32_vec opw_vload_bf16(const opw_bf16 *p) {
+  return (opw_f32_vec)((opw_f32_bits)opw_widen(*(const opw_half_memory *)p) << 16);
+}
+
+OPW_INLINE void opw_vstore_bf16(opw_bf16 *p, opw_f32_vec v) {
+  const opw_f32_bits bits = (opw_f32_bits)v;
+  const opw_f32_bits nearest_even = bits + 0x7fff + (bits >> 16 & 1);
+  const opw_f32_bits nan = (opw_f32_bits)(v != v); /* NOLINT(misc-redundant-expression) */
+  *(opw_half_memory *)p = opw_narrow((opw_i32_lanes)((nearest_even | nan) >> 16));
+}
+
+#define OPW_PARTIAL_ACCESS(name, acc)                                                        \
+  OPW_INLINE opw_##acc##_vec opw_vload_first_##name(const opw_##name *p, int64_t count) {    \
+    if (__builtin_expect(count >= opw_##acc##_lanes, 1)) return opw_vload_##name(p);         \
+    opw_##name lanes[opw_##acc##_lanes];                                                     \
+    __builtin_memset(lanes, 0, sizeof lanes);                                                \
+    for (int64_t i = 0; i < count; i++) lanes[i] = p[i];                                     \
+    return opw_vload_##name(lanes);                                                          \
+  }                                                                                          \
+  OPW_INLINE void opw_vstore_first_##name(opw_##name *p, opw_##acc##_vec v, int64_t count) { \
+    if (__builtin_expect(count >= opw_##acc##_lanes, 1)) {                                   \
+      opw_vstore_##name(p, v);                                                               \
+      return;                                                                                \
+    }                                                                                        \
+    opw_##name lanes[opw_##acc##_lanes];                                                     \
+    opw_vstore_##name(lanes, v);                                                             \
+    for (int64_t i = 0; i < count; i++) p[i] = lanes[i];                                     \
+  }
+OPW_PARTIAL_ACCESS(f16, f32)
+OPW_PARTIAL_ACCESS(bf16, f32)
+OPW_PARTIAL_ACCESS(f32, f32)
+OPW_PARTIAL_ACCESS(f64, f64)
+
+/* Halves the lanes until one is left. The order is fixed, so the result repeats. */
+#define OPW_REDUCTION(verb, name, combined)                                                \
+  OPW_INLINE opw_##name opw_##verb##_##name(opw_##name##_vec v) {                          \
+    _Pragma("GCC unroll 4") for (int half = opw_##name##_lanes / 2; half > 0; half /= 2) { \
+      opw_##name##_vec other = v;                                                          \
+      _Pragma("GCC unroll 16") for (int i = 0; i < opw_##name##_lanes; i++) other[i] =     \
+          v[i ^ half];                                                                     \
+      v = combined;                                                                        \
+    }                                                                                      \
+    return v[0];                                                                           \
+  }
+
+#define OPW_VECTOR_MATH(name)                                                             \
+  OPW_INLINE opw_##name##_vec opw_vsplat_##name(opw_##name value) {                       \
+    return value - (opw_##name##_vec){0};                                                 \
+  }                                                                                       \
+  OPW_INLINE opw_##name##_vec opw_vselect_##name(opw_f32_bits mask, opw_##name##_vec yes, \
+                                                 opw_##name##_vec no) {                   \
+    return (opw_##name##_vec)((mask & (opw_f32_bits)yes) | (~mask & (opw_f32_bits)no));   \
+  }                                                                                       \
+  OPW_INLINE opw_##name##_vec opw_vmax_##name(opw_##name##_vec a, opw_##name##_vec b) {   \
+    return opw_vselect_##name((opw_f32_bits)((a > b) | (a != a)), a, b);                  \
+  }                                                                                       \
+  OPW_INLINE opw_##name##_vec opw_vmin_##name(opw_##name##_vec a, opw_##name##_vec b) {   \
+    return opw_vselect_##name((opw_f32_bits)((a < b) | (a != a)), a, b);                  \
+  }                                                                                       \
+  OPW_REDUCTION(vreduce_sum, name, v + other)                                             \
+  OPW_REDUCTION(vreduce_max, name, opw_vmax_##name(v, other))                             \
+  OPW_REDUCTION(vreduce_min, name, opw_vmin_##name(v, other))
+OPW_VECTOR_MATH(f32)
+OPW_VECTOR_MATH(f64)
+
+/* exp(x) = 2^n exp(r), with n = round(x / ln 2) and a Taylor series for exp(r). Adding `shift`
+ * leaves n in the low bits. ln 2 comes in two parts, the first short enough that n times it is
+ * exact. 2^n is applied in two halves, which reaches subnormals and infinity. */
+#define OPW_VECTOR_EXP(name, fraction_bits, bias, limit, ln2_high, ln2_low, terms)                \
+  OPW_INLINE opw_##name##_vec opw_vexp_##name(opw_##name##_vec x) {                               \
+    x = opw_vselect_##name((opw_f32_bits)(x > (limit)), opw_vsplat_##name(limit), x);             \
+    x = opw_vselect_##name((opw_f32_bits)(x < -(limit)), opw_vsplat_##name(-(limit)), x);         \
+    const opw_##name shift = (opw_##name)(UINT64_C(3) << ((fraction_bits)-1));                    \
+    const opw_##name##_vec shifted = x * (opw_##name)1.4426950408889634 + shift;                  \
+    const opw_##name##_vec n = shifted - shift;                                                   \
+    const opw_##name##_vec r = x - n * (ln2_high)-n * (ln2_low);                                  \
+    opw_##name##_vec series = opw_vsplat_##name((opw_##name)opw_inverse_factorial(terms));        \
+    _Pragma("GCC unroll 16") for (int k = (terms)-1; k >= 0; k--) {                               \
+      series = series * r + (opw_##name)opw_inverse_factorial(k);                                 \
+    }                                                                                             \
+    const opw_##name##_bits both = (opw_##name##_bits)shifted -                                   \
+                                   (opw_##name##_bits)opw_vsplat_##name(shift) + (bias) + (bias); \
+    return series * (opw_##name##_vec)(both >> 1 << (fraction_bits)) *                            \
+           (opw_##name##_vec)((both - (both >> 1)) << (fraction_bits));                           \
+  }
+OPW_INLINE double opw_inverse_factorial(int k) {
+  static const double factorial[] = {1,    1,     2,      6,       24,       120,       720,
+                                     5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+  return 1 / factorial[k];
+}
+OPW_VECTOR_EXP(f32, 23, 127, 110.0F, 0x1.62ep-1F, 0x1.0bfbe8p-15F, 7)
+OPW_VECTOR_EXP(f64, 52, 1023, 760.0, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33, 13)
+
+/* clang-format off */
+#define OPW_BY_ELEMENT(verb, p) \
+  _Generic(*(p), opw_f16: verb##_f16, opw_bf16: verb##_bf16, float: verb##_f32, double: verb##_f64)
+#define OPW_BY_VECTOR(verb, v) _Generic((v), opw_f32_vec: verb##_f32, opw_f64_vec: verb##_f64)
+
+/* A float or double in every lane. */
+#define opw_vsplat(value) _Generic((value), float: opw_vsplat_f32, double: opw_vsplat_f64)(value)
+/* clang-format on */
+
+/* One vector's worth of elements, at any alignment. */
+#define opw_vload(p) OPW_BY_ELEMENT(opw_vload, p)(p)
+#define opw_vstore(p, v) OPW_BY_ELEMENT(opw_vstore, p)(p, v)
+/* At most `count` elements. The other lanes load as 0, and are not stored. */
+#define opw_vload_first(p, count) OPW_BY_ELEMENT(opw_vload_first, p)(p, count)
+#define opw_vstore_first(p, v, count) OPW_BY_ELEMENT(opw_vstore_first, p)(p, v, count)
+
+/* Lane by lane. `mask` is a comparison of vectors. A NaN wins in max and min. */
+#define opw_vselect(mask, yes, no) OPW_BY_VECTOR(opw_vselect, yes)((opw_f32_bits)(mask), yes, no)
+#define opw_vmax(a, b) OPW_BY_VECTOR(opw_vmax, a)(a, b)
+#define opw_vmin(a, b) OPW_BY_VECTOR(opw_vmin, a)(a, b)
+#define opw_vexp(v) OPW_BY_VECTOR(opw_vexp, v)(v)
+
+/* Across the lanes. */
+#define opw_vreduce_sum(v) OPW_BY_VECTOR(opw_vreduce_sum, v)(v)
+#define opw_vreduce_max(v) OPW_BY_VECTOR(opw_vreduce_max, v)(v)
+#define opw_vreduce_min(v) OPW_BY_VECTOR(opw_vreduce_min, v)(v)
+
+#endif

@@ -1,0 +1,57 @@
+#include "base/scope.h"
+
+#include <locale.h>
+#include <stdalign.h>
+#include <string.h>
+
+static void run_until_raised(opw_scope *scope, opw_job *job, void *data) {
+  jmp_buf exit;
+  scope->exit = &exit;
+  if (!setjmp(exit)) job(scope, data);
+  scope->exit = NULL;
+}
+
+opw_status opw_scope_run(opw_scope *scope, opw_job *job, void *data, opw_error *error) {
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+  if (!plain) return opw_error_set(error, OPW_NO_MEMORY, "out of memory");
+  const locale_t before = uselocale(plain);
+  scope->error = error;
+  scope->status = OPW_OK;
+  run_until_raised(scope, job, data);
+  uselocale(before);
+  freelocale(plain);
+  return scope->status;
+}
+
+void opw_scope_release(opw_scope *scope) { opw_arena_release(&scope->arena); }
+
+void opw_raise(opw_scope *scope, opw_place at, const char *format, ...) {
+  scope->status = opw_error_set(scope->error, OPW_INVALID, "%s", at.file ? at.file : "");
+  if (at.file && at.line) opw_error_add(scope->error, ":%d", at.line);
+  if (at.file && at.column) opw_error_add(scope->error, ":%d", at.column);
+  if (at.file) opw_error_add(scope->error, ": ");
+  va_list arguments;
+  va_start(arguments, format);
+  opw_error_addv(scope->error, format, arguments);
+  va_end(arguments);
+  longjmp(*scope->exit, 1);
+}
+
+void opw_raise_no_memory(opw_scope *scope) {
+  scope->status = opw_error_set(scope->error, OPW_NO_MEMORY, "out of memory");
+  longjmp(*scope->exit, 1);
+}
+
+void *opw_alloc(opw_scope *scope, size_t count, size_t size) {
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) opw_raise_no_memory(scope);
+  void *memory = opw_arena_add(&scope->arena, bytes, alignof(max_align_t));
+  if (!memory) opw_raise_no_memory(scope);
+  return memset(memory, 0, bytes);
+}
+
+void *opw_grow(opw_scope *scope, void *items, size_t count, size_t size) {
+  if (count == 0) return opw_alloc(scope, 1, size);
+  if (count & (count - 1)) return items; /* the room is always the next power of two */
+  return memcpy(opw_alloc(scope, 2 * count, size), items, count * size);
+}

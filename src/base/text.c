@@ -1,0 +1,96 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+opw_text opw_text_new(opw_scope *scope) {
+  enum { FIRST_ROOM = 48 };
+  return (opw_text){scope, OPW_NEW(scope, char, FIRST_ROOM), 0, FIRST_ROOM};
+}
+
+static char *extend(opw_text *text, size_t count) {
+  if (text->length + count >= text->room) {
+    text->room = 2 * text->room + count;
+    text->chars = memcpy(OPW_NEW(text->scope, char, text->room), text->chars, text->length);
+  }
+  text->length += count;
+  return text->chars + text->length - count;
+}
+
+void opw_text_add_bytes(opw_text *text, const char *bytes, size_t count) {
+  memcpy(extend(text, count), bytes, count);
+}
+
+static void add_formatted(opw_text *text, const char *format, va_list arguments) {
+  va_list measured;
+  va_copy(measured, arguments);
+  const int count = vsnprintf(NULL, 0, format, measured);
+  va_end(measured);
+  if (count < 0) opw_raise_no_memory(text->scope);
+  vsnprintf(extend(text, (size_t)count), (size_t)count + 1, format, arguments);
+}
+
+void opw_text_add(opw_text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  add_formatted(text, format, arguments);
+  va_end(arguments);
+}
+
+char *opw_format(opw_scope *scope, const char *format, ...) {
+  opw_text text = opw_text_new(scope);
+  va_list arguments;
+  va_start(arguments, format);
+  add_formatted(&text, format, arguments);
+  va_end(arguments);
+  return text.chars;
+}
+
+char *opw_copy(opw_scope *scope, const char *chars, size_t length) {
+  return memcpy(OPW_NEW(scope, char, length + 1), chars, length);
+}
+
+char *opw_format_real(opw_scope *scope, double value) {
+  char digits[32];
+  for (int precision = 15; precision <= 17; precision++) {
+    snprintf(digits, sizeof digits, "%.*g", precision, value);
+    if (strtod(digits, NULL) == value) break;
+  }
+  return opw_format(scope, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
+}
+
+bool opw_is_identifier(const char *name) {
+  if (!isalpha((unsigned char)*name) && *name != '_') return false;
+  while (isalnum((unsigned char)*name) || *name == '_') name++;
+  return !*name;
+}
+
+bool opw_ends_with(const char *text, const char *suffix) {
+  const size_t length = strlen(text);
+  return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+void opw_words_add(opw_scope *scope, opw_words *words, const char *word) {
+  *OPW_PUSH(scope, words->items, words->count) = word;
+}
+
+void opw_words_extend(opw_scope *scope, opw_words *words, opw_words more) {
+  for (int i = 0; i < more.count; i++) opw_words_add(scope, words, more.items[i]);
+}
+
+char *opw_words_join(opw_scope *scope, opw_words words, const char *separator) {
+  opw_text text = opw_text_new(scope);
+  for (int i = 0; i < words.count; i++) {
+    opw_text_add(&text, "%s%s", i ? separator : "", words.items[i]);
+  }
+  return text.chars;
+}
+
+int opw_words_find(opw_words words, const char *word) {
+  for (int i = 0; i < words.count; i++) {
+    if (strcmp(words.items[i], word) == 0) return i;
+  }
+  return -1;
+}

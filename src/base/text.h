@@ -1,0 +1,46 @@
+/* Text in a scope's memory. */
+#ifndef OPW_BASE_TEXT_H
+#define OPW_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/scope.h"
+
+/* A growing string, NUL-terminated at all times. */
+typedef struct {
+  opw_scope *scope;
+  char *chars;
+  size_t length, room;
+} opw_text;
+
+opw_text opw_text_new(opw_scope *scope);
+void opw_text_add_bytes(opw_text *text, const char *bytes, size_t count);
+OPW_PRINTF(2) void opw_text_add(opw_text *text, const char *format, ...);
+
+OPW_PRINTF(2) char *opw_format(opw_scope *scope, const char *format, ...);
+char *opw_copy(opw_scope *scope, const char *chars, size_t length);
+
+/* The shortest text that reads back as `value`, never looking like an integer. */
+char *opw_format_real(opw_scope *scope, double value);
+
+bool opw_is_identifier(const char *name);
+bool opw_ends_with(const char *text, const char *suffix);
+
+/* A growing list of strings, which it does not copy. Starts zeroed. */
+typedef struct {
+  const char **items;
+  int count;
+} opw_words;
+
+void opw_words_add(opw_scope *scope, opw_words *words, const char *word);
+void opw_words_extend(opw_scope *scope, opw_words *words, opw_words more);
+char *opw_words_join(opw_scope *scope, opw_words words, const char *separator);
+/* The index of `word`, or -1. */
+int opw_words_find(opw_words words, const char *word);
+#define OPW_WORDS(array) ((opw_words){(const char **)(array), OPW_COUNT(array)})
+
+/* How to end a message about an unknown word: "; did you mean 'x'?", else the words there are. */
+const char *opw_suggest(opw_scope *scope, const char *unknown, opw_words known);
+
+#endif

@@ -1,0 +1,169 @@
+/* Checks an operand's values against `in`, `ascending` and `sum`. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "opwright/element.h"
+#include "schema/refuse.h"
+
+/* Values are widened a block at a time, so that each check is written once for reals and once for
+ * integers, and not once for each type. */
+enum { BLOCK = 256 };
+
+typedef struct {
+  opw_match *match;
+  const opw_operand *operand;
+  const opw_tensor *tensor;
+  bool real, ranged;
+  opw_slot low, high; /* as doubles if `real` */
+  opw_slot previous;
+  int64_t row_length, row_left, total;
+} checker;
+
+#define WIDEN(type, field, convert)                                           \
+  for (int i = 0; i < count; i++) {                                           \
+    out[i].field = convert(opw_load((const type *)tensor->data + first + i)); \
+  }                                                                           \
+  break
+
+/* No limit is above INT64_MAX, so the rest of u64 can stand at it. */
+static int64_t saturated(uint64_t value) { return value > INT64_MAX ? INT64_MAX : (int64_t)value; }
+
+static void widen(const opw_tensor *tensor, int64_t first, int count, opw_slot *out) {
+  switch (tensor->dtype) {
+    case OPW_F16: WIDEN(opw_f16, real, (double));
+    case OPW_BF16: WIDEN(opw_bf16, real, (double));
+    case OPW_F32: WIDEN(opw_f32, real, (double));
+    case OPW_F64: WIDEN(opw_f64, real, +);
+    case OPW_I8: WIDEN(opw_i8, integer, +);
+    case OPW_I16: WIDEN(opw_i16, integer, +);
+    case OPW_I32: WIDEN(opw_i32, integer, +);
+    case OPW_I64: WIDEN(opw_i64, integer, +);
+    case OPW_U16: WIDEN(opw_u16, integer, +);
+    case OPW_U32: WIDEN(opw_u32, integer, +);
+    case OPW_U64: WIDEN(opw_u64, integer, saturated);
+    default: WIDEN(opw_u8, integer, +);
+  }
+}
+
+typedef struct {
+  char text[32];
+} number;
+
+static number shown(const checker *c, opw_slot value) {
+  number n;
+  if (c->real) {
+    snprintf(n.text, sizeof n.text, "%g", value.real);
+  } else {
+    snprintf(n.text, sizeof n.text, "%" PRId64, value.integer);
+  }
+  return n;
+}
+
+/* Begins "op: idx[2, 1] is 9, ". */
+static void refuse_value(const checker *c, int64_t flat, opw_slot value) {
+  const opw_tensor *tensor = c->tensor;
+  int64_t index[OPW_MAX_RANK];
+  for (int64_t axis = tensor->rank - 1, rest = flat; axis >= 0; rest /= tensor->shape[axis--]) {
+    index[axis] = rest % tensor->shape[axis];
+  }
+  opw_refuse(c->match, 0, "%s", c->operand->entry->name);
+  if (tensor->rank) opw_error_add_sizes(c->match->error, index, tensor->rank);
+  if (tensor->dtype == OPW_U64) {
+    opw_error_add(c->match->error, " is %" PRIu64 ", ", ((const uint64_t *)tensor->data)[flat]);
+  } else {
+    opw_error_add(c->match->error, " is %s, ", shown(c, value).text);
+  }
+}
+
+static opw_status check_range(const checker *c, int64_t first, int count, const opw_slot *values) {
+  for (int i = 0; i < count; i++) {
+    const opw_slot v = values[i];
+    if (c->real ? v.real >= c->low.real && v.real < c->high.real
+                : v.integer >= c->low.integer && v.integer < c->high.integer) {
+      continue;
+    }
+    refuse_value(c, first + i, v);
+    opw_error_add(c->match->error, "but must be in %s..%s: at least %s and less than %s",
+                  c->operand->low.text, c->operand->high.text, shown(c, c->low).text,
+                  shown(c, c->high).text);
+    return OPW_INVALID;
+  }
+  return OPW_OK;
+}
+
+static bool in_order(const checker *c, int64_t flat, opw_slot value) {
+  if (c->tensor->dtype == OPW_U64) {
+    const uint64_t *data = c->tensor->data;
+    return data[flat] >= data[flat - 1];
+  }
+  return c->real ? value.real >= c->previous.real : value.integer >= c->previous.integer;
+}
+
+static opw_status check_order(checker *c, int64_t first, int count, const opw_slot *values) {
+  for (int i = 0; i < count; i++, c->row_left--) {
+    if (c->row_left == 0) {
+      c->row_left = c->row_length;
+    } else if (!in_order(c, first + i, values[i])) {
+      refuse_value(c, first + i, values[i]);
+      opw_error_add(c->match->error, "after %s, but the values must be ascending",
+                    shown(c, c->previous).text);
+      return OPW_INVALID;
+    }
+    c->previous = values[i];
+  }
+  return OPW_OK;
+}
+
+static opw_status add_lengths(checker *c, int64_t first, int count, const opw_slot *values) {
+  for (int i = 0; i < count; i++) {
+    const int64_t length = values[i].integer;
+    if (length >= 0 && !__builtin_add_overflow(c->total, length, &c->total)) continue;
+    refuse_value(c, first + i, values[i]);
+    opw_error_add(c->match->error, "but values with the sum %s lie between 0 and that sum",
+                  c->operand->total.text);
+    return OPW_INVALID;
+  }
+  return OPW_OK;
+}
+
+static opw_status eval_limit(const checker *c, opw_formula limit, opw_slot *out) {
+  if (!opw_eval(c->match, limit.expr, out)) return opw_refuse_formula(c->match, limit);
+  if (limit.expr->type == OPW_FLOAT && !c->real) { /* the type variable also has real types */
+    out->integer = (int64_t)ceil(fmin(fmax(out->real, -0x1p63), 0x1.fffffffffffffp62));
+  }
+  return OPW_OK;
+}
+
+static opw_status check_total(const checker *c) {
+  const opw_formula total = c->operand->total;
+  opw_slot wanted;
+  if (total.expr->reads & c->match->absent) return OPW_OK;
+  OPW_TRY(eval_limit(c, total, &wanted));
+  if (wanted.integer == c->total) return OPW_OK;
+  return opw_refuse(c->match, total.expr->reads, "%s sums to %" PRId64 ", but must sum to %s",
+                    c->operand->entry->name, c->total, total.text);
+}
+
+opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *dense) {
+  checker c = {.match = match, .operand = operand, .tensor = dense};
+  c.real = opw_dtype_is_real(dense->dtype);
+  c.row_length = dense->rank ? dense->shape[dense->rank - 1] : 1;
+  c.ranged = operand->low.expr &&
+             !((operand->low.expr->reads | operand->high.expr->reads) & match->absent);
+  if (c.ranged) {
+    OPW_TRY(eval_limit(&c, operand->low, &c.low));
+    OPW_TRY(eval_limit(&c, operand->high, &c.high));
+  }
+  int64_t elements = 0;
+  opw_dense_bytes(OPW_U8, dense->rank, dense->shape, &elements);
+  for (int64_t first = 0; first < elements; first += BLOCK) {
+    const int count = (int)(elements - first < BLOCK ? elements - first : BLOCK);
+    opw_slot values[BLOCK];
+    widen(dense, first, count, values);
+    if (c.ranged) OPW_TRY(check_range(&c, first, count, values));
+    if (operand->ascending) OPW_TRY(check_order(&c, first, count, values));
+    if (operand->total.expr) OPW_TRY(add_lengths(&c, first, count, values));
+  }
+  return operand->total.expr ? check_total(&c) : OPW_OK;
+}

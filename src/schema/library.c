@@ -1,0 +1,117 @@
+#include "schema/library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const void *a, const void *b) {
+  return strcmp((*(const opw_schema *const *)a)->name, (*(const opw_schema *const *)b)->name);
+}
+
+const opw_schema *opw_library_find(const opw_library *library, const char *name) {
+  const opw_schema *key = &(opw_schema){.name = name};
+  const opw_schema **found =
+      bsearch(&key, library->by_name, (size_t)library->count, sizeof(opw_schema *), compare_names);
+  return found ? *found : NULL;
+}
+
+static void add_gradient_names(opw_scope *scope, opw_words *words, opw_entries entries) {
+  for (int i = 0; i < entries.count; i++) {
+    opw_words_add(scope, words, opw_format(scope, "d_%s", entries.items[i].name));
+  }
+}
+
+/* The forward operand that a gradient operator's input takes its value or its shape from. */
+static const opw_operand *forward_operand(const opw_schema *forward, const char *name) {
+  const opw_definition *definition = forward->definition;
+  const int input = opw_find_entry(definition->inputs, name);
+  if (input != OPW_NO_INDEX) return &forward->inputs[input];
+  int output = opw_find_entry(definition->outputs, name);
+  if (output == OPW_NO_INDEX) output = opw_gradient_target(definition->outputs, name);
+  return output == OPW_NO_INDEX ? NULL : &forward->outputs[output];
+}
+
+static void check_gradient_input(opw_scope *scope, const opw_schema *forward,
+                                 const opw_operand *input) {
+  const opw_entry *entry = input->entry;
+  const opw_operand *source = forward_operand(forward, entry->name);
+  if (!source) {
+    opw_words known = opw_entry_names(scope, forward->definition->inputs);
+    opw_words_extend(scope, &known, opw_entry_names(scope, forward->definition->outputs));
+    add_gradient_names(scope, &known, forward->definition->outputs);
+    opw_raise(scope, entry->name_at, "'%s' is not an input, an output or a d_<output> of %s%s",
+              entry->name, forward->name, opw_suggest(scope, entry->name, known));
+  }
+  if (input->mut) opw_raise(scope, entry->rule_at, "a gradient operator has no 'mut' input");
+  if (source->optional && !input->optional) {
+    opw_raise(scope, entry->rule_at, "'%s' may be absent in %s, so mark it '?' here too",
+              source->entry->name, forward->name);
+  }
+}
+
+static void check_gradient_attr(opw_scope *scope, const opw_schema *forward, const opw_attr *attr) {
+  const opw_entry *entry = attr->entry;
+  const int source = opw_find_entry(forward->definition->attrs, entry->name);
+  if (source == OPW_NO_INDEX) {
+    if (attr->optional || attr->fallback.kind) return;
+    opw_raise(scope, entry->name_at, "'%s' has no default and is not an attribute of %s%s",
+              entry->name, forward->name,
+              opw_suggest(scope, entry->name, opw_entry_names(scope, forward->definition->attrs)));
+  }
+  const opw_attr *given = &forward->attrs[source];
+  if (given->kind != attr->kind || (given->optional && !attr->optional && !attr->fallback.kind)) {
+    opw_raise(scope, entry->rule_at, "'%s' must have the type that it has in %s: %s", entry->name,
+              forward->name, given->entry->rule);
+  }
+}
+
+static void check_gradient(opw_scope *scope, const opw_library *library,
+                           const opw_schema *forward) {
+  const opw_entry *link = &forward->definition->grad;
+  if (forward->mut_count) {
+    opw_raise(scope, link->rule_at,
+              "%s has a 'mut' input, so it cannot have a grad:", forward->name);
+  }
+  const opw_schema *grad = opw_library_find(library, link->rule);
+  if (!grad) {
+    opw_words known = {0};
+    for (int i = 0; i < library->count; i++) {
+      if (library->ops[i] != forward) opw_words_add(scope, &known, library->ops[i]->name);
+    }
+    opw_raise(scope, link->rule_at, "there is no operator '%s' in this file%s", link->rule,
+              opw_suggest(scope, link->rule, known));
+  }
+  for (int i = 0; i < grad->input_count; i++)
+    check_gradient_input(scope, forward, &grad->inputs[i]);
+  for (int i = 0; i < grad->attr_count; i++) check_gradient_attr(scope, forward, &grad->attrs[i]);
+  for (int i = 0; i < grad->output_count; i++) {
+    const opw_entry *entry = grad->outputs[i].entry;
+    if (opw_gradient_target(forward->definition->inputs, entry->name) != OPW_NO_INDEX) continue;
+    opw_words known = {0};
+    add_gradient_names(scope, &known, forward->definition->inputs);
+    opw_raise(scope, entry->name_at, "'%s' is not a d_<input> of %s%s", entry->name, forward->name,
+              opw_suggest(scope, entry->name, known));
+  }
+}
+
+opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at,
+                                const opw_definition *definitions, int count) {
+  opw_check_identifier(scope, "a library", name, at);
+  opw_library library = {.name = name, .at = at, .count = count};
+  library.ops = OPW_NEW(scope, const opw_schema *, count);
+  library.by_name = OPW_NEW(scope, const opw_schema *, count);
+  for (int i = 0; i < count; i++) {
+    library.by_name[i] = library.ops[i] = opw_schema_compile(scope, &definitions[i]);
+  }
+  qsort(library.by_name, (size_t)count, sizeof(opw_schema *), compare_names);
+  for (int i = 1; i < count; i++) {
+    const opw_definition *a = library.by_name[i - 1]->definition;
+    const opw_definition *b = library.by_name[i]->definition;
+    if (strcmp(a->name, b->name) != 0) continue;
+    opw_raise(scope, (a < b ? b : a)->at, "'%s' is already defined on line %d; choose another name",
+              a->name, (a < b ? a : b)->at.line);
+  }
+  for (int i = 0; i < count; i++) {
+    if (definitions[i].grad.rule) check_gradient(scope, &library, library.ops[i]);
+  }
+  return library;
+}

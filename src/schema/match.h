@@ -1,0 +1,85 @@
+/* The one interpreter of rules. It binds a call's arguments to a schema's names, checks them, and
+ * gives the outputs' shapes.
+ *
+ * With a trace, sizes may be symbols. Arithmetic on a symbol is then recorded and not done, and a
+ * check that depends on one is left for the real call. A host replays the record on its own
+ * symbolic integers, so no host has a second copy of the rules. */
+#ifndef OPW_SCHEMA_MATCH_H
+#define OPW_SCHEMA_MATCH_H
+
+#include "schema/schema.h"
+
+/* Symbols are the lowest int64_t values, which checked arithmetic treats as overflow. The first is
+ * OPW_UNKNOWN, about which nothing is recorded. */
+#define OPW_UNKNOWN INT64_MIN
+enum { OPW_MAX_SYMBOLS = 1 << 20 };
+
+static inline bool opw_is_symbol(int64_t value) { return value < OPW_UNKNOWN + OPW_MAX_SYMBOLS; }
+static inline int64_t opw_symbol(int64_t index) { return OPW_UNKNOWN + 1 + index; }
+
+typedef struct {
+  int64_t op, left, right; /* an opw_operation, and two numbers or symbols */
+} opw_term;
+
+/* Term i defines symbol `given + i`. Once `room` is used up, results are OPW_UNKNOWN. */
+typedef struct {
+  opw_term *terms;
+  int64_t room, count;
+  int64_t given; /* how many symbols the arguments bring */
+} opw_trace;
+
+typedef struct {
+  const opw_schema *schema;
+  const opw_value *args; /* inputs, then attributes */
+  opw_trace *trace;
+  opw_error *error;
+  opw_name_set known;
+  opw_name_set absent; /* known only in that nothing was given for them; they count as 0 */
+  uint32_t shaped;
+  int variant;
+  const char *fault; /* why the last evaluation failed */
+  bool vague;        /* a float was made from a symbol */
+  opw_dtype types[OPW_MAX_TYPE_VARIABLES];
+  int8_t source[OPW_MAX_NAMES];  /* the input that bound each name, for messages */
+  opw_slot slots[OPW_MAX_SLOTS]; /* laid out as the kernel's argument struct */
+} opw_match;
+
+typedef struct {
+  int32_t present;
+  opw_dtype dtype;
+  int32_t rank; /* may be OPW_UNKNOWN_RANK under a trace */
+  int64_t shape[OPW_MAX_RANK];
+} opw_result;
+
+/* Borrows `args`. Under a trace, an input may have OPW_UNKNOWN_RANK. A size that the kernel chooses
+ * stands at its bound, or under a trace is a new symbol. */
+opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_value *args,
+                          opw_trace *trace, opw_error *error);
+
+/* Checks the attributes among `args` by themselves, for a host that sees them before any input. */
+opw_status opw_check_attrs(const opw_schema *schema, const opw_value *args, opw_error *error);
+
+opw_status opw_match_output(opw_match *match, int output, opw_result *out_result);
+
+/* Checks `in`, `ascending` and `sum` on an operand's dense data. */
+opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *dense);
+
+/* These return false and set `fault` on overflow, division by zero or an index out of range. */
+bool opw_eval_node(opw_match *match, const opw_expr *expr, opw_slot *out_value);
+bool opw_calculate(opw_match *match, opw_operation op, int64_t left, int64_t right, int64_t *out);
+
+static inline bool opw_eval(opw_match *match, const opw_expr *expr, opw_slot *out_value) {
+  if (expr->op == OPW_NAME) {
+    *out_value = match->slots[expr->index];
+  } else if (expr->op == OPW_CONSTANT) {
+    *out_value = expr->constant;
+  } else {
+    return opw_eval_node(match, expr, out_value);
+  }
+  return true;
+}
+
+/* Adds a term to the trace, and returns its symbol. */
+int64_t opw_record(opw_trace *trace, opw_operation op, int64_t left, int64_t right);
+
+#endif

@@ -1,0 +1,21 @@
+/* The rule language's grammar. Names in the results are still text: resolve.h binds them. */
+#ifndef OPW_SCHEMA_PARSE_H
+#define OPW_SCHEMA_PARSE_H
+
+#include "schema/lexer.h"
+#include "schema/schema.h"
+
+/* Arithmetic, which stops before a comparison so that `K <= N` can declare a chosen size. */
+opw_formula opw_parse_size(opw_lexer *lexer);
+opw_formula opw_parse_condition(opw_lexer *lexer);
+opw_expr *opw_expr_new(opw_scope *scope, opw_operation op, opw_place at, opw_expr *left,
+                       opw_expr *right);
+
+/* "f32, f64" */
+opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry);
+/* "mut T[*rows, D]? in 0..N", with `types` as the type variables */
+opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entries types);
+/* "float = 1e-6" */
+opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry);
+
+#endif

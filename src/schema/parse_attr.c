@@ -1,0 +1,126 @@
+/* Attribute types and their defaults. */
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "schema/parse.h"
+
+enum { MAX_CHOICES = 256 };
+
+static void parse_choices(opw_lexer *lexer, opw_attr *attr) {
+  lexer->form = "an enum is written as in enum(sum, mean) = sum";
+  opw_lexer_expect(lexer, "(");
+  do {
+    if (lexer->kind == OPW_TOKEN_END || lexer->kind == OPW_TOKEN_SYMBOL) {
+      opw_lexer_unexpected(lexer, "a choice");
+    }
+    if (attr->choices.count == MAX_CHOICES) {
+      opw_raise(lexer->scope, opw_lexer_place(lexer), "an enum has at most %d choices",
+                MAX_CHOICES);
+    }
+    opw_words_add(lexer->scope, &attr->choices, opw_lexer_take_text(lexer));
+  } while (opw_lexer_accept(lexer, ","));
+  opw_lexer_expect(lexer, ")");
+}
+
+static void parse_type(opw_lexer *lexer, opw_attr *attr) {
+  static const char *const names[] = {"int", "float", "bool", "str", "enum"};
+  static const opw_kind kinds[] = {OPW_INT, OPW_FLOAT, OPW_FLAG, OPW_STRING, OPW_STRING};
+  const opw_place at = opw_lexer_place(lexer);
+  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "an attribute type");
+  const char *word = opw_lexer_take_text(lexer);
+  for (int i = 0; i < OPW_COUNT(names); i++) {
+    if (strcasecmp(word, names[i]) == 0) attr->kind = kinds[i];
+  }
+  if (!attr->kind) {
+    opw_raise(lexer->scope, at, "unknown attribute type '%s'%s", word,
+              opw_suggest(lexer->scope, word, OPW_WORDS(names)));
+  }
+  if (strcasecmp(word, "enum") == 0) parse_choices(lexer, attr);
+  if (!opw_lexer_accept(lexer, "[")) return;
+  if (attr->kind != OPW_INT && attr->kind != OPW_FLOAT) {
+    opw_raise(lexer->scope, at, "there are no lists of %s; the lists are int[] and float[]", word);
+  }
+  attr->kind = attr->kind == OPW_INT ? OPW_INTS : OPW_FLOATS;
+  if (lexer->kind == OPW_TOKEN_INT) attr->length = opw_lexer_take_int(lexer, false);
+  opw_lexer_expect(lexer, "]");
+}
+
+static opw_slot parse_number(opw_lexer *lexer, bool whole) {
+  const bool negative = !opw_lexer_accept(lexer, "+") && opw_lexer_accept(lexer, "-");
+  if (whole) return (opw_slot){opw_lexer_take_int(lexer, negative)};
+  const double value = opw_lexer_take_float(lexer);
+  return (opw_slot){.real = negative ? -value : value};
+}
+
+static void parse_list(opw_lexer *lexer, opw_attr *attr) {
+  const opw_place at = opw_lexer_place(lexer);
+  opw_slot *items = NULL;
+  int64_t count = 0;
+  lexer->form = "a list is written as in int[] = [1, 1]";
+  opw_lexer_expect(lexer, "[");
+  while (!opw_lexer_accept(lexer, "]")) {
+    const opw_slot item = parse_number(lexer, attr->kind == OPW_INTS);
+    *OPW_PUSH(lexer->scope, items, count) = item;
+    if (!opw_lexer_sees(lexer, "]")) opw_lexer_expect(lexer, ",");
+  }
+  if (attr->length != OPW_NO_INDEX && count != attr->length) {
+    opw_raise(lexer->scope, at, "the default has %" PRId64 " items; the type asks for %" PRId64,
+              count, attr->length);
+  }
+  attr->fallback.list.items = items;
+  attr->fallback.list.count = count;
+}
+
+/* Text in quotes, or else the rest of the line. */
+static void parse_string(opw_lexer *lexer, opw_attr *attr) {
+  const opw_place at = opw_lexer_place(lexer);
+  const char *text = lexer->start;
+  if (lexer->kind == OPW_TOKEN_END || opw_lexer_sees(lexer, "\"") || opw_lexer_sees(lexer, "'")) {
+    opw_lexer_unexpected(lexer, "a word, or text between two quotes,");
+  }
+  if (lexer->kind == OPW_TOKEN_STRING) {
+    text = opw_lexer_take_text(lexer);
+  } else {
+    while (lexer->kind != OPW_TOKEN_END) opw_lexer_next(lexer);
+    text = opw_copy(lexer->scope, text, (size_t)(lexer->previous_end - text));
+  }
+  if (attr->choices.count && opw_words_find(attr->choices, text) < 0) {
+    opw_raise(lexer->scope, at, "'%s' is not one of the enum's choices%s", text,
+              opw_suggest(lexer->scope, text, attr->choices));
+  }
+  attr->fallback.list.items = text;
+  attr->fallback.list.count = (int64_t)strlen(text);
+}
+
+static void parse_default(opw_lexer *lexer, opw_attr *attr) {
+  if (attr->optional) {
+    if (opw_lexer_accept(lexer, "none") || opw_lexer_accept(lexer, "null")) return;
+    opw_raise(lexer->scope, opw_lexer_place(lexer),
+              "an attribute with a default is never absent; drop the '?' or the default");
+  }
+  attr->fallback.kind = attr->kind;
+  switch (attr->kind) {
+    case OPW_INT: attr->fallback.integer = parse_number(lexer, true).integer; break;
+    case OPW_FLOAT: attr->fallback.real = parse_number(lexer, false).real; break;
+    case OPW_STRING: parse_string(lexer, attr); break;
+    case OPW_FLAG:
+      attr->fallback.integer = opw_lexer_accept(lexer, "true");
+      if (!attr->fallback.integer && !opw_lexer_accept(lexer, "false")) {
+        opw_lexer_unexpected(lexer, "true or false");
+      }
+      break;
+    default: parse_list(lexer, attr);
+  }
+}
+
+opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry) {
+  opw_lexer lexer = opw_lexer_open(scope, entry->rule, entry->rule_at,
+                                   "an attribute is written as in float = 1e-6");
+  opw_attr attr = {.entry = entry, .length = OPW_NO_INDEX};
+  parse_type(&lexer, &attr);
+  attr.optional = opw_lexer_accept(&lexer, "?");
+  if (opw_lexer_accept(&lexer, "=")) parse_default(&lexer, &attr);
+  opw_lexer_expect_end(&lexer);
+  return attr;
+}

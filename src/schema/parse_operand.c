@@ -1,0 +1,133 @@
+/* Element types, and the rules of inputs and outputs. */
+#include <string.h>
+#include <strings.h>
+
+#include "schema/parse.h"
+
+/* What C and NumPy call our types, where the spelling alone would suggest another. */
+static const char *usual_meaning(const char *word) {
+  static const char *const meanings[][2] = {
+      {"float", "f32"}, {"double", "f64"}, {"half", "f16"}, {"int", "i32"}, {"long", "i64"}};
+  for (int i = 0; i < OPW_COUNT(meanings); i++) {
+    if (strcasecmp(word, meanings[i][0]) == 0) return meanings[i][1];
+  }
+  return word;
+}
+
+static opw_dtype find_dtype(opw_scope *scope, const char *word, opw_place at, opw_entries types) {
+  for (opw_dtype dtype = 0; dtype < OPW_DTYPE_COUNT; dtype++) {
+    if (strcasecmp(word, opw_dtypes[dtype].name) == 0) return dtype;
+  }
+  opw_words known = opw_entry_names(scope, types);
+  for (int i = 0; i < OPW_DTYPE_COUNT; i++) opw_words_add(scope, &known, opw_dtypes[i].name);
+  opw_raise(scope, at, "unknown type '%s'%s", word, opw_suggest(scope, usual_meaning(word), known));
+}
+
+opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry) {
+  opw_lexer lexer =
+      opw_lexer_open(scope, entry->rule, entry->rule_at, "types are listed as in T: [f32, f64]");
+  opw_type_variable variable = {.entry = entry};
+  memset(variable.position, OPW_NO_INDEX, sizeof variable.position);
+  do {
+    const opw_place at = opw_lexer_place(&lexer);
+    if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a type");
+    const opw_dtype dtype = find_dtype(scope, opw_lexer_take_text(&lexer), at, (opw_entries){0});
+    if (variable.position[dtype] == OPW_NO_INDEX) {
+      variable.position[dtype] = (int8_t)variable.count;
+      variable.choices[variable.count++] = dtype;
+    }
+    opw_lexer_accept(&lexer, ",");
+  } while (lexer.kind != OPW_TOKEN_END);
+  return variable;
+}
+
+static opw_dim parse_dim(opw_lexer *lexer) {
+  if (opw_lexer_sees(lexer, "...") || opw_lexer_accept(lexer, "*")) {
+    if (lexer->kind != OPW_TOKEN_WORD && !opw_lexer_sees(lexer, "...")) {
+      opw_lexer_unexpected(lexer, "the name of the run");
+    }
+    opw_expr *name = opw_expr_new(lexer->scope, OPW_NAME, opw_lexer_place(lexer), NULL, NULL);
+    name->name = opw_lexer_take_text(lexer);
+    return (opw_dim){.kind = OPW_DIM_RUN, .size = {name, name->name}};
+  }
+  opw_dim dim = {.size = opw_parse_size(lexer)};
+  dim.kind = dim.size.expr->op == OPW_NAME ? OPW_DIM_NAME : OPW_DIM_FORMULA;
+  if (dim.kind == OPW_DIM_NAME && opw_lexer_accept(lexer, "<=")) {
+    dim.kind = OPW_DIM_CHOSEN;
+    dim.bound = opw_parse_size(lexer);
+  }
+  return dim;
+}
+
+static void parse_shape(opw_lexer *lexer, opw_operand *operand) {
+  operand->has_shape = true;
+  while (!opw_lexer_accept(lexer, "]")) {
+    if (operand->dim_count == OPW_MAX_RANK) {
+      opw_raise(lexer->scope, opw_lexer_place(lexer), "an operand has at most %d axes",
+                OPW_MAX_RANK);
+    }
+    const opw_dim dim = parse_dim(lexer);
+    *OPW_PUSH(lexer->scope, operand->dims, operand->dim_count) = dim;
+    if (!opw_lexer_sees(lexer, "]") && !opw_lexer_accept(lexer, ",")) {
+      opw_lexer_unexpected(lexer, "',' or ']'");
+    }
+  }
+}
+
+static void parse_clause(opw_lexer *lexer, opw_operand *operand) {
+  static const char *const clauses[] = {"in", "ascending", "sum", "if"};
+  if (!operand->optional && opw_lexer_accept(lexer, "?")) {
+    operand->optional = true;
+  } else if (!operand->low.expr && opw_lexer_accept(lexer, "in")) {
+    lexer->form = "a range is written as in i64[K] in 0..N";
+    operand->low = opw_parse_size(lexer);
+    opw_lexer_expect(lexer, "..");
+    operand->high = opw_parse_size(lexer);
+  } else if (!operand->ascending && opw_lexer_accept(lexer, "ascending")) {
+    operand->ascending = true;
+  } else if (!operand->total.expr && opw_lexer_accept(lexer, "sum")) {
+    operand->total = opw_parse_size(lexer);
+  } else if (!operand->condition.expr && opw_lexer_accept(lexer, "if")) {
+    operand->condition = opw_parse_condition(lexer);
+  } else if (lexer->kind == OPW_TOKEN_WORD) {
+    const opw_place at = opw_lexer_place(lexer);
+    const char *word = opw_lexer_take_text(lexer);
+    const bool repeated = opw_words_find(OPW_WORDS(clauses), word) >= 0;
+    opw_raise(
+        lexer->scope, at, "unexpected '%s'%s", word,
+        repeated ? "; say it only once" : opw_suggest(lexer->scope, word, OPW_WORDS(clauses)));
+  } else {
+    opw_lexer_expect_end(lexer);
+  }
+}
+
+/* `mut` and `sum` are keywords only before a type. */
+static bool accept_prefix(opw_lexer *lexer, const char *prefix) {
+  opw_lexer after = *lexer;
+  if (!opw_lexer_accept(&after, prefix) || after.kind != OPW_TOKEN_WORD) return false;
+  *lexer = after;
+  return true;
+}
+
+opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entries types) {
+  opw_lexer lexer =
+      opw_lexer_open(scope, entry->rule, entry->rule_at, "an operand is written as in T[*rows, D]");
+  opw_operand operand = {.entry = entry};
+  operand.mut = accept_prefix(&lexer, "mut");
+  operand.summed = accept_prefix(&lexer, "sum");
+
+  const opw_place type_at = opw_lexer_place(&lexer);
+  if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a type");
+  const char *type = opw_lexer_take_text(&lexer);
+  operand.type_variable = opw_find_entry(types, type);
+  if (operand.type_variable == OPW_NO_INDEX)
+    operand.dtype = find_dtype(scope, type, type_at, types);
+
+  if (opw_lexer_accept(&lexer, "[")) parse_shape(&lexer, &operand);
+  while (lexer.kind != OPW_TOKEN_END) {
+    if (!opw_lexer_accept(&lexer, ",")) opw_lexer_accept(&lexer, "and");
+    parse_clause(&lexer, &operand);
+  }
+  operand.has_contract = operand.low.expr || operand.total.expr || operand.ascending;
+  return operand;
+}

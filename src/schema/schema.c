@@ -1,0 +1,45 @@
+/* Look-ups in definitions and schemas. */
+#include "schema/schema.h"
+
+#include <string.h>
+
+void opw_check_identifier(opw_scope *scope, const char *what, const char *name, opw_place at) {
+  if (strlen(name) > OPW_MAX_NAME_LENGTH) {
+    opw_raise(scope, at, "the name of %s has at most %d characters", what, OPW_MAX_NAME_LENGTH);
+  }
+  if (!opw_is_identifier(name)) {
+    opw_raise(scope, at, "'%s' cannot name %s; use ASCII letters, digits and _, a letter first",
+              name, what);
+  }
+}
+
+int opw_find_name(const opw_schema *schema, const char *text) {
+  for (int i = 0; i < schema->name_count; i++) {
+    if (strcmp(schema->names[i].text, text) == 0) return i;
+  }
+  return OPW_NO_INDEX;
+}
+
+int opw_find_entry(opw_entries entries, const char *name) {
+  for (int i = 0; i < entries.count; i++) {
+    if (strcmp(entries.items[i].name, name) == 0) return i;
+  }
+  return OPW_NO_INDEX;
+}
+
+opw_words opw_entry_names(opw_scope *scope, opw_entries entries) {
+  opw_words names = {0};
+  for (int i = 0; i < entries.count; i++) opw_words_add(scope, &names, entries.items[i].name);
+  return names;
+}
+
+int opw_gradient_target(opw_entries candidates, const char *operand) {
+  return strncmp(operand, "d_", 2) == 0 ? opw_find_entry(candidates, operand + 2) : OPW_NO_INDEX;
+}
+
+const opw_operand *opw_result_operand(const opw_schema *schema, int result) {
+  if (result < schema->output_count) return &schema->outputs[result];
+  const opw_operand *input = schema->inputs;
+  for (int skip = result - schema->output_count; !input->mut || skip-- > 0;) input++;
+  return input;
+}

@@ -1,0 +1,35 @@
+/* What the ONNX Runtime adapter's files share. */
+#ifndef OPW_HOSTS_ONNXRUNTIME_ADAPTER_H
+#define OPW_HOSTS_ONNXRUNTIME_ADAPTER_H
+
+#include "hosts/onnxruntime/abi.h"
+#include "runtime/call.h"
+
+extern opw_ort_api opw_ort;
+
+/* One variant of one operator. The host hands `callbacks` back, which finds the rest. */
+typedef struct {
+  ort_callbacks callbacks;
+  const opw_op *op;
+  int variant;
+} opw_ort_variant;
+
+/* 0 for a type that ONNX Runtime does not have. */
+unsigned opw_ort_type(opw_dtype dtype);
+opw_dtype opw_ort_dtype(unsigned type);
+
+/* Turns the host's status, which may be NULL, into ours, and releases it. */
+opw_status opw_ort_take(ort_status *status, opw_error *error);
+void opw_ort_check(opw_scope *scope, ort_status *status);
+
+/* Fills the attributes among `args`, from a node being created or one being inferred. */
+void opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
+                        const ort_inference *inference, opw_value *args);
+
+ort_status *opw_ort_create(const ort_custom_op *self, const ort_table *table, const ort_node *node,
+                           void **out_kernel);
+ort_status *opw_ort_compute(void *kernel, ort_call *call);
+void opw_ort_destroy(void *kernel);
+ort_status *opw_ort_infer(const ort_custom_op *self, ort_inference *inference);
+
+#endif

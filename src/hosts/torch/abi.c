@@ -1,0 +1,59 @@
+#include "hosts/torch/abi.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+opw_torch_api opw_torch;
+
+static void (*cxx_delete)(void *);
+
+static int32_t delete_box_before_2_13(torch_value *box) {
+  cxx_delete(box);
+  return 0;
+}
+
+static bool find(void *torch, const char *name, void *out_function) {
+  void *address = dlsym(torch, name);
+  memcpy(out_function, &address, sizeof address);
+  return address;
+}
+
+static opw_status too_old(void *torch, const char *missing, opw_error *error) {
+  opw_error_set(error, OPW_FAILED, "opwright needs PyTorch 2.10 or later, and this one ");
+  uint64_t (*version)(void) = NULL;
+  if (find(torch, "aoti_torch_abi_version", &version) && version()) {
+    opw_error_add(error, "(%d.%d) ", (int)(version() >> 56), (int)(version() >> 48 & 0xff));
+  }
+  opw_error_add(error, "has no %s", missing);
+  return OPW_FAILED;
+}
+
+opw_status opw_torch_find(opw_error *error) {
+  static const char *const dtype_functions[OPW_DTYPE_COUNT] = {
+      [OPW_F16] = "aoti_torch_dtype_float16",     [OPW_BF16] = "aoti_torch_dtype_bfloat16",
+      [OPW_F32] = "aoti_torch_dtype_float32",     [OPW_F64] = "aoti_torch_dtype_float64",
+      [OPW_I8] = "aoti_torch_dtype_int8",         [OPW_I16] = "aoti_torch_dtype_int16",
+      [OPW_I32] = "aoti_torch_dtype_int32",       [OPW_I64] = "aoti_torch_dtype_int64",
+      [OPW_U8] = "aoti_torch_dtype_uint8",        [OPW_U16] = "aoti_torch_dtype_uint16",
+      [OPW_U32] = "aoti_torch_dtype_uint32",      [OPW_U64] = "aoti_torch_dtype_uint64",
+      [OPW_BOOL] = "aoti_torch_dtype_bool",       [OPW_C64] = "aoti_torch_dtype_complex64",
+      [OPW_C128] = "aoti_torch_dtype_complex128",
+  };
+  void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!torch) return opw_error_set(error, OPW_INVALID, "PyTorch is not loaded in this process");
+#define FIND(name, ...) \
+  if (!find(torch, #name, &opw_torch.name)) return too_old(torch, #name, error);
+  OPW_TORCH_FUNCTIONS(FIND)
+  for (int i = 0; i < OPW_DTYPE_COUNT; i++) {
+    int32_t (*code)(void) = NULL;
+    if (!find(torch, dtype_functions[i], &code)) return too_old(torch, dtype_functions[i], error);
+    opw_torch.dtype_codes[i] = code();
+  }
+  opw_torch.cpu = opw_torch.aoti_torch_device_type_cpu();
+  if (find(torch, "torch_delete_stable_ivalue", &opw_torch.delete_box)) return OPW_OK;
+  opw_torch.delete_box = delete_box_before_2_13;
+  /* A replaced operator delete is global; otherwise it is that of PyTorch's own libstdc++. */
+  if (find(RTLD_DEFAULT, "_ZdlPv", &cxx_delete) || find(torch, "_ZdlPv", &cxx_delete))
+    return OPW_OK;
+  return too_old(torch, "operator delete", error);
+}

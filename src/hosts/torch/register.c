@@ -1,0 +1,83 @@
+/* Defines the library's operators in PyTorch: on load if PyTorch is there, else when asked. */
+#include <pthread.h>
+
+#include "hosts/torch/abi.h"
+#include "hosts/torch/claim.h"
+#include "hosts/torch/signature.h"
+
+const opw_torch_signature *opw_torch_signatures;
+
+static bool needs_a_tensor(const opw_schema *schema) {
+  for (int i = 0; i < schema->input_count; i++) {
+    if (!schema->inputs[i].optional) return true;
+  }
+  return false;
+}
+
+static void define_all(opw_scope *scope, void *module) {
+  const char *library = opw_built.name;
+  /* The handles are never deleted: that would remove the operators. */
+  torch_library *definitions = NULL;
+  torch_library *on_cpu = NULL;
+  torch_library *anywhere = NULL; /* a call with no tensor has no device to dispatch on */
+  if (opw_torch.aoti_torch_library_init_fragment(library, __FILE__, __LINE__, &definitions) ||
+      opw_torch.aoti_torch_library_init_impl(library, "CPU", __FILE__, __LINE__, &on_cpu) ||
+      opw_torch.aoti_torch_library_init_impl(library, "CompositeExplicitAutograd", __FILE__,
+                                             __LINE__, &anywhere)) {
+    opw_raise(scope, OPW_NOWHERE, "PyTorch refused the library name '%s'", library);
+  }
+  opw_torch_signature *signatures = OPW_NEW(scope, opw_torch_signature, opw_built.op_count);
+  opw_torch_signatures = signatures;
+  for (int i = 0; i < opw_built.op_count; i++) {
+    const opw_op *op = &((const opw_module *)module)->ops[i];
+    signatures[i] = opw_torch_signature_of(scope, op);
+    /* The Python package gives the operator an autograd kernel, which costs microseconds even when
+     * no gradient is wanted. Its twin, named with a leading underscore, never gets one. */
+    const char *names[] = {op->schema->name, opw_format(scope, "_%s", op->schema->name)};
+    for (int twin = 0; twin < OPW_COUNT(names); twin++) {
+      const char *text = opw_format(scope, "%s%s", names[twin], signatures[i].text);
+      if (opw_torch.aoti_torch_library_def(definitions, text) ||
+          opw_torch.torch_library_impl(needs_a_tensor(op->schema) ? on_cpu : anywhere, names[twin],
+                                       opw_built.torch_thunks[i], OPW_TORCH_TARGET_VERSION)) {
+        opw_raise(scope, OPW_NOWHERE, "PyTorch refused to define %s::%s; is the name taken?",
+                  library, text);
+      }
+    }
+  }
+}
+
+static opw_status register_once(opw_error *error) {
+  static opw_scope memory;
+  const opw_module *module = opw_module_get(error);
+  if (!module) return OPW_FAILED;
+  bool first = false;
+  OPW_TRY(opw_torch_claim(opw_built.name, &first, error));
+  return first ? opw_scope_run(&memory, define_all, (void *)module, error) : OPW_OK;
+}
+
+/* For a library that was loaded before PyTorch was. Every call gives the first one's outcome. */
+OPW_EXPORT opw_status opwright_register_torch(opw_error *error);
+opw_status opwright_register_torch(opw_error *error) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static bool tried;
+  static opw_status outcome;
+  static opw_error failure;
+  pthread_mutex_lock(&lock);
+  if (!tried) {
+    outcome = opw_torch_find(&failure);
+    tried = outcome != OPW_INVALID;
+    if (outcome == OPW_OK) outcome = register_once(&failure);
+  }
+  const opw_status status = outcome;
+  *error = failure;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+/* A constructor cannot fail, so the most it can do is have PyTorch warn. */
+__attribute__((constructor)) static void on_load(void) {
+  opw_error error;
+  if (opwright_register_torch(&error) && opw_torch.aoti_torch_warn) {
+    opw_torch.aoti_torch_warn(opw_built.name, "opwright", 0, error.message);
+  }
+}

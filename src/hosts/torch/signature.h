@@ -1,0 +1,20 @@
+/* An operator as PyTorch declares it. */
+#ifndef OPW_HOSTS_TORCH_SIGNATURE_H
+#define OPW_HOSTS_TORCH_SIGNATURE_H
+
+#include "runtime/module.h"
+#include "schema/schema.h"
+
+typedef struct {
+  const opw_op *op;
+  const char *text; /* "(Tensor x, float eps=1e-06) -> Tensor" */
+  /* By argument: whether its type ends in `?`, so that it arrives as 0 or as a heap word. */
+  bool boxed[OPW_MAX_ARGUMENTS];
+} opw_torch_signature;
+
+opw_torch_signature opw_torch_signature_of(opw_scope *scope, const opw_op *op);
+
+/* One for each operator, once the library is registered. */
+extern const opw_torch_signature *opw_torch_signatures;
+
+#endif

@@ -21,15 +21,15 @@
 
 /* Begins the kernel. `opwright build` names each copy of it through OPW_KERNEL_SYMBOL. `a` is
  * restrict so that a store through a byte pointer does not reload every size. */
-#define OPW_KERNEL(name)                                                                    \
-  _Static_assert(opw_kernel_of_##name, "");                                                 \
-  OPW_INLINE opw_status opw_kernel_body(const opw_args *restrict a,                         \
-                                        const opw_context *restrict ctx);                   \
-  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx);    \
-  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx) {   \
-    return opw_kernel_body(a, ctx);                                                         \
-  }                                                                                         \
-  OPW_INLINE opw_status opw_kernel_body(const opw_args *restrict a __attribute__((unused)), \
-                                        const opw_context *restrict ctx __attribute__((unused)))
+#define OPW_KERNEL(name)                                                                      \
+  _Static_assert(opw_kernel_of_##name, "");                                                   \
+  OPW_INLINE opw_status opw_kernel_##name(const opw_args *restrict a,                         \
+                                          const opw_context *restrict ctx);                   \
+  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx);      \
+  opw_status OPW_KERNEL_SYMBOL(const void *restrict a, const opw_context *restrict ctx) {     \
+    return opw_kernel_##name(a, ctx);                                                         \
+  }                                                                                           \
+  OPW_INLINE opw_status opw_kernel_##name(const opw_args *restrict a __attribute__((unused)), \
+                                          const opw_context *restrict ctx __attribute__((unused)))
 
 #endif

@@ -23,7 +23,28 @@ opw_status opw_scope_run(opw_scope *scope, opw_job *job, void *data, opw_error *
   return scope->status;
 }
 
-void opw_scope_release(opw_scope *scope) { opw_arena_release(&scope->arena); }
+struct opw_deferred {
+  struct opw_deferred *older;
+  void (*clean_up)(void *);
+  void *data;
+};
+
+void opw_defer(opw_scope *scope, void clean_up(void *), void *data) {
+  struct opw_deferred *entry = opw_arena_add(&scope->arena, sizeof *entry, alignof(max_align_t));
+  if (!entry) {
+    clean_up(data);
+    opw_raise_no_memory(scope);
+  }
+  *entry = (struct opw_deferred){scope->deferred, clean_up, data};
+  scope->deferred = entry;
+}
+
+void opw_scope_release(opw_scope *scope) {
+  for (; scope->deferred; scope->deferred = scope->deferred->older) {
+    scope->deferred->clean_up(scope->deferred->data);
+  }
+  opw_arena_release(&scope->arena);
+}
 
 void opw_raise(opw_scope *scope, opw_place at, const char *format, ...) {
   scope->status = opw_error_set(scope->error, OPW_INVALID, "%s", at.file ? at.file : "");

@@ -22,6 +22,7 @@ typedef struct {
 /* Starts zeroed. What jobs allocate lives until opw_scope_release. */
 typedef struct {
   opw_arena arena;
+  struct opw_deferred *deferred;
   opw_error *error;
   opw_status status;
   jmp_buf *exit;
@@ -32,6 +33,10 @@ typedef void opw_job(opw_scope *scope, void *data);
 /* Runs `job` in the C locale, so that a host's decimal comma cannot reach a rule. */
 opw_status opw_scope_run(opw_scope *scope, opw_job *job, void *data, opw_error *error);
 void opw_scope_release(opw_scope *scope);
+
+/* Has opw_scope_release call `clean_up`, newest first: for what other libraries allocate. If this
+ * raises for want of memory, it has called `clean_up` already. */
+void opw_defer(opw_scope *scope, void clean_up(void *), void *data);
 
 /* Ends the job with OPW_INVALID and "file:line:column: message". */
 OPW_PRINTF(3) _Noreturn void opw_raise(opw_scope *scope, opw_place at, const char *format, ...);

@@ -7,6 +7,12 @@
 
 #include "base/scope.h"
 
+/* Borrowed bytes. Those that come from a file have a NUL after the last. */
+typedef struct {
+  const char *data;
+  size_t size;
+} opw_bytes;
+
 /* A growing string, NUL-terminated at all times. */
 typedef struct {
   opw_scope *scope;
@@ -17,6 +23,10 @@ typedef struct {
 opw_text opw_text_new(opw_scope *scope);
 void opw_text_add_bytes(opw_text *text, const char *bytes, size_t count);
 OPW_PRINTF(2) void opw_text_add(opw_text *text, const char *format, ...);
+
+static inline opw_bytes opw_text_bytes(opw_text text) {
+  return (opw_bytes){text.chars, text.length};
+}
 
 OPW_PRINTF(2) char *opw_format(opw_scope *scope, const char *format, ...);
 char *opw_copy(opw_scope *scope, const char *chars, size_t length);

@@ -9,18 +9,25 @@
 
 #define OPW_EXPORT __attribute__((visibility("default")))
 
+/* Where the file keeps its ops.yaml, for readers that will not load it. */
+#define OPW_SOURCE_SECTION ".opwright.source"
+
 /* `args` is the schema's slots, which the generated header gives field names. */
 typedef opw_status opw_kernel(const void *args, const opw_context *ctx);
 
 /* PyTorch gives a kernel no user data, so each operator has a thunk that knows its index. */
 typedef void opw_torch_thunk(uint64_t *stack, uint64_t arguments, uint64_t results);
 void opw_torch_call(int op, uint64_t *stack);
+#define OPW_TORCH_THUNK(op)                                                             \
+  static void torch_thunk_##op(uint64_t *stack, uint64_t arguments, uint64_t results) { \
+    (void)arguments, (void)results;                                                     \
+    opw_torch_call(op, stack);                                                          \
+  }
 
 typedef struct {
   const char *name;
   const char *description; /* JSON, for the Python package */
   const char *source;      /* the bytes of ops.yaml */
-  size_t source_size;
   int op_count;
   const opw_definition *definitions;
   opw_kernel *const *const *kernels; /* for each operator: by level, then by variant */

@@ -6,11 +6,6 @@ int opwright_format(void) { return OPW_LIBRARY_FORMAT; }
 
 const char *opwright_describe(void) { return opw_built.description; }
 
-const char *opwright_source(size_t *out_size) {
-  *out_size = opw_built.source_size;
-  return opw_built.source;
-}
-
 const char *opwright_open(opw_error *error) {
   const opw_module *module = opw_module_get(error);
   return module ? opw_isas[module->level].name : NULL;

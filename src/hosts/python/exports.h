@@ -1,4 +1,4 @@
-/* What a built library exports for the Python package and for `opwright show`.
+/* What a built library exports for the Python package.
  *
  * This is library format 1. Later releases must go on loading libraries with these functions, so a
  * change to one, or to a struct that it takes, needs a new format. */
@@ -14,9 +14,6 @@ OPW_EXPORT int opwright_format(void);
 
 /* JSON: the operators' signatures, in the order that `op` indexes below. */
 OPW_EXPORT const char *opwright_describe(void);
-
-/* The ops.yaml that the library was built from. */
-OPW_EXPORT const char *opwright_source(size_t *out_size);
 
 /* The name of the instruction-set level in use; NULL if the library cannot run. */
 OPW_EXPORT const char *opwright_open(opw_error *error);

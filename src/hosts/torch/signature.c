@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/keywords.h"
+
 /* NULL where PyTorch's schema text cannot be trusted to carry the default exactly. Such an
  * attribute defaults to None there, and the call path supplies the value. */
 static const char *default_text(opw_scope *scope, const opw_attr *attr) {
@@ -43,9 +45,9 @@ opw_torch_signature opw_torch_signature_of(opw_scope *scope, const opw_op *op) {
     const char *literal = attr ? default_text(scope, attr) : NULL;
     defaulted |= attr ? attr->optional || attr->fallback.kind : schema->inputs[i].optional;
     signature.boxed[i] = defaulted && !literal;
-    opw_text_add(&text, "%s%s%s %s", i ? ", " : "", type_text(scope, schema, i),
-                 signature.boxed[i] ? "?" : "",
-                 (attr ? attr->entry : schema->inputs[i].entry)->name);
+    const char *name = (attr ? attr->entry : schema->inputs[i].entry)->name;
+    opw_text_add(&text, "%s%s%s %s%s", i ? ", " : "", type_text(scope, schema, i),
+                 signature.boxed[i] ? "?" : "", name, opw_is_python_keyword(name) ? "_" : "");
     if (defaulted) opw_text_add(&text, "=%s", literal ? literal : "None");
   }
   opw_text_add(&text, ") -> %s", schema->output_count == 1 ? "" : "(");

@@ -1,0 +1,146 @@
+/* Finds the command, reads its arguments, and turns its outcome into an exit status. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+
+static const opw_cli_command *const commands[] = {&opw_new_command, &opw_build_command,
+                                                  &opw_show_command};
+
+typedef struct {
+  opw_words words;
+  const opw_cli_command *command;
+  bool understood; /* a failure from now on is not the usage's */
+} invocation;
+
+static void print_overview(FILE *to) {
+  fputs(
+      "usage: opwright COMMAND ...\n\n"
+      "Define a tensor operator once, write its kernel once in C, and load it in every "
+      "framework.\n\n",
+      to);
+  for (int i = 0; i < OPW_COUNT(commands); i++)
+    fprintf(to, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+  fputs("\n`opwright COMMAND --help` says more, and `opwright --version` gives the version.\n", to);
+}
+
+static void print_usage(FILE *to, const opw_cli_command *command) {
+  fprintf(to, "usage: opwright %s %s", command->name, command->operand);
+  for (const opw_option *option = command->options; option->name; option++) {
+    fprintf(to, option->required ? " %s%s%s" : " [%s%s%s]", option->name, option->value ? " " : "",
+            option->value ? option->value : "");
+  }
+  fputs("\n", to);
+}
+
+static void print_help(const opw_cli_command *command) {
+  print_usage(stdout, command);
+  printf("\n%s.\n%s\n", command->summary, command->details);
+  for (const opw_option *option = command->options; option->name; option++) {
+    printf("%s  %-12s%s\n", option == command->options ? "\n" : "", option->name, option->help);
+  }
+  printf("\nexample: %s\n", command->example);
+}
+
+static bool asks_for_help(const char *word) {
+  return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* Returns how many more words it used. */
+static int read_option(opw_scope *scope, const invocation *call, int at, opw_arguments *arguments) {
+  const char *word = call->words.items[at];
+  const char *name = opw_copy(scope, word, strcspn(word, "="));
+  const char *joined = strchr(word, '=');
+  opw_words known = {0};
+  for (const opw_option *option = call->command->options; option->name; option++)
+    opw_words_add(scope, &known, option->name);
+  const int which = opw_words_find(known, name);
+  if (which < 0)
+    opw_raise(scope, OPW_NOWHERE, "unknown option '%s'%s", name, opw_suggest(scope, name, known));
+  const char *wanted = call->command->options[which].value;
+  if (joined && !wanted) opw_raise(scope, OPW_NOWHERE, "%s takes no value", name);
+  const bool separate = wanted && !joined;
+  if (separate && at + 1 == call->words.count)
+    opw_raise(scope, OPW_NOWHERE, "%s needs %s after it", name, wanted);
+  opw_words_add(scope, &arguments->values[which],
+                joined ? joined + 1 : call->words.items[at + separate]);
+  return separate;
+}
+
+static opw_arguments read_arguments(opw_scope *scope, const invocation *call) {
+  const opw_cli_command *command = call->command;
+  opw_arguments arguments = {0};
+  bool options = true;
+  for (int i = 1; i < call->words.count; i++) {
+    const char *word = call->words.items[i];
+    if (options && strcmp(word, "--") == 0) {
+      options = false;
+    } else if (options && word[0] == '-') {
+      i += read_option(scope, call, i, &arguments);
+    } else if (arguments.operand || !*word) {
+      opw_raise(scope, OPW_NOWHERE, "unexpected argument '%s'", word);
+    } else {
+      arguments.operand = word;
+    }
+  }
+  if (!arguments.operand && *command->operand != '[')
+    opw_raise(scope, OPW_NOWHERE, "%s is missing", command->operand);
+  for (int i = 0; command->options[i].name; i++) {
+    if (command->options[i].required && !arguments.values[i].count)
+      opw_raise(scope, OPW_NOWHERE, "%s is missing", command->options[i].name);
+  }
+  return arguments;
+}
+
+static void run_command(opw_scope *scope, invocation *call) {
+  const char *first = call->words.items[0];
+  opw_words names = {0};
+  for (int i = 0; i < OPW_COUNT(commands); i++) opw_words_add(scope, &names, commands[i]->name);
+  const int which = opw_words_find(names, first);
+  if (which < 0)
+    opw_raise(scope, OPW_NOWHERE, "unknown command '%s'%s", first,
+              opw_suggest(scope, first, names));
+  call->command = commands[which];
+  for (int i = 1; i < call->words.count; i++) {
+    if (!asks_for_help(call->words.items[i])) continue;
+    print_help(call->command);
+    return;
+  }
+  const opw_arguments arguments = read_arguments(scope, call);
+  call->understood = true;
+  call->command->run(scope, &arguments);
+}
+
+static void run(opw_scope *scope, void *data) {
+  invocation *call = data;
+  const char *first = call->words.items[0];
+  if (asks_for_help(first) || strcmp(first, "help") == 0) {
+    print_overview(stdout);
+  } else if (strcmp(first, "--version") == 0) {
+    puts("opwright " OPW_VERSION);
+  } else {
+    run_command(scope, call);
+  }
+  call->understood = true;
+  if (fflush(stdout) || ferror(stdout)) opw_raise_system(scope, "standard output", "write to it");
+}
+
+int main(int count, const char **words) {
+  if (count < 2) {
+    print_overview(stderr);
+    return OPW_EXIT_USAGE;
+  }
+  signal(SIGCHLD, SIG_DFL); /* a parent that ignores it would hide the compiler's outcome */
+  invocation call = {.words = {words + 1, count - 1}};
+  opw_scope scope = {0};
+  opw_error error;
+  const opw_status status = opw_scope_run(&scope, run, &call, &error);
+  opw_scope_release(&scope);
+  if (status == OPW_OK) return OPW_EXIT_DONE;
+  fprintf(stderr, "%s%s\n", call.understood ? "" : "opwright: ", error.message);
+  if (call.understood) return OPW_EXIT_FAILED;
+  if (call.command) print_usage(stderr, call.command);
+  return OPW_EXIT_USAGE;
+}

@@ -1,0 +1,11 @@
+/* Reads the definitions that a built library carries, without running any of it. */
+#ifndef OPW_FORMATS_BUILT_LIBRARY_H
+#define OPW_FORMATS_BUILT_LIBRARY_H
+
+#include "formats/ops_yaml.h"
+
+bool opw_is_elf(const char *path);
+
+opw_project opw_read_built_library(opw_scope *scope, const char *path);
+
+#endif

@@ -1,0 +1,89 @@
+#include "formats/description.h"
+
+#include <math.h>
+
+#include "formats/json.h"
+
+/* JSON has no number for these, so they are text that Python's float() reads. */
+static json_t *real(double value) {
+  if (isfinite(value)) return json_real(value);
+  return json_string(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+}
+
+static json_t *default_of(const opw_value *value) {
+  switch (value->kind) {
+    case OPW_NONE: return json_null();
+    case OPW_INT: return json_integer(value->integer);
+    case OPW_FLOAT: return real(value->real);
+    case OPW_FLAG: return json_boolean(value->integer);
+    case OPW_STRING: return json_string(value->list.items);
+    default: break;
+  }
+  json_t *list = json_array();
+  const opw_slot *items = value->list.items;
+  for (int64_t i = 0; i < value->list.count; i++) {
+    list = opw_json_append(
+        list, value->kind == OPW_INTS ? json_integer(items[i].integer) : real(items[i].real));
+  }
+  return list;
+}
+
+static json_t *describe_attrs(const opw_schema *schema) {
+  json_t *list = json_array();
+  for (int i = 0; i < schema->attr_count; i++) {
+    const opw_attr *attr = &schema->attrs[i];
+    const opw_entry *entry = attr->entry;
+    list = opw_json_append(
+        list, json_pack("{ss ss ss? ss sb so}", "name", entry->name, "rule", entry->rule, "doc",
+                        entry->doc, "kind", opw_kind_name(attr->kind), "optional", attr->optional,
+                        "default", default_of(&attr->fallback)));
+  }
+  return list;
+}
+
+static json_t *describe_operands(const opw_operand *operands, int count) {
+  json_t *list = json_array();
+  for (int i = 0; i < count; i++) {
+    const opw_entry *entry = operands[i].entry;
+    list = opw_json_append(
+        list, json_pack("{ss ss ss? sb sb}", "name", entry->name, "rule", entry->rule, "doc",
+                        entry->doc, "optional", operands[i].optional, "mut", operands[i].mut));
+  }
+  return list;
+}
+
+static json_t *describe_entries(opw_entries entries) {
+  json_t *list = json_array();
+  for (int i = 0; i < entries.count; i++) {
+    list = opw_json_append(
+        list, json_pack("{ss* ss}", "name", entries.items[i].name, "rule", entries.items[i].rule));
+  }
+  return list;
+}
+
+static json_t *describe_origins(const opw_definition *op) {
+  json_t *list = json_array();
+  for (int i = 0; i < op->origin_count; i++) {
+    const opw_origin *from = &op->origins[i];
+    list = opw_json_append(list, json_pack("{ss ss so}", "framework", from->framework, "origin",
+                                           from->origin, "attrs", describe_entries(from->attrs)));
+  }
+  return list;
+}
+
+static json_t *describe_op(const opw_schema *schema) {
+  const opw_definition *op = schema->definition;
+  return json_pack(
+      "{ss ss? so so so so so so ss? ss? ss? so}", "name", op->name, "doc", op->doc, "types",
+      describe_entries(op->types), "inputs", describe_operands(schema->inputs, schema->input_count),
+      "attrs", describe_attrs(schema), "outputs",
+      describe_operands(schema->outputs, schema->output_count), "let", describe_entries(op->let),
+      "require", describe_entries(op->require), "parallel", op->parallel.rule, "flops",
+      op->flops.rule, "grad", op->grad.rule, "from", describe_origins(op));
+}
+
+const char *opw_describe_library(opw_scope *scope, const opw_library *library) {
+  json_t *ops = json_array();
+  for (int i = 0; i < library->count; i++) ops = opw_json_append(ops, describe_op(library->ops[i]));
+  return opw_json_text(scope, json_pack("{ss so}", "library", library->name, "ops", ops));
+}

@@ -1,0 +1,17 @@
+/* jansson's values, as text in a scope. */
+#ifndef OPW_FORMATS_JSON_H
+#define OPW_FORMATS_JSON_H
+
+#include <jansson.h>
+
+#include "base/text.h"
+
+/* Takes the reference. NULL stands for a value that jansson could not make. */
+char *opw_json_text(opw_scope *scope, json_t *value);
+
+/* Takes both references. NULL if either is. */
+json_t *opw_json_append(json_t *array, json_t *item);
+
+json_t *opw_json_words(opw_words words);
+
+#endif

@@ -1,0 +1,261 @@
+#include "formats/ops_yaml.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "formats/yaml_tree.h"
+#include "schema/parse.h"
+
+/* A key that a map may have, and its value once read. An empty value counts as none. */
+typedef struct {
+  const char *key;
+  const opw_yaml **value;
+} field;
+
+static _Noreturn void wrong_form(opw_scope *scope, const opw_yaml *node, const char *form) {
+  static const char *const found[] = {[OPW_YAML_EMPTY] = "nothing",
+                                      [OPW_YAML_TEXT] = "text",
+                                      [OPW_YAML_LIST] = "a list",
+                                      [OPW_YAML_MAP] = "a map"};
+  opw_raise(scope, node->at, "found %s, but expected %s", found[node->kind], form);
+}
+
+static const opw_yaml *map_of(opw_scope *scope, const opw_yaml *node, const char *form) {
+  static const opw_yaml none;
+  if (!node || node->kind == OPW_YAML_EMPTY) return &none;
+  if (node->kind != OPW_YAML_MAP) wrong_form(scope, node, form);
+  return node;
+}
+
+static void read_fields(opw_scope *scope, const opw_yaml *node, const char *form,
+                        const field *fields, int count) {
+  const opw_yaml *map = map_of(scope, node, form);
+  const opw_yaml **keys = OPW_NEW(scope, const opw_yaml *, count);
+  for (int i = 0; i < map->count; i += 2) {
+    const opw_yaml *key = map->items[i];
+    const opw_yaml *value = map->items[i + 1];
+    int which = 0;
+    while (which < count && strcasecmp(key->text, fields[which].key) != 0) which++;
+    if (which == count) {
+      opw_words known = {0};
+      for (int j = 0; j < count; j++) opw_words_add(scope, &known, fields[j].key);
+      const bool split = key->in_flow && value->kind == OPW_YAML_EMPTY;
+      opw_raise(scope, key->at, "unknown key '%.100s'%s%s", key->text, split ? "; " : "",
+                split ? opw_yaml_flow_advice : opw_suggest(scope, key->text, known));
+    }
+    if (keys[which]) {
+      opw_raise(scope, key->at, "'%s' is already given on line %d; join the two", key->text,
+                keys[which]->at.line);
+    }
+    keys[which] = key;
+    if (value->kind != OPW_YAML_EMPTY) *fields[which].value = value;
+  }
+}
+#define READ_FIELDS(scope, node, form, ...)                    \
+  read_fields(scope, node, form, (const field[]){__VA_ARGS__}, \
+              OPW_COUNT(((const field[]){__VA_ARGS__})))
+
+/* NULL for no node. Space around the text means nothing, and a block scalar ends in some. */
+static const char *text_of(opw_scope *scope, const opw_yaml *node, const char *form) {
+  if (!node) return NULL;
+  if (node->kind != OPW_YAML_TEXT) wrong_form(scope, node, form);
+  const char *text = node->text + strspn(node->text, " \t\n");
+  size_t length = strlen(text);
+  while (length && strchr(" \t\n", text[length - 1])) length--;
+  return opw_copy(scope, text, length);
+}
+
+static bool leaves_a_bracket_open(const char *text) {
+  int open = 0;
+  for (; *text; text++) open += (*text == '(') - (*text == ')');
+  return open > 0;
+}
+
+static opw_entry rule_of(opw_scope *scope, const opw_yaml *node, const char *form) {
+  if (!node) return (opw_entry){0};
+  const opw_entry entry = {.rule = text_of(scope, node, form), .rule_at = node->at};
+  if (node->in_flow && leaves_a_bracket_open(entry.rule)) {
+    opw_raise(scope, node->at, "'%.100s' is cut short: %s", entry.rule, opw_yaml_flow_advice);
+  }
+  return entry;
+}
+
+/* A list, or one item by itself. */
+static opw_yaml list_of(const opw_yaml **node) {
+  if (!*node) return (opw_yaml){0};
+  return (*node)->kind == OPW_YAML_LIST ? **node : (opw_yaml){.items = node, .count = 1};
+}
+
+static opw_entries read_rules(opw_scope *scope, const opw_yaml *node, const char *form) {
+  const opw_yaml list = list_of(&node);
+  opw_entry *entries = OPW_NEW(scope, opw_entry, list.count);
+  int count = 0;
+  for (int i = 0; i < list.count; i++) {
+    if (list.items[i]->kind != OPW_YAML_EMPTY)
+      entries[count++] = rule_of(scope, list.items[i], form);
+  }
+  return (opw_entries){entries, count};
+}
+
+typedef opw_entry entry_reader(opw_scope *scope, const opw_yaml *node, const char *form);
+
+static opw_entry read_documented(opw_scope *scope, const opw_yaml *node, const char *form) {
+  if (node->kind != OPW_YAML_MAP) return rule_of(scope, node, form);
+  const opw_yaml *rule = NULL;
+  const opw_yaml *doc = NULL;
+  READ_FIELDS(scope, node, form, {"rule", &rule}, {"doc", &doc});
+  if (!rule) opw_raise(scope, node->at, "there is no rule: beside this doc:; expected %s", form);
+  opw_entry entry = rule_of(scope, rule, form);
+  entry.doc = text_of(scope, doc, "a description");
+  return entry;
+}
+
+static opw_entry read_type_list(opw_scope *scope, const opw_yaml *node, const char *form) {
+  const opw_entries types = read_rules(scope, node, form);
+  opw_words words = {0};
+  for (int i = 0; i < types.count; i++) {
+    opw_parse_types(scope, &types.items[i]); /* here, where each item has a place of its own */
+    opw_words_add(scope, &words, types.items[i].rule);
+  }
+  return (opw_entry){.rule = opw_words_join(scope, words, ", "), .rule_at = node->at};
+}
+
+static opw_entries read_section(opw_scope *scope, const opw_yaml *node, const char *example,
+                                entry_reader *read) {
+  const char *form = opw_format(scope, "lines like '%s', with a space after the colon", example);
+  const opw_yaml *map = map_of(scope, node, form);
+  opw_entry *entries = OPW_NEW(scope, opw_entry, map->count / 2);
+  for (int i = 0; i < map->count; i += 2) {
+    const opw_yaml *key = map->items[i];
+    if (map->items[i + 1]->kind == OPW_YAML_EMPTY) {
+      opw_raise(scope, key->at, "'%.100s' has no rule; %s", key->text,
+                key->in_flow ? opw_yaml_flow_advice : opw_format(scope, "expected %s", form));
+    }
+    entries[i / 2] =
+        read(scope, map->items[i + 1], opw_format(scope, "one rule, as in '%s'", example));
+    entries[i / 2].name = key->text;
+    entries[i / 2].name_at = key->at;
+  }
+  return (opw_entries){entries, map->count / 2};
+}
+
+static opw_origin read_origin(opw_scope *scope, const opw_yaml *node) {
+  static const char *const frameworks[] = {"onnx", "tensorflow", "caffe"};
+  static const char form[] = "the keys framework: and origin:, and perhaps attrs:";
+  const opw_yaml *framework = NULL;
+  const opw_yaml *origin = NULL;
+  const opw_yaml *attrs = NULL;
+  READ_FIELDS(scope, node, form, {"framework", &framework}, {"origin", &origin}, {"attrs", &attrs});
+  if (!framework || !origin) opw_raise(scope, node->at, "an item of from: has %s", form);
+  const char *name = text_of(scope, framework, "onnx, tensorflow or caffe");
+  for (int i = 0; i < OPW_COUNT(frameworks); i++) {
+    if (strcasecmp(name, frameworks[i]) != 0) continue;
+    return (opw_origin){frameworks[i],
+                        text_of(scope, origin, "a node type, as in com.acme::1::Norm"),
+                        read_section(scope, attrs, "eps: epsilon", rule_of)};
+  }
+  opw_raise(scope, framework->at, "unknown framework '%.100s'%s", name,
+            opw_suggest(scope, name, OPW_WORDS(frameworks)));
+}
+
+static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, const opw_yaml *node) {
+  struct {
+    const opw_yaml *doc, *types, *inputs, *attrs, *outputs, *let, *require, *parallel, *flops,
+        *grad, *from;
+  } y = {0};
+  static const char form[] = "an operator's inputs: and outputs:, indented under its name";
+  if (node->kind == OPW_YAML_EMPTY) wrong_form(scope, node, form);
+  READ_FIELDS(scope, node, form, {"doc", &y.doc}, {"types", &y.types}, {"inputs", &y.inputs},
+              {"attrs", &y.attrs}, {"outputs", &y.outputs}, {"let", &y.let},
+              {"require", &y.require}, {"parallel", &y.parallel}, {"flops", &y.flops},
+              {"grad", &y.grad}, {"from", &y.from});
+  opw_definition op = {.name = name->text, .at = name->at};
+  op.doc = text_of(scope, y.doc, "a description; quote it if it has ': ' in it");
+  op.types = read_section(scope, y.types, "T: [f32, f64]", read_type_list);
+  op.inputs = read_section(scope, y.inputs, "x: T[*rows, D]", read_documented);
+  op.attrs = read_section(scope, y.attrs, "eps: float = 1e-6", read_documented);
+  op.outputs = read_section(scope, y.outputs, "y: T[*rows, D]", read_documented);
+  op.let = read_section(scope, y.let, "OH: H / stride + 1", rule_of);
+  op.require = read_rules(scope, y.require, "a condition, as in '- stride > 0'");
+  op.parallel = rule_of(scope, y.parallel, "one axis, as in 'parallel: rows'");
+  op.flops = rule_of(scope, y.flops, "one expression, as in 'flops: 4 * rows * D'");
+  op.grad = rule_of(scope, y.grad, "an operator's name, as in 'grad: rms_norm_grad'");
+  const opw_yaml from = list_of(&y.from);
+  opw_origin *origins = OPW_NEW(scope, opw_origin, from.count);
+  for (int i = 0; i < from.count; i++) origins[i] = read_origin(scope, from.items[i]);
+  op.origins = origins;
+  op.origin_count = from.count;
+  return op;
+}
+
+/* Before the other keys, since a later format may have keys that are unknown here. */
+static void check_format(opw_scope *scope, const opw_yaml *root) {
+  for (int i = 0; root->kind == OPW_YAML_MAP && i < root->count; i += 2) {
+    if (strcasecmp(root->items[i]->text, "format") != 0) continue;
+    const opw_yaml *value = root->items[i + 1];
+    const char *text = text_of(scope, value, "format: 1");
+    char *end = NULL;
+    const double format = strtod(text, &end);
+    if (format == OPW_OPS_YAML_FORMAT && !*end) return;
+    opw_raise(scope, value->at, "this opwright reads format %d, not '%.40s'%s", OPW_OPS_YAML_FORMAT,
+              text, format > OPW_OPS_YAML_FORMAT ? "; upgrade opwright" : "");
+  }
+}
+
+/* The items of a list are taken whole. One line of flags is split at its spaces. */
+static opw_entries read_flags(opw_scope *scope, const opw_yaml *node) {
+  if (!node || node->kind != OPW_YAML_TEXT)
+    return read_rules(scope, node, "a flag, as in -lm or -DN=4");
+  opw_entry *flags = NULL;
+  int count = 0;
+  char *rest = opw_format(scope, "%s", node->text);
+  for (const char *flag; (flag = strtok_r(rest, " \t\n", &rest));) {
+    *OPW_PUSH(scope, flags, count) = (opw_entry){.rule = flag, .rule_at = node->at};
+  }
+  return (opw_entries){flags, count};
+}
+
+static void read_build(opw_scope *scope, const opw_yaml *node, opw_project *project) {
+  struct {
+    const opw_yaml *sources, *include, *libraries, *cflags, *ldflags;
+  } y = {0};
+  READ_FIELDS(scope, node, "keys like sources: and libraries:", {"sources", &y.sources},
+              {"include", &y.include}, {"libraries", &y.libraries}, {"cflags", &y.cflags},
+              {"ldflags", &y.ldflags});
+  project->sources = read_rules(scope, y.sources, "the path of a C file");
+  project->include = read_rules(scope, y.include, "the path of a folder");
+  project->libraries = read_rules(scope, y.libraries, "a library's name or path");
+  project->cflags = read_flags(scope, y.cflags);
+  project->ldflags = read_flags(scope, y.ldflags);
+}
+
+opw_project opw_parse_ops_yaml(opw_scope *scope, const char *file, opw_bytes source) {
+  const opw_yaml *root = opw_yaml_parse(scope, file, source);
+  check_format(scope, root);
+  struct {
+    const opw_yaml *format, *library, *build, *ops;
+  } y = {0};
+  READ_FIELDS(scope, root, "the keys format:, library: and ops:", {"format", &y.format},
+              {"library", &y.library}, {"build", &y.build}, {"ops", &y.ops});
+  if (!y.library)
+    opw_raise(scope, root->at, "the library has no name; add a line like 'library: myops'");
+  const opw_yaml *ops = map_of(scope, y.ops, "each operator's name as a key, as in 'rms_norm:'");
+  if (!ops->count) opw_raise(scope, root->at, "there are no operators; list them under 'ops:'");
+
+  opw_project project = {.source = source};
+  read_build(scope, y.build, &project);
+  opw_definition *definitions = OPW_NEW(scope, opw_definition, ops->count / 2);
+  for (int i = 0; i < ops->count; i += 2) {
+    definitions[i / 2] = read_operator(scope, ops->items[i], ops->items[i + 1]);
+  }
+  project.library =
+      opw_library_compile(scope, text_of(scope, y.library, "a name, as in 'library: myops'"),
+                          y.library->at, definitions, ops->count / 2);
+  return project;
+}
+
+opw_project opw_read_ops_yaml(opw_scope *scope, const char *path) {
+  return opw_parse_ops_yaml(scope, path, opw_read_file(scope, path, OPW_YAML_MAX_BYTES));
+}

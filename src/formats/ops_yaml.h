@@ -1,0 +1,20 @@
+/* Reads ops.yaml. */
+#ifndef OPW_FORMATS_OPS_YAML_H
+#define OPW_FORMATS_OPS_YAML_H
+
+#include "schema/library.h"
+
+enum { OPW_OPS_YAML_FORMAT = 1 };
+
+typedef struct {
+  opw_bytes source;
+  opw_library library;
+  /* The lists under `build:`. Each item is an entry's rule. */
+  opw_entries sources, include, libraries, cflags, ldflags;
+} opw_project;
+
+/* `file` names the source in messages. */
+opw_project opw_parse_ops_yaml(opw_scope *scope, const char *file, opw_bytes source);
+opw_project opw_read_ops_yaml(opw_scope *scope, const char *path);
+
+#endif

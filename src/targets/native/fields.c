@@ -1,0 +1,68 @@
+#include "targets/native/fields.h"
+
+#include <string.h>
+
+static opw_field operand_field(opw_scope *scope, const opw_schema *schema, int slot) {
+  const bool input = slot < schema->input_count;
+  const opw_operand *operand =
+      input ? &schema->inputs[slot] : &schema->outputs[slot - schema->input_count];
+  const opw_entry *entry = operand->entry;
+  const char *element = operand->type_variable == OPW_NO_INDEX
+                            ? opw_format(scope, "opw_%s", opw_dtypes[operand->dtype].name)
+                            : schema->types[operand->type_variable].entry->name;
+  return (opw_field){
+      opw_format(scope, "%s%s%s *", input && !operand->mut ? "const " : "", element,
+                 operand->summed ? "_acc" : ""),
+      entry->name, input ? "an input" : "an output",
+      opw_format(scope, "%s%s%s", entry->rule, operand->optional ? "; NULL if absent" : "",
+                 operand->summed ? "; this slice's own, and zero at first" : ""),
+      entry->name_at};
+}
+
+static void add_attr_fields(opw_scope *scope, const opw_attr *attr, opw_field *field) {
+  static const char *const types[] = {
+      [OPW_INT] = "int64_t ",           [OPW_FLOAT] = "double ",
+      [OPW_FLAG] = "_Alignas(8) bool ", [OPW_STRING] = "const char *",
+      [OPW_INTS] = "const int64_t *",   [OPW_FLOATS] = "const double *",
+  };
+  const char *name = attr->entry->name;
+  const opw_place at = attr->entry->name_at;
+  *field++ = (opw_field){types[attr->kind], name, "an attribute", attr->entry->rule, at};
+  if (attr->kind == OPW_INTS || attr->kind == OPW_FLOATS) {
+    *field++ = (opw_field){types[OPW_INT], opw_format(scope, "%s_len", name),
+                           opw_format(scope, "the length of %s", name), NULL, at};
+  }
+  if (!attr->optional) return;
+  *field = (opw_field){types[OPW_FLAG], opw_format(scope, "has_%s", name),
+                       opw_format(scope, "the flag that says whether %s is given", name), NULL, at};
+}
+
+static void add_size_fields(opw_scope *scope, const opw_name *name, opw_field *field) {
+  const char *text = name->text;
+  if (name->kind == OPW_NAME_CHOSEN) {
+    field[1] =
+        (opw_field){"int64_t ", opw_format(scope, "max_%s", text),
+                    opw_format(scope, "the bound of %s", text), name->formula.text, name->at};
+    field[2] = (opw_field){"int64_t *", text, "an axis", "store the size used here", name->at};
+  } else if (strcmp(text, "...") != 0) {
+    const char *note = name->kind == OPW_NAME_RUN ? "the product of the run" : name->formula.text;
+    *field = (opw_field){"int64_t ", text, name->kind == OPW_NAME_LET ? "a let" : "an axis", note,
+                         name->at};
+  }
+}
+
+const opw_field *opw_kernel_fields(opw_scope *scope, const opw_schema *schema) {
+  opw_field *fields = OPW_NEW(scope, opw_field, schema->slot_count);
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    fields[i] = operand_field(scope, schema, i);
+  }
+  for (int i = 0; i < schema->name_count; i++) {
+    const opw_name *name = &schema->names[i];
+    if (name->kind == OPW_NAME_ATTR) {
+      add_attr_fields(scope, &schema->attrs[i], &fields[name->slot]);
+    } else {
+      add_size_fields(scope, name, &fields[name->slot]);
+    }
+  }
+  return fields;
+}

@@ -1,0 +1,17 @@
+/* The fields of a kernel's argument struct: one for each slot of the schema, in order. */
+#ifndef OPW_TARGETS_NATIVE_FIELDS_H
+#define OPW_TARGETS_NATIVE_FIELDS_H
+
+#include "schema/schema.h"
+
+typedef struct {
+  const char *type; /* ready to be followed by the name */
+  const char *name; /* NULL if the field is the runtime's own */
+  const char *what; /* "input x", for messages */
+  const char *note;
+  opw_place at;
+} opw_field;
+
+const opw_field *opw_kernel_fields(opw_scope *scope, const opw_schema *schema);
+
+#endif

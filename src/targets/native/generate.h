@@ -1,0 +1,27 @@
+/* The C that `opwright build` writes. */
+#ifndef OPW_TARGETS_NATIVE_GENERATE_H
+#define OPW_TARGETS_NATIVE_GENERATE_H
+
+#include "formats/ops_yaml.h"
+
+/* Raises unless every operator has what a kernel needs, and names that C and the hosts can take. */
+void opw_check_buildable(opw_scope *scope, const opw_library *library);
+
+/* Why an identifier cannot name a library; NULL if it can. */
+const char *opw_library_name_fault(const char *name);
+
+/* Source that fails to compile, at the line in ops.yaml, if the system's headers have taken a name.
+ * Only the compiler can know that. */
+opw_bytes opw_generate_name_probe(opw_scope *scope, const opw_library *library);
+
+opw_bytes opw_generate_header(opw_scope *scope, const opw_schema *schema);
+opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project);
+
+/* "T = f32, I = i64" with ", " as the separator and " = " as the link; no link leaves out names. */
+const char *opw_variant_text(opw_scope *scope, const opw_schema *schema, int variant,
+                             const char *link, const char *separator);
+
+/* The function that one copy of a kernel defines. */
+const char *opw_kernel_symbol(opw_scope *scope, const opw_schema *schema, int variant, int level);
+
+#endif

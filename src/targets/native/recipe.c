@@ -1,0 +1,209 @@
+#include "targets/native/recipe.h"
+
+#include <glob.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#include "base/file.h"
+#include "formats/json.h"
+#include "runtime/isa.h"
+#include "targets/native/generate.h"
+
+#define ADD(scope, words, ...) \
+  opw_words_extend(scope, words, OPW_WORDS(((const char *[]){__VA_ARGS__})))
+
+typedef struct {
+  opw_scope *scope;
+  opw_words compiler;
+  opw_words flags; /* the project's, then the environment's, so that later ones win */
+  opw_recipe recipe;
+} writer;
+
+static opw_words from_environment(opw_scope *scope, const char *variable) {
+  opw_words words = {0};
+  const char *value = getenv(variable);
+  wordexp_t split;
+  if (!value) return words;
+  if (wordexp(value, &split, WRDE_NOCMD)) {
+    opw_raise(scope, OPW_NOWHERE, "cannot split %s into words; check its quotes: %s", variable,
+              value);
+  }
+  for (size_t i = 0; i < split.we_wordc; i++)
+    opw_words_add(scope, &words, opw_format(scope, "%s", split.we_wordv[i]));
+  wordfree(&split);
+  return words;
+}
+
+/* A path that starts with - or @ would be read as an option. */
+static const char *plain_path(opw_scope *scope, const char *path) {
+  return *path == '-' || *path == '@' ? opw_format(scope, "./%s", path) : path;
+}
+
+/* `last` follows the user's flags: -march=native must not reach the baseline copy. */
+static opw_command *add_compile(writer *w, const char *source, const char *name, opw_words last) {
+  opw_scope *scope = w->scope;
+  opw_command *command = OPW_PUSH(scope, w->recipe.compiles, w->recipe.count);
+  command->output = opw_format(scope, OPW_OBJECTS "/%s.o", name);
+  ADD(scope, &command->inputs, source);
+  opw_words *words = &command->words;
+  opw_words_extend(scope, words, w->compiler);
+  if (opw_ends_with(source, ".c")) {
+    ADD(scope, words, "-std=gnu11", "-Werror=implicit-function-declaration",
+        "-Werror=incompatible-pointer-types", "-Werror=return-type");
+  }
+  /* Nothing here reorders arithmetic or drops NaN: these only let loops vectorise. */
+  ADD(scope, words, "-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math",
+      "-ffp-contract=fast");
+  ADD(scope, words, "-Wall", "-pipe", "-fPIC", "-fvisibility=hidden", "-iquote", OPW_HEADERS,
+      "-isystem", OPW_SDK);
+  opw_words_extend(scope, words, w->flags);
+  opw_words_extend(scope, words, last);
+  ADD(scope, words, "-MD", "-MF", opw_format(scope, "%s.d", command->output), "-c", source, "-o",
+      command->output);
+  return command;
+}
+
+static void add_kernel(writer *w, const opw_schema *schema) {
+  opw_scope *scope = w->scope;
+  const char *source = opw_format(scope, "kernels/%s.c", schema->name);
+  if (!opw_exists(source)) {
+    opw_raise(scope, schema->definition->at,
+              "%s has no kernel; write %s, with #include \"%s.h\" and OPW_KERNEL(%s) { ... }",
+              schema->name, source, schema->name, schema->name);
+  }
+  for (int level = 0; level < OPW_ISA_COUNT; level++) {
+    for (int variant = 0; variant < schema->variant_count; variant++) {
+      opw_words last = {0};
+      if (opw_isas[level].flag) ADD(scope, &last, opw_isas[level].flag);
+      ADD(scope, &last,
+          opw_format(scope, "-DOPW_KERNEL_SYMBOL=%s",
+                     opw_kernel_symbol(scope, schema, variant, level)));
+      for (int i = 0; i < schema->type_count; i++) {
+        ADD(scope, &last,
+            opw_format(scope, "-DOPW_TYPE_%d=opw_%s", i,
+                       opw_dtypes[opw_variant_type(schema, variant, i)].name));
+      }
+      const char *name = opw_format(scope, "kernels/%s/%s-%s", schema->name, opw_isas[level].name,
+                                    opw_variant_text(scope, schema, variant, NULL, "-"));
+      opw_command *command = add_compile(w, source, name, last);
+      command->types = opw_variant_text(scope, schema, variant, " = ", ", ");
+      command->level = opw_isas[level].name;
+    }
+  }
+}
+
+static void add_sources(writer *w, opw_entries patterns) {
+  opw_scope *scope = w->scope;
+  opw_words paths = {0};
+  for (int i = 0; i < patterns.count; i++) {
+    glob_t found;
+    const opw_entry *pattern = &patterns.items[i];
+    if (glob(pattern->rule, opw_exists(pattern->rule) ? GLOB_NOCHECK : 0, NULL, &found)) {
+      opw_raise(scope, pattern->rule_at,
+                "there is no file '%s'; paths start from the folder of ops.yaml", pattern->rule);
+    }
+    for (size_t j = 0; j < found.gl_pathc; j++) {
+      const char *path = plain_path(scope, opw_format(scope, "%s", found.gl_pathv[j]));
+      if (opw_words_find(paths, path) < 0) opw_words_add(scope, &paths, path);
+    }
+    globfree(&found);
+  }
+  for (int i = 0; i < paths.count; i++) {
+    char *name = opw_format(scope, "%s", paths.items[i]);
+    for (char *slash; (slash = strchr(name, '/'));) *slash = '+';
+    add_compile(w, paths.items[i], opw_format(scope, "sources/%s", name), (opw_words){0});
+  }
+}
+
+/* A shared library given by path is found beside ours, or where the project has it. */
+static void add_library(opw_scope *scope, opw_command *link, const opw_entry *entry) {
+  const char *name = entry->rule;
+  const bool shared = opw_ends_with(name, ".so") || strstr(name, ".so.");
+  if (*name == '-' ||
+      !(shared || strchr(name, '/') || opw_ends_with(name, ".a") || opw_ends_with(name, ".o"))) {
+    ADD(scope, &link->words, *name == '-' ? name : opw_format(scope, "-l%s", name));
+    return;
+  }
+  if (!opw_exists(name)) {
+    opw_raise(scope, entry->rule_at,
+              "there is no file '%s'; name a system library as in 'z' for libz.so", name);
+  }
+  ADD(scope, &link->inputs, name);
+  if (!shared) {
+    ADD(scope, &link->words, plain_path(scope, name));
+    return;
+  }
+  const char *folder = dirname(opw_format(scope, "%s", name));
+  ADD(scope, &link->words, "-L", folder,
+      opw_format(scope, "-l:%s", basename(opw_format(scope, "%s", name))), "-Xlinker",
+      opw_format(scope, "-rpath=$ORIGIN:%s", opw_path(scope, "$ORIGIN/..", folder)));
+}
+
+static void write_link(writer *w, const opw_project *project) {
+  opw_scope *scope = w->scope;
+  opw_command *link = &w->recipe.link;
+  link->output = OPW_OBJECTS "/library.so";
+  for (int i = 1; i < w->recipe.count; i++) ADD(scope, &link->inputs, w->recipe.compiles[i].output);
+  opw_words *words = &link->words;
+  opw_words_extend(scope, words, w->compiler);
+  /* Hosts keep pointers into the library for ever, hence nodelete. With no SONAME, the loader
+   * cannot take a rebuilt file for the one that it has. */
+  ADD(scope, words, "-shared", "-Wl,-z,nodelete,-z,defs,--build-id",
+      "-Wl,--version-script=" OPW_SDK "/exports.map",
+      "-Wl,--dependency-file=" OPW_OBJECTS "/library.so.d");
+  opw_words_extend(scope, words, w->flags);
+  opw_words_extend(scope, words, link->inputs);
+  ADD(scope, words, "-Wl,--whole-archive", OPW_SDK "/runtime.a", "-Wl,--no-whole-archive");
+  ADD(scope, &link->inputs, OPW_SDK "/runtime.a", OPW_SDK "/exports.map");
+  for (int i = 0; i < project->ldflags.count; i++)
+    ADD(scope, words, project->ldflags.items[i].rule);
+  opw_words_extend(scope, words, from_environment(scope, "LDFLAGS"));
+  for (int i = 0; i < project->libraries.count; i++)
+    add_library(scope, link, &project->libraries.items[i]);
+  ADD(scope, words, "-lm", "-o", link->output);
+}
+
+opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project) {
+  writer w = {.scope = scope, .compiler = from_environment(scope, "CC")};
+  if (!w.compiler.count) ADD(scope, &w.compiler, "cc");
+  for (int i = 0; i < project->include.count; i++) {
+    const opw_entry *folder = &project->include.items[i];
+    if (!opw_is_folder(folder->rule))
+      opw_raise(scope, folder->rule_at, "there is no folder '%s'", folder->rule);
+    ADD(scope, &w.flags, "-I", plain_path(scope, folder->rule));
+  }
+  for (int i = 0; i < project->cflags.count; i++)
+    ADD(scope, &w.flags, project->cflags.items[i].rule);
+  opw_words_extend(scope, &w.flags, from_environment(scope, "CPPFLAGS"));
+  opw_words_extend(scope, &w.flags, from_environment(scope, "CFLAGS"));
+
+  /* PyTorch's exceptions pass through the thunks in the tables. */
+  static const char *const generated[] = {"-w", "-funwind-tables"};
+  add_compile(&w, OPW_NAME_PROBE, "names", OPW_WORDS(generated));
+  add_compile(&w, OPW_TABLES, "tables", OPW_WORDS(generated));
+  for (int i = 0; i < project->library.count; i++) add_kernel(&w, project->library.ops[i]);
+  add_sources(&w, project->sources);
+  write_link(&w, project);
+  return w.recipe;
+}
+
+opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe) {
+  char *folder = getcwd(NULL, 0);
+  if (!folder) opw_raise_system(scope, ".", "find this folder's path");
+  opw_defer(scope, free, folder);
+  json_t *entries = json_array();
+  for (int i = OPW_GENERATED_SOURCES; i < recipe->count; i++) {
+    const opw_command *command = &recipe->compiles[i];
+    const char *source = command->inputs.items[0];
+    if (strcmp(source, command[-1].inputs.items[0]) == 0) continue;
+    entries = opw_json_append(
+        entries, json_pack("{so so so}", "directory", json_string_nocheck(folder), "file",
+                           json_string_nocheck(opw_path(scope, folder, source)), "arguments",
+                           opw_json_words(command->words)));
+  }
+  const char *text = opw_format(scope, "%s\n", opw_json_text(scope, entries));
+  return (opw_bytes){text, strlen(text)};
+}

@@ -1,0 +1,28 @@
+/* The compiler commands that make a library. Paths are relative to the project. */
+#ifndef OPW_TARGETS_NATIVE_RECIPE_H
+#define OPW_TARGETS_NATIVE_RECIPE_H
+
+#include "formats/ops_yaml.h"
+#include "targets/native/commands.h"
+
+#define OPW_HEADERS "build/include"
+#define OPW_SDK "build/sdk"
+#define OPW_OBJECTS "build/objects"
+#define OPW_TABLES OPW_OBJECTS "/tables.c"
+#define OPW_NAME_PROBE OPW_OBJECTS "/names.c"
+
+typedef struct {
+  opw_command *compiles; /* the name probe, the tables, then the user's files */
+  int count;
+  opw_command link;
+} opw_recipe;
+
+enum { OPW_GENERATED_SOURCES = 2 };
+
+/* Reads CC, CPPFLAGS, CFLAGS and LDFLAGS. Raises if a file that the project names is missing. */
+opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project);
+
+/* compile_commands.json, with one entry for each of the user's files. */
+opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe);
+
+#endif

@@ -1,0 +1,86 @@
+/* The constant tables that tell the runtime what a library holds. */
+#include "formats/description.h"
+#include "runtime/isa.h"
+#include "targets/c_text.h"
+#include "targets/embedded.h"
+#include "targets/native/generate.h"
+
+const char *opw_variant_text(opw_scope *scope, const opw_schema *schema, int variant,
+                             const char *link, const char *separator) {
+  opw_text text = opw_text_new(scope);
+  for (int i = 0; i < schema->type_count; i++) {
+    if (i) opw_text_add(&text, "%s", separator);
+    if (link) opw_text_add(&text, "%s%s", schema->types[i].entry->name, link);
+    opw_text_add(&text, "%s", opw_dtypes[opw_variant_type(schema, variant, i)].name);
+  }
+  return text.chars;
+}
+
+/* The level stands before the types, so that no two operators' symbols can be equal. */
+const char *opw_kernel_symbol(opw_scope *scope, const opw_schema *schema, int variant, int level) {
+  return opw_format(scope, "opw_copy_%s_%s_%s", schema->name, opw_isas[level].name,
+                    opw_variant_text(scope, schema, variant, NULL, "_"));
+}
+
+static void add_operator(opw_text *text, const opw_schema *schema, int index) {
+  opw_words symbols = {0};
+  for (int level = 0; level < OPW_ISA_COUNT; level++) {
+    for (int variant = 0; variant < schema->variant_count; variant++) {
+      opw_words_add(text->scope, &symbols, opw_kernel_symbol(text->scope, schema, variant, level));
+    }
+  }
+  const char *list = opw_words_join(text->scope, symbols, ",\n    ");
+  opw_text_add(text, "opw_kernel %s;\n", list);
+  opw_text_add(text, "static opw_kernel *const kernels_%d[] = {\n    %s};\n", index, list);
+  opw_text_add(text, "OPW_TORCH_THUNK(%d)\n\n", index);
+}
+
+static void add_section(opw_text *text, const char *key, opw_entries entries) {
+  if (!entries.count) return;
+  opw_text_add(text, "     .%s = OPW_ENTRIES(", key);
+  for (int i = 0; i < entries.count; i++) {
+    opw_text_add(text, "%s\n         {.name = %s, .rule = %s}", i ? "," : "",
+                 opw_c_string(text->scope, entries.items[i].name),
+                 opw_c_string(text->scope, entries.items[i].rule));
+  }
+  opw_text_add(text, "),\n");
+}
+
+static void add_rule(opw_text *text, const char *key, opw_entry entry) {
+  if (entry.rule)
+    opw_text_add(text, "     .%s = {.rule = %s},\n", key, opw_c_string(text->scope, entry.rule));
+}
+
+static void add_definition(opw_text *text, const opw_definition *op) {
+  opw_text_add(text, "    {.name = \"%s\",\n", op->name);
+  add_section(text, "types", op->types);
+  add_section(text, "inputs", op->inputs);
+  add_section(text, "attrs", op->attrs);
+  add_section(text, "outputs", op->outputs);
+  add_section(text, "let", op->let);
+  add_section(text, "require", op->require);
+  add_rule(text, "parallel", op->parallel);
+  add_rule(text, "flops", op->flops);
+  add_rule(text, "grad", op->grad);
+  opw_text_add(text, "    },\n");
+}
+
+opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project) {
+  const opw_library *library = &project->library;
+  opw_text operators = opw_text_new(scope);
+  opw_text definitions = opw_text_new(scope);
+  opw_text kernels = opw_text_new(scope);
+  opw_text thunks = opw_text_new(scope);
+  for (int i = 0; i < library->count; i++) {
+    add_operator(&operators, library->ops[i], i);
+    add_definition(&definitions, library->ops[i]->definition);
+    opw_text_add(&kernels, "    kernels_%d,\n", i);
+    opw_text_add(&thunks, "    torch_thunk_%d,\n", i);
+  }
+  return OPW_RENDER(scope, "native/tables.c.in", {"name", library->name},
+                    {"count", opw_format(scope, "%d", library->count)},
+                    {"operators", operators.chars}, {"definitions", definitions.chars},
+                    {"kernels", kernels.chars}, {"thunks", thunks.chars},
+                    {"description", opw_c_string(scope, opw_describe_library(scope, library))},
+                    {"source", opw_c_bytes(scope, project->source)});
+}

@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+C_FILES = $(shell find include src ops tests bench examples -name build -prune -o \( -name '*.[ch]' -o -name '*.cpp' \) -print)
+
+.PHONY: setup demo test test-c test-python bench lint format clean
+
+# The Python package is installed in place; the command is rebuilt whenever its source changes.
+setup: .venv/bin/opwright
+
+.venv/packages: apt-packages.txt requirements-dev.txt
+	scripts/install-system-packages apt-packages.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
+	.venv/bin/uv pip install --quiet --python .venv -r requirements-dev.txt
+	touch $@
+
+.venv/bin/opwright: .venv/packages pyproject.toml CMakeLists.txt $(shell find cmake include src)
+	.venv/bin/uv pip install --quiet --python .venv --no-build-isolation --no-deps --reinstall \
+	  --config-settings build-dir=build/wheel --editable .
+	touch $@
+
+demo: setup
+	python examples/demo/demo.py
+
+test: lint test-c test-python
+
+build/dev/build.ninja: | .venv/packages
+	cmake -S . -B build/dev -G Ninja -DOPW_DEVELOP=ON -DOPW_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=RelWithDebInfo
+
+test-c: build/dev/build.ninja
+	cmake --build build/dev
+	ctest --test-dir build/dev --output-on-failure
+
+test-python: setup test-c
+	pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+bench: setup
+	python bench/run.py
+
+lint: setup build/dev/build.ninja
+	clang-format --dry-run --Werror $(C_FILES)
+	ruff check
+	ruff format --check
+	mypy
+	scripts/tidy
+
+format: setup
+	clang-format -i $(C_FILES)
+	ruff check --fix-only
+	ruff format
+
+clean:
+	rm -rf build ops/build

@@ -1,0 +1,96 @@
+"""A built library, and what it says about its operators."""
+
+import ctypes
+import json
+import os
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opwright import _abi
+from opwright._errors import Error
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An input, an attribute or an output."""
+
+    name: str
+    rule: str
+    doc: str | None
+    optional: bool
+    mut: bool = False
+    kind: str = "tensor"
+    default: Any = None
+
+    @staticmethod
+    def read(entry: dict[str, Any]) -> "Parameter":
+        kind, default = entry.get("kind", "tensor"), entry.get("default")
+        if default is not None and kind == "float":
+            default = float(default)
+        elif isinstance(default, list):
+            default = tuple(map(float if kind == "float[]" else int, default))
+        fixed = (entry[key] for key in ("name", "rule", "doc", "optional"))
+        name, rule, doc, optional = fixed
+        return Parameter(name, rule, doc, optional, entry.get("mut", False), kind, default)
+
+
+class Operator:
+    def __init__(self, library: "Library", index: int, entry: dict[str, Any]) -> None:
+        self.library = library
+        self.index = index
+        self.name: str = entry["name"]
+        self.doc: str | None = entry["doc"]
+        self.grad: str | None = entry["grad"]
+        self.inputs = [Parameter.read(item) for item in entry["inputs"]]
+        self.attrs = [Parameter.read(item) for item in entry["attrs"]]
+        self.outputs = [Parameter.read(item) for item in entry["outputs"]]
+        self.parameters = self.inputs + self.attrs
+
+
+class Library:
+    def __init__(self, path: Path, native: ctypes.CDLL) -> None:
+        self.path = path
+        self.native = native
+        if not hasattr(native, "opwright_format"):
+            raise Error(f"{path} is not a library that `opwright build` made")
+        if native.opwright_format() > _abi.FORMAT:
+            raise Error(
+                f"{path} has library format {native.opwright_format()}, and this opwright reads "
+                f"up to {_abi.FORMAT}; upgrade opwright"
+            )
+        native.opwright_describe.restype = native.opwright_open.restype = ctypes.c_char_p
+        failure = _abi.Failure()
+        level = native.opwright_open(ctypes.byref(failure))
+        if not level:
+            raise Error(failure.message.decode(errors="replace"))
+        self.level: str = level.decode()
+        description = json.loads(native.opwright_describe())
+        self.name: str = description["library"]
+        self.ops = {op["name"]: Operator(self, i, op) for i, op in enumerate(description["ops"])}
+
+    def call(self, function: str, *arguments: Any) -> None:
+        """Calls an export whose last parameter is the error buffer."""
+        failure = _abi.Failure()
+        failure.check(getattr(self.native, function)(*arguments, ctypes.byref(failure)))
+
+
+_lock = threading.Lock()
+_by_file: dict[tuple[int, int], Library] = {}
+_spellings: dict[Path, int] = {}
+
+
+def open_library(given: PathLike) -> Library:
+    """The library that is at this path now, even if an older build of it is already loaded."""
+    path = Path(given).resolve()
+    about = path.stat()
+    with _lock:
+        if (about.st_dev, about.st_ino) not in _by_file:
+            # The loader answers a path that it has seen with the file that it loaded then.
+            _spellings[path] = _spellings.get(path, 0) + 1
+            native = ctypes.CDLL(f"{path.parent}/{'./' * _spellings[path]}{path.name}")
+            _by_file[about.st_dev, about.st_ino] = Library(path, native)
+        return _by_file[about.st_dev, about.st_ino]

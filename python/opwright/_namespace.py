@@ -1,0 +1,80 @@
+"""What `load` returns: one real Python function for each operator."""
+
+import difflib
+import functools
+import keyword
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from opwright._errors import Error
+from opwright._library import Library, Operator
+
+Function = Callable[..., Any]
+
+
+class Operators(ModuleType):
+    """A library's operators, as attributes."""
+
+    def __init__(self, library: Library, define: Callable[[Operator], Function]) -> None:
+        super().__init__(library.name, f"The operators of {library.path}.")
+        self.__all__ = list(library.ops)
+        self.__isa__ = library.level
+        for op in library.ops.values():
+            setattr(self, op.name, define(op))
+
+    def __getattr__(self, name: str) -> Function:
+        near = difflib.get_close_matches(name, self.__all__, 1)
+        advice = f"; did you mean '{near[0]}'?" if near else ""
+        raise AttributeError(f"library {self.__name__} has no operator '{name}'{advice}")
+
+    def __repr__(self) -> str:
+        return f"<opwright library {self.__name__} at level {self.__isa__}: {', '.join(self.__all__)}>"
+
+
+def bare_or_tuple(results: Sequence[Any]) -> Any:
+    """No result is None, one is itself, and several are a tuple."""
+    return tuple(results) if len(results) > 1 else results[0] if results else None
+
+
+def _docstring(op: Operator) -> str:
+    lines = [op.doc or f"{op.library.name}::{op.name}"]
+    for title, parameters in (("Args", op.parameters), ("Returns", op.outputs)):
+        lines += ["", f"{title}:"] if parameters else []
+        lines += [f"    {p.name}: {p.rule}" + (f". {p.doc}" if p.doc else "") for p in parameters]
+    return "\n".join(lines)
+
+
+def _accepting_keywords(function: Function) -> Function:
+    """`lambda` is declared as `lambda_`, and may still come by its own name in a ** dict."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **named: Any) -> Any:
+        return function(*args, **{k + "_" * keyword.iskeyword(k): v for k, v in named.items()})
+
+    return call
+
+
+def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Function:
+    """A function with the operator's signature. In `body`, {inputs} and {arguments} are its names.
+
+    It is compiled, and not a closure over *args, so that Python itself binds the arguments and
+    torch.compile keeps a cache for each operator. Helpers start with _, as no parameter does.
+    """
+    names = [p.name + "_" * keyword.iskeyword(p.name) for p in op.parameters]
+    if not all(name.isidentifier() for name in (op.name, *names)):
+        raise Error(f"{op.library.path} is damaged: {op.name!r} has a name that is no identifier")
+    arguments = "".join(f"{name}, " for name in names)
+    inputs = "".join(f"{name}, " for name in names[: len(op.inputs)])
+    lines = textwrap.indent(textwrap.dedent(body).format(inputs=inputs, arguments=arguments), "    ")
+    scope = dict(helpers)
+    exec(compile(f"def {op.name}({arguments}):\n{lines}", f"<opwright {op.name}>", "exec"), scope)
+    function: Function = scope[op.name]
+    # After the first default, a required argument defaults to None, which the library refuses.
+    skippable = [p.optional or p.default is not None for p in op.parameters]
+    first = skippable.index(True) if any(skippable) else len(skippable)
+    function.__defaults__ = tuple(p.default for p in op.parameters[first:])
+    function.__doc__ = _docstring(op)
+    has_keyword = any(keyword.iskeyword(p.name) for p in op.parameters)
+    return _accepting_keywords(function) if has_keyword else function

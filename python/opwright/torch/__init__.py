@@ -1,0 +1,73 @@
+"""Operators in PyTorch, with autograd, torch.compile, torch.export and ONNX export."""
+
+import functools
+import threading
+from typing import Any
+
+import torch
+
+from opwright._library import Library, Operator, PathLike, open_library
+from opwright._namespace import Function, Operators, define_function
+from opwright.torch import _autograd, _onnx, _shapes
+
+__all__ = ["load"]
+
+_lock = threading.Lock()
+# PyTorch drops a Library's registrations with the object.
+_loaded: dict[str, tuple[Operators, torch.library.Library]] = {}
+
+# An autograd kernel in Python costs microseconds, so a call that nothing is watching goes to the
+# operator's twin, which has none. Every graph that is recorded has the operator itself.
+_BODY = """
+if (
+    _compiling()
+    or _grad_enabled() and _any_requires_grad({inputs})
+    or _has_torch_function({inputs})
+    or _dispatch_modes()
+    or _jit_tracing()
+    or _forward_ad._current_level >= 0
+):
+    return _watched({arguments})
+return _twin({arguments})
+"""
+_HELPERS = {
+    "_compiling": torch.compiler.is_dynamo_compiling,
+    "_grad_enabled": torch.is_grad_enabled,
+    "_any_requires_grad": torch._C._any_requires_grad,
+    "_has_torch_function": torch.overrides.has_torch_function_variadic,
+    "_dispatch_modes": torch._C._len_torch_dispatch_stack,
+    "_jit_tracing": torch._C._is_tracing,
+    "_forward_ad": torch.autograd.forward_ad,
+}
+
+
+def load(path: PathLike) -> Operators:
+    """The operators of a built library. They are also `torch.ops.<library>.<op>`."""
+    library = open_library(path)
+    with _lock:
+        library.call("opwright_register_torch")
+        if library.name not in _loaded:
+            _loaded[library.name] = _register(library)
+        return _loaded[library.name][0]
+
+
+def _register(library: Library) -> tuple[Operators, torch.library.Library]:
+    registry = torch.library.Library(library.name, "FRAGMENT")  # type: ignore[no-untyped-call]
+    for op in library.ops.values():
+        for name in (op.name, f"_{op.name}"):
+            fake = functools.partial(_shapes.fake_results, op)
+            torch.library.register_fake(f"{library.name}::{name}", fake, lib=registry)
+        _autograd.register(registry, op)
+    return Operators(library, _define), registry
+
+
+def _define(op: Operator) -> Function:
+    public = _shapes.overload(op)
+
+    def watched(*arguments: Any) -> Any:
+        if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
+            return _onnx.add_node(op, arguments)
+        return public(*arguments)
+
+    twin = _shapes.overload(op, "_")._op
+    return define_function(op, _BODY, {**_HELPERS, "_watched": watched, "_twin": twin})

@@ -1,0 +1,147 @@
+"""Each operator's autograd kernel, which follows its `grad:`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from opwright._library import Operator
+from opwright._namespace import bare_or_tuple
+from opwright.torch._shapes import overload, with_defaults
+from opwright.torch._undefined import InDispatcher, NoGradient, zero_or_raise
+
+
+def _as_list(op: Operator, returned: Any) -> list[Any]:
+    return [returned] if len(op.outputs) == 1 else list(returned or ())
+
+
+def _is_inexact(value: Any) -> bool:
+    return value is not None and (value.is_floating_point() or value.is_complex())
+
+
+class _Kernel:
+    def __init__(self, op: Operator) -> None:
+        self.op = op
+        self.overload = overload(op)
+
+    def below_autograd(self, keys: Any, arguments: Sequence[Any]) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return self.overload.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+
+    def __call__(self, keys: Any, *arguments: Any) -> Any:
+        reverse = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
+        if reverse or forward_ad._current_level >= 0:
+            return self.record(keys, with_defaults(self.op, arguments))
+        return self.below_autograd(keys, arguments)
+
+    def record(self, keys: Any, arguments: list[Any]) -> Any:
+        """With no `grad:`, whatever the call writes gets a history that raises."""
+        op = self.op
+        inputs = arguments[: len(op.inputs)]
+        changed = [(p, t) for p, t in zip(op.inputs, inputs, strict=True) if p.mut and _is_inexact(t)]
+        for parameter, tensor in changed:
+            base = tensor if tensor._base is None else tensor._base
+            if base.is_leaf and base.requires_grad and torch.is_grad_enabled():
+                raise RuntimeError(
+                    f"{op.name}: {parameter.name} is written in place, but it is a leaf that "
+                    "requires grad; call it under torch.no_grad(), or on a clone"
+                )
+        results = _as_list(op, self.below_autograd(keys, arguments))
+        advice = "an operator that writes in place has none" if changed else "add a grad: to ops.yaml"
+        message = f"{op.name} has no gradient; {advice}"
+        sources = [tensor for tensor in inputs if _is_inexact(tensor)]
+        results = [NoGradient.run(message, False, r, *sources) if _is_inexact(r) else r for r in results]
+        for _, tensor in changed:
+            NoGradient.run(message, True, tensor, *(s for s in sources if s is not tensor))
+        return bare_or_tuple(results)
+
+
+class _DifferentiableKernel(_Kernel):
+    def __init__(self, op: Operator, grad: Operator) -> None:
+        super().__init__(op)
+        self.grad = grad
+        self.grad_overload = overload(grad)
+        self.taken = {p.name for p in grad.parameters}
+        self.given = {p.name for p in grad.outputs}
+        self.saved = [p.name for p in op.inputs + op.outputs if p.name in self.taken]
+        self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
+
+    def no_gradient_for(self, name: str) -> str:
+        return f"{self.op.name} has no gradient for {name}: {self.grad.name} gives no d_{name}"
+
+    def record(self, keys: Any, arguments: list[Any]) -> Any:
+        # A node of its own raises only if this very input's gradient is asked for.
+        for i, p in enumerate(self.op.inputs):
+            if f"d_{p.name}" not in self.given and _is_inexact(arguments[i]):
+                arguments[i] = NoGradient.run(self.no_gradient_for(p.name), False, arguments[i])
+        modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        return self.function.run((self, keys, modes), *arguments)
+
+    def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
+        op = self.op
+        values = ctx.attrs | dict(zip(self.saved, ctx.saved_tensors, strict=True))
+        checks = []
+        for p, gradient in zip(op.outputs, incoming, strict=True):
+            name = f"d_{p.name}"
+            if name in self.taken and gradient is None and p.name in ctx.kinds:
+                values.setdefault(name, torch.zeros(ctx.kinds[p.name][0], **ctx.kinds[p.name][1]))
+            elif name in self.taken:
+                values.setdefault(name, gradient)
+            elif gradient is not None:
+                message = f"{op.name} has no gradient through {p.name}: {self.grad.name} takes no {name}"
+                checks.append(zero_or_raise(gradient.detach(), message))
+        returned = self.grad_overload(*(values.get(p.name, p.default) for p in self.grad.parameters))
+        found = dict(zip((p.name for p in self.grad.outputs), _as_list(self.grad, returned), strict=True))
+        gradients = []
+        for p, needed in zip(op.inputs, ctx.needs_input_grad[1:], strict=False):
+            gradient = found.get(f"d_{p.name}") if needed else None
+            if needed and gradient is None:
+                gradient = self.stand_in(p.name, incoming, *ctx.kinds[p.name])
+            # Adding the zeros keeps the checks in a compiled graph.
+            gradients.append(None if gradient is None else sum(checks, gradient))
+        return gradients
+
+    def stand_in(self, name: str, incoming: Sequence[Any], shape: Any, options: Any) -> Any:
+        """For a gradient that the operator did not give: zero only if all that came in was."""
+        flowing = torch.stack([gradient.any() for gradient in incoming if gradient is not None]).any()
+        if f"d_{name}" in self.given:  # its `if` was false, and no node is waiting to raise
+            flowing = zero_or_raise(flowing, self.no_gradient_for(name))
+        return flowing.to(**options).expand(shape)
+
+
+class _Differentiated(InDispatcher):
+    @staticmethod
+    def forward(ctx: Any, call: Any, *arguments: Any) -> Any:
+        kernel, keys, (reverse_mode, forward_mode) = call
+        # The levels of torch.func that are below this one still have to record the call.
+        with torch.set_grad_enabled(reverse_mode), forward_ad._set_fwd_grad_enabled(forward_mode):
+            returned = kernel.below_autograd(keys, arguments)
+        op = kernel.op
+        names = (p.name for p in op.parameters + op.outputs)
+        values = dict(zip(names, (*arguments, *_as_list(op, returned)), strict=True))
+        ctx.kernel = kernel
+        ctx.attrs = {p.name: values[p.name] for p in op.attrs if values[p.name] is not None}
+        ctx.kinds = {
+            name: (value.shape, {"dtype": value.dtype, "device": value.device})
+            for name, value in values.items()
+            if isinstance(value, torch.Tensor)
+        }
+        ctx.save_for_backward(*(values[name] for name in kernel.saved))
+        ctx.set_materialize_grads(False)
+        return returned
+
+    @staticmethod
+    def backward(ctx: Any, *incoming: Any) -> Any:
+        if all(gradient is None for gradient in incoming):
+            return (None,) * len(ctx.needs_input_grad)
+        return None, *ctx.kernel.gradients(ctx, incoming), *[None] * len(ctx.kernel.op.attrs)
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        raise RuntimeError(f"{ctx.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode")
+
+
+def register(registry: Any, op: Operator) -> None:
+    kernel = _DifferentiableKernel(op, op.library.ops[op.grad]) if op.grad else _Kernel(op)
+    registry.impl(op.name, kernel, "Autograd", with_keyset=True)

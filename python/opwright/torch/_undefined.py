@@ -1,0 +1,57 @@
+"""Gradients that nobody defined. Asking for one is an error, and only asking is.
+
+torch.compile traces a backward pass that may never run, and gives unused results zero gradients.
+So the error comes from an operator in that pass, and only if what reaches it is not zero.
+"""
+
+from typing import Any
+
+import torch
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd.function import _SingleLevelFunction
+
+
+@torch.library.custom_op("opwright::undefined_gradient", mutates_args=())
+def zero_or_raise(incoming: torch.Tensor, message: str) -> torch.Tensor:
+    if incoming.any():
+        raise RuntimeError(message)
+    return incoming.new_zeros((), dtype=torch.float32)
+
+
+@zero_or_raise.register_fake
+def _(incoming: torch.Tensor, message: str) -> torch.Tensor:
+    return incoming.new_empty((), dtype=torch.float32)
+
+
+class InDispatcher(_SingleLevelFunction):
+    """An autograd function that is applied below torch.func's transforms, and not above them."""
+
+    @classmethod
+    def run(cls, *arguments: Any) -> Any:
+        with enable_single_level_autograd_function():
+            return cls.apply(*arguments)  # type: ignore[attr-defined]
+
+
+class NoGradient(InDispatcher):
+    """Gives `result` a history that leads to `sources`, and that raises when it is followed."""
+
+    @staticmethod
+    def forward(ctx: Any, message: str, in_place: bool, result: Any, *sources: Any) -> Any:
+        ctx.message = message
+        ctx.kinds = [(tensor.shape, tensor.dtype) for tensor in (result, *sources)]
+        ctx.set_materialize_grads(False)
+        if in_place:
+            ctx.mark_dirty(result)
+        return result if in_place else result.detach()
+
+    @staticmethod
+    def backward(ctx: Any, incoming: Any) -> Any:
+        if incoming is None:
+            return (None,) * len(ctx.needs_input_grad)
+        zero = zero_or_raise(incoming.detach(), ctx.message)
+        wanted = zip(ctx.needs_input_grad[2:], ctx.kinds, strict=True)
+        return None, None, *(zero.to(t).expand(s) if needed else None for needed, (s, t) in wanted)
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        raise RuntimeError(ctx.message)

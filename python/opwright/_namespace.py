@@ -2,11 +2,12 @@
 
 import difflib
 import functools
+import inspect
 import keyword
-import textwrap
+import math
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from opwright._errors import Error
 from opwright._library import Library, Operator
@@ -30,7 +31,9 @@ class Operators(ModuleType):
         raise AttributeError(f"library {self.__name__} has no operator '{name}'{advice}")
 
     def __repr__(self) -> str:
-        return f"<opwright library {self.__name__} at level {self.__isa__}: {', '.join(self.__all__)}>"
+        return (
+            f"<opwright library {self.__name__} at level {self.__isa__}: {', '.join(self.__all__)}>"
+        )
 
 
 def bare_or_tuple(results: Sequence[Any]) -> Any:
@@ -56,6 +59,10 @@ def _accepting_keywords(function: Function) -> Function:
     return call
 
 
+def _is_literal(default: Any) -> bool:
+    return isinstance(default, int) or (isinstance(default, float) and math.isfinite(default))
+
+
 def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Function:
     """A function with the operator's signature. In `body`, {inputs} and {arguments} are its names.
 
@@ -67,14 +74,25 @@ def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Func
         raise Error(f"{op.library.path} is damaged: {op.name!r} has a name that is no identifier")
     arguments = "".join(f"{name}, " for name in names)
     inputs = "".join(f"{name}, " for name in names[: len(op.inputs)])
-    lines = textwrap.indent(textwrap.dedent(body).format(inputs=inputs, arguments=arguments), "    ")
+    # Numbers in the code are constants to torch.compile, where those in __defaults__ would be
+    # inputs of the graph. The library supplies every other default itself.
+    lines = [
+        f"if {name} is None: {name} = {p.default!r}"
+        for name, p in zip(names, op.parameters, strict=True)
+        if _is_literal(p.default)
+    ]
+    lines += body.format(inputs=inputs, arguments=arguments).splitlines()
+    source = "\n    ".join([f"def {op.name}({arguments}):", *lines])
     scope = dict(helpers)
-    exec(compile(f"def {op.name}({arguments}):\n{lines}", f"<opwright {op.name}>", "exec"), scope)
-    function: Function = scope[op.name]
+    exec(compile(source, f"<opwright {op.name}>", "exec"), scope)
+    function = scope[op.name]
+
     # After the first default, a required argument defaults to None, which the library refuses.
     skippable = [p.optional or p.default is not None for p in op.parameters]
     first = skippable.index(True) if any(skippable) else len(skippable)
     function.__defaults__ = tuple(p.default for p in op.parameters[first:])
+    function.__signature__ = inspect.signature(function)
+    function.__defaults__ = (None,) * (len(names) - first)
     function.__doc__ = _docstring(op)
     has_keyword = any(keyword.iskeyword(p.name) for p in op.parameters)
-    return _accepting_keywords(function) if has_keyword else function
+    return _accepting_keywords(function) if has_keyword else cast(Function, function)

@@ -29,6 +29,7 @@ class Shaped:
 
     dtype: int
     shape: Sequence[Any]
+    present: bool = True  # false for an output that this call does not have
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _trace(op: Operator, given: Sequence[Any], symbols: int) -> tuple[list[Any],
             arguments.set_attr(index, value)
     terms = (_abi.Term * _TRACE_ROOM)()
     trace = _abi.Trace(terms, _TRACE_ROOM, 0, symbols)
-    results = (_abi.Result * len(op.outputs))()
+    results = (_abi.Result * (len(op.outputs) + sum(p.mut for p in op.inputs)))()
     op.library.call("opwright_infer", op.index, arguments.values, ctypes.byref(trace), results)
     return terms[: trace.count], results[:]
 
@@ -70,8 +71,8 @@ def check(op: Operator, given: Sequence[Any]) -> None:
     _trace(op, given, 0)
 
 
-def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> list[Shaped | None]:
-    """One item for each output: None if this call does not have it."""
+def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> list[Shaped]:
+    """One item for each output, and then for each `mut` input."""
     symbols: list[Any] = []
 
     def encode(size: Any) -> Any:
@@ -90,7 +91,4 @@ def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> list[Shaped |
     operations = {**_ARITHMETIC, **algebra.operations}
     for term in terms:
         symbols.append(operations[chr(term.op)](decode(term.left), decode(term.right)))
-    return [
-        Shaped(r.dtype, [decode(size) for size in r.shape[: r.rank]]) if r.present else None
-        for r in results
-    ]
+    return [Shaped(r.dtype, list(map(decode, r.shape[: r.rank])), r.present != 0) for r in results]

@@ -318,8 +318,9 @@ static opw_status add_output_axes(opw_match *match, const opw_operand *output, c
 }
 
 opw_status opw_match_output(opw_match *match, int output, opw_result *out_result) {
-  const opw_operand *operand = &match->schema->outputs[output];
-  opw_slot present = {1};
+  const opw_schema *schema = match->schema;
+  const opw_operand *operand = opw_result_operand(schema, output);
+  opw_slot present = {!operand->mut || match->args[operand - schema->inputs].kind != OPW_NONE};
   if (operand->condition.expr && !opw_eval(match, operand->condition.expr, &present)) {
     return opw_refuse_formula(match, operand->condition);
   }

@@ -59,6 +59,7 @@ opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_
 /* Checks the attributes among `args` by themselves, for a host that sees them before any input. */
 opw_status opw_check_attrs(const opw_schema *schema, const opw_value *args, opw_error *error);
 
+/* Past the outputs come the `mut` inputs, as in opw_result_operand. */
 opw_status opw_match_output(opw_match *match, int output, opw_result *out_result);
 
 /* Checks `in`, `ascending` and `sum` on an operand's dense data. */

@@ -39,7 +39,9 @@ class _Kernel:
         """With no `grad:`, whatever the call writes gets a history that raises."""
         op = self.op
         inputs = arguments[: len(op.inputs)]
-        changed = [(p, t) for p, t in zip(op.inputs, inputs, strict=True) if p.mut and _is_inexact(t)]
+        changed = [
+            (p, t) for p, t in zip(op.inputs, inputs, strict=True) if p.mut and _is_inexact(t)
+        ]
         for parameter, tensor in changed:
             base = tensor if tensor._base is None else tensor._base
             if base.is_leaf and base.requires_grad and torch.is_grad_enabled():
@@ -48,12 +50,13 @@ class _Kernel:
                     "requires grad; call it under torch.no_grad(), or on a clone"
                 )
         results = _as_list(op, self.below_autograd(keys, arguments))
-        advice = "an operator that writes in place has none" if changed else "add a grad: to ops.yaml"
+        advice = (
+            "an operator that writes in place has none" if changed else "add a grad: to ops.yaml"
+        )
         message = f"{op.name} has no gradient; {advice}"
         sources = [tensor for tensor in inputs if _is_inexact(tensor)]
-        results = [NoGradient.run(message, False, r, *sources) if _is_inexact(r) else r for r in results]
-        for _, tensor in changed:
-            NoGradient.run(message, True, tensor, *(s for s in sources if s is not tensor))
+        for tensor in filter(_is_inexact, results + [tensor for _, tensor in changed]):
+            NoGradient.run(message, tensor, *(s for s in sources if s is not tensor))
         return bare_or_tuple(results)
 
 
@@ -73,8 +76,8 @@ class _DifferentiableKernel(_Kernel):
     def record(self, keys: Any, arguments: list[Any]) -> Any:
         # A node of its own raises only if this very input's gradient is asked for.
         for i, p in enumerate(self.op.inputs):
-            if f"d_{p.name}" not in self.given and _is_inexact(arguments[i]):
-                arguments[i] = NoGradient.run(self.no_gradient_for(p.name), False, arguments[i])
+            if f"d_{p.name}" not in self.given and torch._C._any_requires_grad(arguments[i]):
+                arguments[i] = NoGradient.run(self.no_gradient_for(p.name), arguments[i].clone())
         modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
         return self.function.run((self, keys, modes), *arguments)
 
@@ -89,10 +92,16 @@ class _DifferentiableKernel(_Kernel):
             elif name in self.taken:
                 values.setdefault(name, gradient)
             elif gradient is not None:
-                message = f"{op.name} has no gradient through {p.name}: {self.grad.name} takes no {name}"
+                message = (
+                    f"{op.name} has no gradient through {p.name}: {self.grad.name} takes no {name}"
+                )
                 checks.append(zero_or_raise(gradient.detach(), message))
-        returned = self.grad_overload(*(values.get(p.name, p.default) for p in self.grad.parameters))
-        found = dict(zip((p.name for p in self.grad.outputs), _as_list(self.grad, returned), strict=True))
+        returned = self.grad_overload(
+            *(values.get(p.name, p.default) for p in self.grad.parameters)
+        )
+        found = dict(
+            zip((p.name for p in self.grad.outputs), _as_list(self.grad, returned), strict=True)
+        )
         gradients = []
         for p, needed in zip(op.inputs, ctx.needs_input_grad[1:], strict=False):
             gradient = found.get(f"d_{p.name}") if needed else None
@@ -104,7 +113,9 @@ class _DifferentiableKernel(_Kernel):
 
     def stand_in(self, name: str, incoming: Sequence[Any], shape: Any, options: Any) -> Any:
         """For a gradient that the operator did not give: zero only if all that came in was."""
-        flowing = torch.stack([gradient.any() for gradient in incoming if gradient is not None]).any()
+        flowing = torch.stack(
+            [gradient.any() for gradient in incoming if gradient is not None]
+        ).any()
         if f"d_{name}" in self.given:  # its `if` was false, and no node is waiting to raise
             flowing = zero_or_raise(flowing, self.no_gradient_for(name))
         return flowing.to(**options).expand(shape)
@@ -139,7 +150,9 @@ class _Differentiated(InDispatcher):
 
     @staticmethod
     def jvp(ctx: Any, *_: Any) -> Any:
-        raise RuntimeError(f"{ctx.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode")
+        raise RuntimeError(
+            f"{ctx.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode"
+        )
 
 
 def register(registry: Any, op: Operator) -> None:

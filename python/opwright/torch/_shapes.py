@@ -55,7 +55,7 @@ def _fixed(size: Any) -> Any:
     return int(size) if isinstance(size, torch.SymInt) else size
 
 
-def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> list[Shaped | None]:
+def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> list[Shaped]:
     given = [_describe(value) for value in with_defaults(op, arguments)]
     # The example's own sizes give the better message.
     _symbolic.check(op, [_symbolic.map_sizes(value, _example) for value in given])
@@ -74,7 +74,7 @@ def fake_results(op: Operator, *arguments: Any) -> Any:
     device = next((device for device in devices if device.type != "cpu"), "cpu")
     return bare_or_tuple(
         [
-            result and torch.empty(result.shape, dtype=DTYPES[result.dtype], device=device)
-            for result in infer(op, arguments, Algebra(torch.SymInt, OPERATIONS))
+            torch.empty(r.shape, dtype=DTYPES[r.dtype], device=device) if r.present else None
+            for r in infer(op, arguments, Algebra(torch.SymInt, OPERATIONS))[: len(op.outputs)]
         ]
     )

@@ -33,24 +33,23 @@ class InDispatcher(_SingleLevelFunction):
 
 
 class NoGradient(InDispatcher):
-    """Gives `result` a history that leads to `sources`, and that raises when it is followed."""
+    """Gives `result`, in place, a history that leads to `sources` and raises if it is followed."""
 
     @staticmethod
-    def forward(ctx: Any, message: str, in_place: bool, result: Any, *sources: Any) -> Any:
+    def forward(ctx: Any, message: str, result: Any, *sources: Any) -> Any:
         ctx.message = message
         ctx.kinds = [(tensor.shape, tensor.dtype) for tensor in (result, *sources)]
         ctx.set_materialize_grads(False)
-        if in_place:
-            ctx.mark_dirty(result)
-        return result if in_place else result.detach()
+        ctx.mark_dirty(result)
+        return result
 
     @staticmethod
     def backward(ctx: Any, incoming: Any) -> Any:
         if incoming is None:
             return (None,) * len(ctx.needs_input_grad)
         zero = zero_or_raise(incoming.detach(), ctx.message)
-        wanted = zip(ctx.needs_input_grad[2:], ctx.kinds, strict=True)
-        return None, None, *(zero.to(t).expand(s) if needed else None for needed, (s, t) in wanted)
+        wanted = zip(ctx.needs_input_grad[1:], ctx.kinds, strict=True)
+        return None, *(zero.to(t).expand(s) if needed else None for needed, (s, t) in wanted)
 
     @staticmethod
     def jvp(ctx: Any, *_: Any) -> Any:

@@ -91,7 +91,10 @@ static opw_value read_value(const source *from, opw_kind declared) {
       widen_to_doubles(from->scope, list_types[i], &value);
     }
   }
-  return is_list ? value : is_text ? text : (opw_value){.kind = OPW_TENSOR};
+  if (is_list) return value;
+  /* PyTorch's exporter cannot write an empty list, so empty text stands for one. */
+  if (declared == OPW_INTS || declared == OPW_FLOATS) text.kind = declared;
+  return is_text ? text : (opw_value){.kind = OPW_TENSOR};
 }
 
 /* An absent attribute and one of another type give the same error code, with different text. */

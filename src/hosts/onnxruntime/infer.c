@@ -89,15 +89,10 @@ static void infer(opw_scope *scope, void *data) {
   opw_trace trace = {.given = in->symbols.count};
   opw_match match;
   if (opw_match_args(&match, schema, args, &trace, scope->error)) return;
-  for (int i = 0; i < schema->output_count; i++) {
+  for (int i = 0; i < schema->output_count + schema->mut_count; i++) {
     opw_result output;
     if (opw_match_output(&match, i, &output) || !output.present) continue;
     write_result(scope, in, i, &(opw_tensor){NULL, output.shape, NULL, output.rank, output.dtype});
-  }
-  for (int i = 0; i < schema->mut_count; i++) {
-    const int result = schema->output_count + i;
-    const opw_value *input = &args[opw_result_operand(schema, result) - schema->inputs];
-    if (input->kind == OPW_TENSOR) write_result(scope, in, result, &input->tensor);
   }
 }
 

@@ -17,7 +17,7 @@ opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace, opw_r
   if (!module) return OPW_FAILED;
   opw_match match;
   OPW_TRY(opw_match_args(&match, module->ops[op].schema, args, trace, error));
-  for (int i = 0; i < match.schema->output_count; i++) {
+  for (int i = 0; i < match.schema->output_count + match.schema->mut_count; i++) {
     OPW_TRY(opw_match_output(&match, i, &out_results[i]));
   }
   return OPW_OK;

@@ -18,7 +18,7 @@ OPW_EXPORT const char *opwright_describe(void);
 /* The name of the instruction-set level in use; NULL if the library cannot run. */
 OPW_EXPORT const char *opwright_open(opw_error *error);
 
-/* Fills one result for each output. */
+/* Fills one result for each output, and then for each `mut` input. */
 OPW_EXPORT opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace,
                                      opw_result *out_results, opw_error *error);
 

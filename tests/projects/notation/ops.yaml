@@ -1,0 +1,193 @@
+# At least one operator for each row of the notation.
+format: 1
+library: notation
+ops:
+  copy:
+    types:
+      T: [f32, f64, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64, bool, c64, c128]
+    inputs:
+      x: T[*n]
+    outputs:
+      y: T[*n]
+    parallel: n
+
+  convert:
+    doc: x in the type of `like`.
+    types:
+      A: [f32, f64, f16, bf16]
+      B: [f32, f16, bf16]
+    inputs:
+      x: A[*n]
+      like: B[]
+    outputs:
+      y: B[*n]
+
+  affine:
+    types: &reals
+      T: [f32, f64]
+    inputs:
+      x: T[*rows, D]
+      scale: T[D]?
+      bias:
+        rule: T[D]?
+        doc: Added last.
+    attrs:
+      gain: float = 0.1
+    outputs:
+      y: T[*rows, D]
+    parallel: rows
+    grad: affine_grad
+    from:
+      - framework: onnx
+        origin: com.acme::1::Affine
+        attrs:
+          gain: alpha
+
+  affine_grad:
+    types: *reals
+    inputs:
+      d_y: T[*rows, D]
+      x: T[*rows, D]
+      scale: T[D]?
+      bias: T[D]?
+    attrs:
+      gain: float
+    outputs:
+      d_bias: sum T[D]
+      d_x: T[*rows, D]
+      d_scale: sum T[D]
+    parallel: rows
+
+  gate:
+    inputs:
+      x: f32[*rows, 2 * D]
+    outputs:
+      y: f32[*rows, D]
+
+  pool:
+    inputs:
+      x: f32[N, L]
+    attrs:
+      width: int
+      stride: int = 1
+      pad: int[2] = [0, 0]
+    let:
+      M: (L + pad[0] + pad[1] - width) / stride + 1
+    require:
+      - stride > 0
+      - 1 <= width <= L + sum(pad)
+    outputs:
+      y: f32[N, M]
+    parallel: N
+
+  axpy:
+    types: *reals
+    inputs:
+      y: mut T[*n]
+      x: T[*n]
+    attrs:
+      lambda: float = 1
+
+  swap:
+    inputs:
+      p: mut f32[*n]
+      q: mut f32[*n]
+    outputs:
+      count: i64[]
+
+  gather:
+    types:
+      T: [f32, f64]
+      I: [i32, i64]
+    inputs:
+      table: T[N, *F]
+      index: I[K] in 0..N
+    outputs:
+      rows: T[K, *F]
+    parallel: K
+
+  segment_sum:
+    inputs:
+      values: f32[K]
+      lengths: i32[M] sum K
+    outputs:
+      sums: f32[M]
+
+  widths:
+    inputs:
+      offsets: i64[M + 1] ascending
+    outputs:
+      y: i64[M]
+
+  positives:
+    inputs:
+      x: f32[N]
+    attrs:
+      lie: int = 0
+    outputs:
+      index: i64[K <= N]
+      both_signs: f32[2, K]
+
+  echo:
+    doc: The attributes, as numbers.
+    inputs:
+      x: f32[]
+    attrs:
+      n: int = -3
+      real: float = 0.5
+      flag: bool = true
+      text: str = "a \"b\" */ ??/"
+      mode: enum(sum, mean) = mean
+      ints: int[] = [1, 2]
+      reals: float[] = []
+      maybe: int?
+    outputs:
+      y: f64[6 + len(ints) + len(reals)]
+
+  moments:
+    doc: Each row's sum of squares and its exponential, and its sum if asked.
+    inputs:
+      x: f64[N, D]
+      shift: f64[]
+    attrs:
+      with_sum: bool = false
+    outputs:
+      squares: f64[N]
+      grown: f64[N]
+      total: f64[N] if with_sum
+    grad: moments_grad
+
+  moments_grad:
+    doc: Has no d_shift, and takes no d_total.
+    inputs:
+      x: f64[N, D]
+      grown: f64[N]
+      d_squares: f64[N]
+      d_grown: f64[N]
+    outputs:
+      d_x: f64[N, D]
+
+  root:
+    inputs:
+      x: f32[N]
+    outputs:
+      y: f32[N]
+    parallel: N
+    flops: 1000 * N
+
+  threads:
+    doc: Which thread did each item.
+    inputs:
+      x: f32[N]
+    attrs:
+      cost: int
+    outputs:
+      id: i64[N]
+    parallel: N
+    flops: cost * N
+
+  vector_bytes:
+    attrs:
+      shape: int[]
+    outputs:
+      y: i32[*shape]

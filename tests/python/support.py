@@ -1,0 +1,67 @@
+"""Paths and helpers that the tests share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+INSTALLED = Path(sys.executable).with_name("opwright")
+# `make test-c` builds this one with ASan and UBSan.
+SANITIZED = ROOT / "build/dev/opwright"
+
+
+def run(*words, cwd=None, env=None, status=0):
+    done = subprocess.run(
+        [str(word) for word in words],
+        cwd=cwd,
+        env={
+            **os.environ,
+            "ASAN_OPTIONS": "exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99",
+            **(env or {}),
+        },
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=900,
+    )
+    assert done.returncode == status, f"{words} gave {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
+
+
+def opwright(*words, **options):
+    return run(SANITIZED, *words, **options)
+
+
+def python(source, *arguments, **options):
+    """Runs the source in a fresh process, and returns what it printed."""
+    return run(sys.executable, "-c", textwrap.dedent(source), *arguments, **options).stdout
+
+
+def build(project, **options):
+    opwright("build", project, **options)
+    (library,) = Path(project).glob("build/lib*.so")
+    return library
+
+
+def write(folder, files):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+    return folder
+
+
+def constant_project(folder, value, library="constant", head=""):
+    """One operator, `f`, that fills its output with the C expression `value`."""
+    return write(
+        folder,
+        {
+            "ops.yaml": f"library: {library}\n{head}\nops:\n  f:\n    inputs:\n      x: f32[N]\n"
+            "    outputs:\n      y: f32[N]\n",
+            "kernels/f.c": '#include "f.h"\nfloat helper(void);\nOPW_KERNEL(f) {\n'
+            f"  for (int64_t i = 0; i < a->N; i++) a->y[i] = {value};\n  return OPW_OK;\n}}\n",
+        },
+    )

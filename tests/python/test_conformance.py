@@ -1,0 +1,204 @@
+"""Each row of the notation, in every host."""
+
+import re
+
+import numpy as np
+import pytest
+from hosts import BF16, HOSTS
+from numpy.testing import assert_allclose, assert_array_equal
+
+DTYPES = [np.dtype(code) for code in "e f d b h i l B H I L ? F D".split()] + [BF16]
+
+
+@pytest.fixture(params=HOSTS)
+def call(request, notation):
+    return HOSTS[request.param](notation)
+
+
+def floats(*shape, dtype=np.float32):
+    return np.random.default_rng(sum(shape)).integers(-9, 10, shape).astype(dtype)
+
+
+def same(results, *expected):
+    assert len(results) == len(expected)
+    for result, wanted in zip(results, expected, strict=True):
+        assert_array_equal(result, wanted, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("host", "dtype"),
+    [(h, d) for h in HOSTS for d in DTYPES if not (h == "onnxruntime" and d.kind == "c")],
+    ids=str,
+)
+def test_every_element_type(notation, host, dtype):
+    x = np.arange(70).reshape(2, 35).astype(dtype)
+    if dtype.kind in "iu":
+        x[0, :2] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if dtype.kind == "c":
+        x *= 1 + 2j
+    same(HOSTS[host](notation)("copy", x), x)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0), (0, 8), (2, 1, 3, 1, 2), (1 << 20,)])
+def test_a_run_takes_any_rank_and_empty_axes(call, shape):
+    same(call("copy", floats(*shape)), floats(*shape))
+
+
+def test_type_variables_combine(call):
+    table = floats(5, 2, 3, dtype=np.float64)
+    for index in (np.int32([4, 0, 4]), np.int64([]), np.int64([1])):
+        same(call("gather", table, index), table[index])
+    same(call("convert", np.float64([1.5]), np.zeros((), np.float16)), np.float16([1.5]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_optional_inputs(call, dtype):
+    x, scale, bias = floats(2, 3, dtype=dtype), floats(3, dtype=dtype), np.arange(3, dtype=dtype)
+    same(call("affine", x, gain=2.0), 2 * x)
+    same(call("affine", x, scale, gain=2.0), 2 * x * scale)
+    same(call("affine", x, None, bias, gain=2), 2 * x + bias)
+    same(call("affine", x, scale, bias, gain=2.0), 2 * x * scale + bias)
+
+
+def test_a_default_keeps_all_its_bits(call):
+    same(call("affine", np.ones(1)), np.float64([0.1]))
+
+
+def test_an_axis_is_solved_from_a_formula(call):
+    x = floats(2, 3, 8)
+    same(call("gate", x), x[..., :4] * x[..., 4:])
+    same(call("widths", np.int64([2, 2, 7])), np.int64([0, 5]))
+
+
+def test_lets_and_list_attributes(call):
+    x = np.float32([[1, 2, 3, 4, 5]])
+    same(call("pool", x, width=2), np.float32([[3, 5, 7, 9]]))
+    same(call("pool", x, width=3, stride=2, pad=[1, 2]), np.float32([[3, 9, 9]]))
+
+
+def test_attribute_defaults_and_values(call):
+    x = np.zeros((), np.float32)
+    same(call("echo", x), np.float64([-3, 0.5, 1, len('a "b" */ ??/'), 1, -1, 1, 2]))
+    given = {"n": 2**40, "real": -1.25, "flag": False, "text": "é", "mode": "sum", "maybe": 0}
+    same(
+        call("echo", x, **given, ints=[], reals=[1.5, 2.0]),
+        np.float64([2**40, -1.25, 0, 2, 0, 0, 1.5, 2]),
+    )
+    assert call("echo", x, text="")[0][3] == 0
+
+
+def test_mut(call):
+    y, x = floats(2, 3), floats(2, 3) + 1
+    same(call("axpy", y, x, **{"lambda": 2.0}), y + 2 * x)
+    same(call("swap", y, x), np.array(6), x, y)
+
+
+@pytest.mark.parametrize("values", [[1, -1, 3, 0], [-1], [], [2, 2]])
+def test_a_size_that_the_kernel_chooses(call, values):
+    x = np.float32(values)
+    same(call("positives", x), np.flatnonzero(x > 0), np.stack([x[x > 0], -x[x > 0]]))
+
+
+def test_a_conditional_output(call):
+    x, shift = np.float64([[0, 1], [1, 1]]), np.zeros(())
+    assert len(call("moments", x, shift)) == 2
+    same(call("moments", x, shift, with_sum=True)[2:], np.float64([1, 2]))
+
+
+def test_lengths(call):
+    same(call("segment_sum", np.float32([1, 2, 3]), np.int32([2, 0, 1])), np.float32([3, 0, 3]))
+    same(call("segment_sum", np.float32([]), np.int32([])), np.float32([]))
+
+
+def test_scratch_in_slices(call):
+    x = np.arange(100_000, dtype=np.float32)
+    same(call("root", x), np.sqrt(x))
+
+
+def test_an_operator_with_no_input(call):
+    assert call("vector_bytes", shape=[2, 3])[0].shape == (2, 3)
+
+
+def test_a_sum_across_slices_is_the_same_in_every_host(notation):
+    rng = np.random.default_rng(0)
+    d_y, x = rng.standard_normal((2, 4001, 130), np.float32)
+    scale = np.ones(130, np.float32)
+    first, *others = (
+        host(notation)("affine_grad", d_y, x, scale, scale, gain=1.0) for host in HOSTS.values()
+    )
+    assert_allclose(first[0], d_y.sum(0, np.float64), atol=1e-3)
+    for other in others:
+        same(other, *first)
+
+
+ROW, SCALAR = np.ones((1, 5), np.float32), np.zeros((), np.float32)
+REFUSALS = [
+    (
+        "affine",
+        (ROW, floats(4)),
+        {},
+        "affine: scale has shape [4], which does not fit T[D]?: axis 0 must be D; here D = 5 (from x)",
+    ),
+    (
+        "affine",
+        (SCALAR,),
+        {},
+        "x has shape [], which does not fit T[*rows, D]: it needs at least 1 axis",
+    ),
+    ("axpy", (floats(2, 3), floats(3, 2)), {}, "axis 0 differs from n; here n = [2, 3] (from y)"),
+    ("gate", (ROW,), {}, "no size D makes 2 * D equal 5"),
+    ("pool", (ROW,), {"width": 2, "stride": 0}, "pool: requires stride > 0; here stride = 0"),
+    ("pool", (ROW,), {"width": 6}, "here width = 6, pad = [0, 0], L = 5 (from x)"),
+    ("pool", (ROW,), {"width": 1, "pad": [1]}, "attribute pad has 1 items, but must have 2"),
+    ("pool", (ROW,), {"width": 1, "pad": [2**62, 2**62]}, "overflows 64 bits"),
+    ("pool", (ROW,), {}, "width"),
+    ("echo", (SCALAR,), {"mode": "max"}, "attribute mode is 'max', but must be one of sum, mean"),
+    ("echo", (SCALAR,), {"real": "1"}, "real"),
+    ("gather", (ROW, np.int64([0, 1])), {}, "gather: index[1] is 1, but must be in 0..N"),
+    ("gather", (ROW, np.int32([-1])), {}, "index[0] is -1"),
+    (
+        "widths",
+        (np.int64([0, 3, 2]),),
+        {},
+        "offsets[2] is 2, after 3, but the values must be ascending",
+    ),
+    ("widths", (np.int64([]),), {}, "no size M makes M + 1 equal 0"),
+    (
+        "segment_sum",
+        (floats(3), np.int32([1, 1])),
+        {},
+        "lengths sums to 2, but must sum to K; here K = 3",
+    ),
+    ("segment_sum", (floats(3), np.int32([4, -1])), {}, "lengths[1] is -1"),
+    ("positives", (floats(1) * 0,), {"lie": 2}, "the kernel chose K = 2, outside 0 to its bound 1"),
+    ("root", (-np.arange(9999, dtype=np.float32),), {}, "root: item 1 is negative: -1"),
+    ("vector_bytes", (), {"shape": [2**32, 2**32]}, "overflow"),
+    ("vector_bytes", (), {"shape": [-1]}, "output y would have the negative size -1"),
+]
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "attrs", "message"), REFUSALS, ids=[r[3][:30] for r in REFUSALS]
+)
+def test_a_refusal_names_its_cause(call, op, inputs, attrs, message):
+    with pytest.raises(Exception, match=re.escape(message)):
+        call(op, *inputs, **attrs)
+
+
+@pytest.mark.parametrize("host", ["numpy", "torch"])  # ONNX Runtime checks types itself
+def test_a_wrong_type_is_refused_with_both_types(notation, host):
+    call = HOSTS[host](notation)
+    with pytest.raises(RuntimeError, match="gather: index is i8, but must be i32 or i64"):
+        call("gather", ROW, np.int8([0]))
+    with pytest.raises(RuntimeError, match="scale is f64, but must be f32, like x"):
+        call("affine", ROW, np.ones(5))
+
+
+@pytest.mark.parametrize("host", ["torch", "onnxruntime"])
+def test_only_costly_calls_use_the_pool(notation, host):
+    import torch
+
+    torch.set_num_threads(2)
+    call = HOSTS[host](notation)
+    assert len(set(call("threads", floats(64), cost=1)[0])) == 1
+    assert len(set(call("threads", floats(64), cost=10**6)[0])) == 2

@@ -1,0 +1,147 @@
+"""PyTorch's tracers: opcheck, torch.compile, torch.export and TorchScript."""
+
+import pytest
+import torch
+from support import python
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+
+import opwright.torch
+
+
+@pytest.fixture
+def ops(notation):
+    torch.compiler.reset()
+    return opwright.torch.load(notation)
+
+
+def leaf(*shape, dtype=torch.float32):
+    return (torch.rand(shape, dtype=dtype) / 2).requires_grad_()
+
+
+class Calls(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+OPCHECKS = {
+    "affine": lambda: (leaf(3, 4).T, None, leaf(3)),
+    "affine_grad": lambda: (torch.ones(2, 3), torch.ones(2, 3), None, torch.ones(3), 2.0),
+    "gate": lambda: (torch.randn(2, 6),),
+    "pool": lambda: (torch.randn(2, 9), 3, 2, [1, 0]),
+    "axpy": lambda: (torch.randn(4), torch.randn(4)),
+    "swap": lambda: (torch.randn(4), torch.randn(4)),
+    "gather": lambda: (torch.randn(4, 2), torch.tensor([3, 1, 1])),
+    "positives": lambda: (torch.randn(9),),
+    "echo": lambda: (torch.zeros(()), 1, 2.0, False, "é", "sum", [4], [0.5], 7),
+    "moments": lambda: (leaf(2, 3, dtype=torch.float64), torch.zeros((), dtype=torch.float64)),
+    "vector_bytes": lambda: ([2, 3],),
+}
+
+
+@pytest.mark.parametrize("name", OPCHECKS)
+def test_opcheck(ops, name):
+    outcome = torch.library.opcheck(getattr(torch.ops.notation, name).default, OPCHECKS[name]())
+    assert set(outcome.values()) == {"SUCCESS"}
+
+
+def test_inductor_trains_every_shape_with_one_graph(ops):
+    def step(x, bias):
+        return ops.affine(x.sin().T, None, bias, gain=2.0).square().sum()
+
+    counter = CompileCounterWithBackend("inductor")
+    compiled = torch.compile(step, fullgraph=True, dynamic=True, backend=counter)
+    for shape in ((4, 3), (5, 9), (17, 2)):
+        given = leaf(*shape), leaf(shape[0])
+        assert_close(*(torch.autograd.grad(f(*given), given) for f in (compiled, step)))
+    assert counter.frame_count == 1
+
+
+def test_formulas_mut_and_chosen_sizes_stay_symbolic(ops):
+    def step(x, total, width):
+        pooled = ops.pool(ops.gate(x), width, 2, [1, width])
+        ops.axpy(total[1:], pooled.sum(1)[1:])
+        return pooled, ops.positives(pooled.flatten())[1] * 2
+
+    counter = CompileCounterWithBackend("inductor")
+    compiled = torch.compile(step, fullgraph=True, dynamic=True, backend=counter)
+    for rows, length, width in ((5, 16, 3), (7, 22, 2), (4, 30, 5)):
+        x, ours, theirs = torch.randn(rows, length), torch.zeros(rows), torch.zeros(rows)
+        assert_close(compiled(x, ours, width), step(x, theirs, width))
+        assert_close(ours, theirs)
+    assert counter.frame_count == 1
+
+
+def test_an_operator_compiles_by_itself(ops):
+    x = torch.randn(2, 4)
+    assert_close(torch.compile(ops.gate, fullgraph=True, backend="aot_eager")(x), ops.gate(x))
+    torch.compile(ops.axpy, fullgraph=True, backend="aot_eager")(x, x.clone(), -1.0)
+    assert not x.any()
+
+
+def test_compiled_calls_are_refused_with_values(ops):
+    compiled = torch.compile(
+        lambda x: ops.gate(x), fullgraph=True, dynamic=True, backend="aot_eager"
+    )
+    with pytest.raises(Exception, match="no size D makes 2 \\* D equal 5"):
+        compiled(torch.ones(3, 5))
+    compiled(torch.ones(3, 4))
+    with pytest.raises(Exception, match="no size D makes 2 \\* D equal 7"):
+        compiled(torch.ones(3, 7))
+
+
+def test_a_missing_gradient_compiles_and_raises_when_asked(ops):
+    def both(x):
+        return x * 2, ops.gate(x)
+
+    compiled, x = torch.compile(both, fullgraph=True, backend="aot_eager"), leaf(4)
+    compiled(x)[0].sum().backward()
+    assert x.grad.tolist() == [2] * 4
+    with pytest.raises(RuntimeError, match="gate has no gradient"):
+        compiled(x)[1].sum().backward()
+
+
+def test_compiled_partial_gradients(ops):
+    compiled = torch.compile(lambda *a: ops.moments(*a, True), fullgraph=True, backend="aot_eager")
+    x, shift = leaf(2, 3, dtype=torch.float64), leaf(dtype=torch.float64)
+    assert_close(torch.autograd.grad(compiled(x, shift.detach())[0].sum(), x)[0], 2 * x)
+    with pytest.raises(RuntimeError, match="no gradient through total"):
+        compiled(x, shift.detach())[2].sum().backward()
+    with pytest.raises(RuntimeError, match="no gradient for shift"):
+        compiled(x, shift)[0].sum().backward()
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_model_exported_without_grad_still_trains(ops, strict):
+    with torch.no_grad():
+        program = torch.export.export(
+            Calls(lambda x: ops.affine(x, gain=3.0)),
+            (torch.ones(2, 4),),
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            strict=strict,
+        )
+    x = leaf(5, 4)
+    program.module()(x).sum().backward()
+    assert x.grad.unique().tolist() == [3]
+
+
+def test_saved_models_need_only_the_library(ops, notation, tmp_path):
+    model, example = Calls(lambda x: ops.pool(ops.gate(x), 2)), (torch.ones(2, 6),)
+    dynamic = ({0: torch.export.Dim("batch")},)
+    torch.export.save(
+        torch.export.export(model, example, dynamic_shapes=dynamic), tmp_path / "m.pt2"
+    )
+    traced = torch.jit._trace.trace(model, example)
+    assert "notation::pool" in str(traced.graph)
+    traced.save(tmp_path / "m.pt")
+    source = """
+        import sys, torch
+        torch.ops.load_library(sys.argv[1])
+        for model in torch.export.load("m.pt2").module(), torch.jit._serialization.load("m.pt"):
+            print(model(torch.ones(5, 6)).sum().item())
+    """
+    assert python(source, notation, cwd=tmp_path) == "20.0\n20.0\n"

@@ -12,7 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 add_compile_definitions(_GNU_SOURCE OPW_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -fopenmp-simd -funwind-tables
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers -fopenmp-simd -funwind-tables
                     $<$<BOOL:${OPW_DEVELOP}>:-Werror>)
 include_directories(include src)
 include(cmake/Embed.cmake)

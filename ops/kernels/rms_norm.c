@@ -24,8 +24,11 @@ OPW_KERNEL(rms_norm) {
     const T *x = a->x + r * D;
     T *y = a->y + r * D;
     const T_acc scale = (T_acc)(1 / sqrt(sum_of_squares(x, D) / (double)D + a->eps));
+    /* Reading the next row while this one is written keeps memory busy in both directions. */
+    const T *next = r + 1 < ctx->end ? x + D : x;
     int64_t i = 0;
     for (; i + T_lanes <= D; i += T_lanes) {
+      __builtin_prefetch(next + i);
       opw_vstore(y + i, opw_vload(x + i) * scale * opw_vload(weight + i));
     }
     for (; i < D; i++) opw_store(y + i, opw_load(x + i) * scale * opw_load(weight + i));

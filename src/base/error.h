@@ -9,7 +9,7 @@
 
 #define OPW_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define OPW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define OPW_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define OPW_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 #define OPW_TRY(call)                      \
   do {                                     \

@@ -21,6 +21,8 @@ int64_t opw_record(opw_trace *trace, opw_operation op, int64_t left, int64_t rig
 static bool calculate_with_symbol(opw_match *match, opw_operation op, int64_t left, int64_t right,
                                   int64_t *out) {
   if (!match->trace) return fail(match, overflows);
+  if (right == 0 && (op == OPW_DIV || op == OPW_MOD || op == OPW_CDIV))
+    return fail(match, "divides by zero");
   const bool additive = op == OPW_ADD || op == OPW_SUB;
   if ((additive && right == 0) || ((op == OPW_MUL || op == OPW_DIV) && right == 1)) {
     *out = left;
@@ -33,9 +35,6 @@ static bool calculate_with_symbol(opw_match *match, opw_operation op, int64_t le
 }
 
 bool opw_calculate(opw_match *match, opw_operation op, int64_t left, int64_t right, int64_t *out) {
-  if (right == 0 && (op == OPW_DIV || op == OPW_MOD || op == OPW_CDIV)) {
-    return fail(match, "divides by zero");
-  }
   if (OPW_UNLIKELY(opw_is_symbol(left) || opw_is_symbol(right))) {
     return calculate_with_symbol(match, op, left, right, out);
   }
@@ -47,6 +46,7 @@ bool opw_calculate(opw_match *match, opw_operation op, int64_t left, int64_t rig
     case OPW_MIN: *out = left < right ? left : right; break;
     case OPW_MAX: *out = left > right ? left : right; break;
     default: {
+      if (right == 0) return fail(match, "divides by zero");
       const int64_t rest = left % right; /* C rounds towards zero; rules round down */
       const bool negative = rest != 0 && (rest < 0) != (right < 0);
       const int64_t floor = left / right - negative;

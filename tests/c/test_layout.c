@@ -10,7 +10,7 @@ typedef struct {
   opw_tensor tensor;
 } view;
 
-static void draw(view *v, int32_t *buffer, uint64_t *seed) {
+static void draw(view *v, void *buffer, uint64_t *seed) {
   const int64_t start = ROOM / 2 + (int64_t)(next_random(seed) % 20);
   v->count = 1;
   for (int i = 0; i < RANK; i++) {
@@ -22,7 +22,7 @@ static void draw(view *v, int32_t *buffer, uint64_t *seed) {
     for (int64_t i = RANK - 1, rest = flat; i >= 0; rest /= v->shape[i--])
       v->offsets[flat] += rest % v->shape[i] * v->strides[i];
   }
-  v->tensor = (opw_tensor){buffer + start, v->shape, v->strides, RANK, OPW_I32};
+  v->tensor = (opw_tensor){(int32_t *)buffer + start, v->shape, v->strides, RANK, OPW_I32};
 }
 
 static int pairs_shared(const view *a, const view *b) {

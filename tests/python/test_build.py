@@ -98,12 +98,14 @@ def test_cc_and_cflags_apply(tmp_path):
 
 
 def test_a_project_adds_sources_and_libraries(tmp_path):
-    head = "build:\n  sources: [src/*.c]\n  libraries: [vendor/libone.a, vendor/libtwo.so, rt]\n  cflags: -DA=100 -DB=1"
+    head = "build:\n  sources: [src/*.c]\n  cflags: -DA=100 -DB=1\n"
+    head += "  libraries: [vendor/libone.a, vendor/libtwo.so, rt]"
     project = constant_project(tmp_path, "helper()", head=head)
     write(
         project,
         {
-            "src/helper.c": "float one(void), two(void);\nfloat helper(void) { return A * B + one() + two(); }\n",
+            "src/helper.c": "float one(void), two(void);\n"
+            "float helper(void) { return A * B + one() + two(); }\n",
             "vendor/one.c": "float one(void) { return 1; }",
             "vendor/two.c": "float two(void) { return 20; }",
         },
@@ -235,7 +237,7 @@ def test_show_reads_a_library_as_its_definitions(bundled, tmp_path):
     ("level", "register"), [("baseline", "xmm"), ("v3", "ymm"), ("v4", "[yz]mm")]
 )
 def test_plain_loops_vectorise_in_every_type(tmp_path, level, register):
-    types = "f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64".split()
+    types = ["f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
     project = tmp_path.parent / "vectorised"
     write(
         project,

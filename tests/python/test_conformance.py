@@ -4,10 +4,14 @@ import re
 
 import numpy as np
 import pytest
-from hosts import BF16, HOSTS
 from numpy.testing import assert_allclose, assert_array_equal
 
-DTYPES = [np.dtype(code) for code in "e f d b h i l B H I L ? F D".split()] + [BF16]
+from hosts import BF16, HOSTS
+
+DTYPES = [
+    np.dtype(code)
+    for code in ["e", "f", "d", "b", "h", "i", "l", "B", "H", "I", "L", "?", "F", "D"]
+] + [BF16]
 
 
 @pytest.fixture(params=HOSTS)
@@ -137,7 +141,8 @@ REFUSALS = [
         "affine",
         (ROW, floats(4)),
         {},
-        "affine: scale has shape [4], which does not fit T[D]?: axis 0 must be D; here D = 5 (from x)",
+        "affine: scale has shape [4], which does not fit T[D]?: "
+        "axis 0 must be D; here D = 5 (from x)",
     ),
     (
         "affine",

@@ -26,8 +26,8 @@ SOURCE = """
         gc.collect()
         return mallinfo().field7 + 16 * sys.getallocatedblocks()
 
-    before = held_after(500)
-    print(held_after(5000) - before)
+    # Caches fill once, and a leak shows in every stretch.
+    print(np.diff([held_after(2500) for _ in range(5)]).min())
 """
 IN_PLACE = """
     ops, x = opwright.{0}.load(sys.argv[1]), {1}.ones((4, 4), dtype={1}.float32)
@@ -56,4 +56,4 @@ SETUPS = {
 @pytest.mark.parametrize("host", SETUPS)
 def test_no_growth(notation, host):
     growth = int(python(SOURCE.format(setup=SETUPS[host]), notation, ROOT / "tests/python"))
-    assert growth < 5000 * 8  # the least that one leak in each round could take is 16 bytes
+    assert growth < 2500 * 8  # the least that one leak in each round could take is 16 bytes

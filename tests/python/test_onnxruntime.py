@@ -4,11 +4,11 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from hosts import model_of, session
 from numpy.testing import assert_allclose
 from onnx import TensorProto, helper
 
 import opwright.torch
+from hosts import model_of, session
 
 
 def value(name, shape, kind=TensorProto.FLOAT):

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from hosts import BF16, HOSTS
 from numpy.testing import assert_allclose
 from support import python
 
 import opwright.torch
+from hosts import BF16, HOSTS
 
 TOLERANCES = {np.dtype("f4"): 1e-5, np.dtype("f8"): 1e-12, np.dtype("f2"): 1e-3, BF16: 8e-3}
 SHAPES = [(0, 8), (3, 0), (1,), (2, 3, 7), (5, 32), (4, 77), (600, 1031)]

@@ -148,7 +148,8 @@ def test_the_library_loads_with_no_python_layer(notation):
     source = """
         import sys, torch
         torch.ops.load_library(sys.argv[1])
-        print(torch.ops.notation.pool(torch.ones(1, 3), width=2).tolist(), "opwright" in sys.modules)
+        y = torch.ops.notation.pool(torch.ones(1, 3), width=2)
+        print(y.tolist(), "opwright" in sys.modules)
     """
     assert python(source, notation) == "[[2.0, 2.0]] False\n"
 

@@ -52,12 +52,14 @@ def load(path: PathLike) -> Operators:
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:
-    registry = torch.library.Library(library.name, "FRAGMENT")  # type: ignore[no-untyped-call]
+    registry = torch.library.Library(library.name, "FRAGMENT")
     for op in library.ops.values():
         for name in (op.name, f"_{op.name}"):
             fake = functools.partial(_shapes.fake_results, op)
             torch.library.register_fake(f"{library.name}::{name}", fake, lib=registry)
         _autograd.register(registry, op)
+        for key in ("Autograd", "ADInplaceOrView"):
+            registry.impl(f"_{op.name}", torch.library.fallthrough_kernel, key)
     return Operators(library, _define), registry
 
 

@@ -67,7 +67,10 @@ class _DifferentiableKernel(_Kernel):
         self.grad_overload = overload(grad)
         self.taken = {p.name for p in grad.parameters}
         self.given = {p.name for p in grad.outputs}
-        self.saved = [p.name for p in op.inputs + op.outputs if p.name in self.taken]
+        self.undefined = [i for i, p in enumerate(op.inputs) if f"d_{p.name}" not in self.given]
+        self.saved = {
+            p.name: i for i, p in enumerate(op.inputs + op.outputs) if p.name in self.taken
+        }
         self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
 
     def no_gradient_for(self, name: str) -> str:
@@ -75,70 +78,75 @@ class _DifferentiableKernel(_Kernel):
 
     def record(self, keys: Any, arguments: list[Any]) -> Any:
         # A node of its own raises only if this very input's gradient is asked for.
-        for i, p in enumerate(self.op.inputs):
-            if f"d_{p.name}" not in self.given and torch._C._any_requires_grad(arguments[i]):
-                arguments[i] = NoGradient.run(self.no_gradient_for(p.name), arguments[i].clone())
+        for i in self.undefined:
+            if torch._C._any_requires_grad(arguments[i]):
+                message = self.no_gradient_for(self.op.inputs[i].name)
+                arguments[i] = NoGradient.run(message, arguments[i].clone())
         modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
         return self.function.run((self, keys, modes), *arguments)
 
-    def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
-        op = self.op
-        values = ctx.attrs | dict(zip(self.saved, ctx.saved_tensors, strict=True))
-        checks = []
-        for p, gradient in zip(op.outputs, incoming, strict=True):
-            name = f"d_{p.name}"
-            if name in self.taken and gradient is None and p.name in ctx.kinds:
-                values.setdefault(name, torch.zeros(ctx.kinds[p.name][0], **ctx.kinds[p.name][1]))
-            elif name in self.taken:
-                values.setdefault(name, gradient)
-            elif gradient is not None:
-                message = (
-                    f"{op.name} has no gradient through {p.name}: {self.grad.name} takes no {name}"
+    def call_grad(self, ctx: Any, incoming: Sequence[Any]) -> dict[str, Any]:
+        op, grad = self.op, self.grad
+        values = dict(zip(self.saved, ctx.saved_tensors, strict=True))
+        values.update(zip((p.name for p in op.attrs), ctx.attrs, strict=True))
+        for p, gradient, kind in zip(
+            op.outputs, incoming, ctx.kinds[len(op.inputs) :], strict=True
+        ):
+            if f"d_{p.name}" in self.taken:
+                unused = gradient is None and kind is not None
+                values.setdefault(
+                    f"d_{p.name}", _filled(torch.zeros(()), *kind) if unused else gradient
                 )
-                checks.append(zero_or_raise(gradient.detach(), message))
         returned = self.grad_overload(
-            *(values.get(p.name, p.default) for p in self.grad.parameters)
+            *with_defaults(grad, [values.get(p.name) for p in grad.parameters])
         )
-        found = dict(
-            zip((p.name for p in self.grad.outputs), _as_list(self.grad, returned), strict=True)
-        )
+        return dict(zip((p.name for p in grad.outputs), _as_list(grad, returned), strict=True))
+
+    def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
+        op, found = self.op, self.call_grad(ctx, incoming)
+        ignored = f"{op.name} has no gradient through {{0}}: {self.grad.name} takes no d_{{0}}"
+        checks = [
+            zero_or_raise(gradient.detach(), ignored.format(p.name))
+            for p, gradient in zip(op.outputs, incoming, strict=True)
+            if gradient is not None and f"d_{p.name}" not in self.taken
+        ]
         gradients = []
-        for p, needed in zip(op.inputs, ctx.needs_input_grad[1:], strict=False):
+        for p, needed, kind in zip(op.inputs, ctx.needs_input_grad[1:], ctx.kinds, strict=False):
             gradient = found.get(f"d_{p.name}") if needed else None
             if needed and gradient is None:
-                gradient = self.stand_in(p.name, incoming, *ctx.kinds[p.name])
+                gradient = _filled(self.stand_in(p.name, incoming), *kind)
             # Adding the zeros keeps the checks in a compiled graph.
             gradients.append(None if gradient is None else sum(checks, gradient))
         return gradients
 
-    def stand_in(self, name: str, incoming: Sequence[Any], shape: Any, options: Any) -> Any:
+    def stand_in(self, name: str, incoming: Sequence[Any]) -> Any:
         """For a gradient that the operator did not give: zero only if all that came in was."""
         flowing = torch.stack(
             [gradient.any() for gradient in incoming if gradient is not None]
         ).any()
         if f"d_{name}" in self.given:  # its `if` was false, and no node is waiting to raise
-            flowing = zero_or_raise(flowing, self.no_gradient_for(name))
-        return flowing.to(**options).expand(shape)
+            return zero_or_raise(flowing, self.no_gradient_for(name))
+        return flowing
+
+
+def _filled(scalar: torch.Tensor, shape: Any, dtype: torch.dtype, device: Any) -> torch.Tensor:
+    return scalar.to(device, dtype).expand(shape)
 
 
 class _Differentiated(InDispatcher):
     @staticmethod
     def forward(ctx: Any, call: Any, *arguments: Any) -> Any:
-        kernel, keys, (reverse_mode, forward_mode) = call
-        # The levels of torch.func that are below this one still have to record the call.
-        with torch.set_grad_enabled(reverse_mode), forward_ad._set_fwd_grad_enabled(forward_mode):
+        kernel, keys, (reverse, forward) = call
+        if torch._C._are_functorch_transforms_active():  # the levels below still record the call
+            with torch.set_grad_enabled(reverse), forward_ad._set_fwd_grad_enabled(forward):
+                returned = kernel.below_autograd(keys, arguments)
+        else:
             returned = kernel.below_autograd(keys, arguments)
-        op = kernel.op
-        names = (p.name for p in op.parameters + op.outputs)
-        values = dict(zip(names, (*arguments, *_as_list(op, returned)), strict=True))
-        ctx.kernel = kernel
-        ctx.attrs = {p.name: values[p.name] for p in op.attrs if values[p.name] is not None}
-        ctx.kinds = {
-            name: (value.shape, {"dtype": value.dtype, "device": value.device})
-            for name, value in values.items()
-            if isinstance(value, torch.Tensor)
-        }
-        ctx.save_for_backward(*(values[name] for name in kernel.saved))
+        count = len(kernel.op.inputs)
+        tensors = (*arguments[:count], *_as_list(kernel.op, returned))
+        ctx.kernel, ctx.attrs = kernel, arguments[count:]
+        ctx.kinds = [None if t is None else (t.shape, t.dtype, t.device) for t in tensors]
+        ctx.save_for_backward(*[tensors[i] for i in kernel.saved.values()])
         ctx.set_materialize_grads(False)
         return returned
 

@@ -30,7 +30,7 @@ def _attribute(parameter: Parameter, value: Any) -> Any:
     return items[0]
 
 
-def _integer_from(kind: str, inputs: list[Any], attrs: dict[str, int], shape: list[int]) -> Any:
+def _integer_from(kind: str, inputs: list[Any], attrs: dict[str, Any], shape: list[int]) -> Any:
     size: Any = torch.onnx.ops.symbolic(kind, inputs, attrs, dtype=torch.int64, shape=shape).item()
     torch._check(size >= 0)
     return size

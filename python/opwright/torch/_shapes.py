@@ -36,7 +36,12 @@ def _chosen_size(bound: Any, _: Any) -> Any:
     return size
 
 
-OPERATIONS = {"<": torch.sym_min, ">": torch.sym_max, "=": _require_equal, "?": _chosen_size}
+OPERATIONS: dict[str, Any] = {
+    "<": torch.sym_min,
+    ">": torch.sym_max,
+    "=": _require_equal,
+    "?": _chosen_size,
+}
 
 
 def _describe(value: Any) -> Any:

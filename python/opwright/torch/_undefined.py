@@ -28,6 +28,8 @@ class InDispatcher(_SingleLevelFunction):
 
     @classmethod
     def run(cls, *arguments: Any) -> Any:
+        if not torch._C._are_functorch_transforms_active():
+            return cls.apply(*arguments)  # type: ignore[attr-defined]
         with enable_single_level_autograd_function():
             return cls.apply(*arguments)  # type: ignore[attr-defined]
 

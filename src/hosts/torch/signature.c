@@ -20,39 +20,46 @@ static const char *default_text(opw_scope *scope, const opw_attr *attr) {
   }
 }
 
-static const char *type_text(opw_scope *scope, const opw_schema *schema, int argument) {
+/* After one default PyTorch wants only defaults. A required argument there defaults to None,
+ * which the call path refuses by name. */
+typedef struct {
+  opw_torch_signature signature;
+  opw_text text;
+  int count;
+  bool defaulted;
+} writer;
+
+static void add_argument(writer *w, const char *type, const char *name, bool skippable,
+                         const char *literal) {
+  w->defaulted |= skippable;
+  const bool boxed = w->signature.boxed[w->count] = w->defaulted && !literal;
+  opw_text_add(&w->text, "%s%s%s %s%s", w->count++ ? ", " : "", type, boxed ? "?" : "", name,
+               opw_is_python_keyword(name) ? "_" : "");
+  if (w->defaulted) opw_text_add(&w->text, "=%s", literal ? literal : "None");
+}
+
+opw_torch_signature opw_torch_signature_of(opw_scope *scope, const opw_op *op) {
   /* SymInt, so that torch.compile does not make a new graph for each value. */
   static const char *const attr_types[] = {
       [OPW_INT] = "SymInt", [OPW_FLOAT] = "float",   [OPW_FLAG] = "bool",
       [OPW_STRING] = "str", [OPW_INTS] = "SymInt[]", [OPW_FLOATS] = "float[]",
   };
-  if (argument >= schema->input_count) {
-    return attr_types[schema->attrs[argument - schema->input_count].kind];
-  }
-  return schema->inputs[argument].mut ? opw_format(scope, "Tensor(a%d!)", argument) : "Tensor";
-}
-
-opw_torch_signature opw_torch_signature_of(opw_scope *scope, const opw_op *op) {
   const opw_schema *schema = op->schema;
-  opw_torch_signature signature = {.op = op};
-  opw_text text = opw_text_new(scope);
-  opw_text_add(&text, "(");
-  /* After one default PyTorch wants only defaults. A required argument there defaults to None,
-   * which the call path refuses by name. */
-  bool defaulted = false;
-  for (int i = 0; i < schema->input_count + schema->attr_count; i++) {
-    const opw_attr *attr = i < schema->input_count ? NULL : &schema->attrs[i - schema->input_count];
-    const char *literal = attr ? default_text(scope, attr) : NULL;
-    defaulted |= attr ? attr->optional || attr->fallback.kind : schema->inputs[i].optional;
-    signature.boxed[i] = defaulted && !literal;
-    const char *name = (attr ? attr->entry : schema->inputs[i].entry)->name;
-    opw_text_add(&text, "%s%s%s %s%s", i ? ", " : "", type_text(scope, schema, i),
-                 signature.boxed[i] ? "?" : "", name, opw_is_python_keyword(name) ? "_" : "");
-    if (defaulted) opw_text_add(&text, "=%s", literal ? literal : "None");
+  writer w = {.signature = {.op = op}, .text = opw_text_new(scope)};
+  opw_text_add(&w.text, "(");
+  for (int i = 0; i < schema->input_count; i++) {
+    const opw_operand *input = &schema->inputs[i];
+    add_argument(&w, input->mut ? opw_format(scope, "Tensor(a%d!)", i) : "Tensor",
+                 input->entry->name, input->optional, NULL);
   }
-  opw_text_add(&text, ") -> %s", schema->output_count == 1 ? "" : "(");
-  for (int i = 0; i < schema->output_count; i++) opw_text_add(&text, i ? ", Tensor" : "Tensor");
-  opw_text_add(&text, "%s", schema->output_count == 1 ? "" : ")");
-  signature.text = text.chars;
-  return signature;
+  for (int i = 0; i < schema->attr_count; i++) {
+    const opw_attr *attr = &schema->attrs[i];
+    add_argument(&w, attr_types[attr->kind], attr->entry->name,
+                 attr->optional || attr->fallback.kind, default_text(scope, attr));
+  }
+  opw_text_add(&w.text, ") -> %s", schema->output_count == 1 ? "" : "(");
+  for (int i = 0; i < schema->output_count; i++) opw_text_add(&w.text, i ? ", Tensor" : "Tensor");
+  opw_text_add(&w.text, "%s", schema->output_count == 1 ? "" : ")");
+  w.signature.text = w.text.chars;
+  return w.signature;
 }

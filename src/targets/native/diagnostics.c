@@ -8,7 +8,7 @@ static const char *source_of(const opw_command *command) { return command->input
 
 /* The compiler ran in the project, but the user's editor is where the user is. */
 static void add_log(opw_text *report, const char *log, const char *folder) {
-  while (*log) {
+  while (log && *log) {
     const size_t length = strcspn(log, "\n");
     const size_t path_length = strcspn(log, ":\n");
     const char *path = opw_copy(report->scope, log, path_length);

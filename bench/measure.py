@@ -1,0 +1,39 @@
+"""Timing side by side, and the table of targets."""
+
+import subprocess
+import timeit
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+missed = []
+
+
+def build(project):
+    subprocess.run(["opwright", "build", project], check=True, stdout=subprocess.DEVNULL)
+    (library,) = Path(project).glob("build/lib*.so")
+    return library
+
+
+def race(contenders, number, rounds, names=None):
+    """Each one's best time for one call, in microseconds. They take turns, so noise is shared."""
+    timers = {name: timeit.Timer(call, globals=names) for name, call in contenders.items()}
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds):
+        for name, timer in timers.items():
+            timer.timeit(1)
+            best[name] = min(best[name], timer.timeit(number) / number * 1e6)
+    return best
+
+
+def heading(text):
+    print(f"\n{text}", flush=True)
+
+
+def times(label, best, unit="us"):
+    print(f"  {label}: " + ", ".join(f"{name} {time:.4g}" for name, time in best.items()), unit)
+
+
+def target(what, figure, holds):
+    print(f"    {'ok    ' if holds else 'MISSED'} {what}: {figure}", flush=True)
+    if not holds:
+        missed.append(what)

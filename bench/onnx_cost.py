@@ -1,0 +1,36 @@
+"""What one node costs in ONNX Runtime."""
+
+import numpy as np
+import onnxruntime as ort
+from measure import ROOT, build, heading, race, target, times
+from onnx import TensorProto, helper
+
+LONG = 1001
+
+
+def chain(kind, domain, length):
+    """A function that runs `length` such nodes in a row on an array."""
+    nodes = [helper.make_node(kind, [f"v{i}"], [f"v{i + 1}"], domain=domain) for i in range(length)]
+    ends = ([helper.make_tensor_value_info(f"v{i}", TensorProto.FLOAT, [4])] for i in (0, length))
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("bench", 1)]
+    model = helper.make_model(
+        helper.make_graph(nodes, "chain", *ends), opset_imports=opsets, ir_version=9
+    )
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.register_custom_ops_library(str(build(ROOT / "bench/project")))
+    session = ort.InferenceSession(model.SerializeToString(), options)
+    return lambda x: session.run(None, {"v0": x})
+
+
+def run():
+    x = np.ones(4, np.float32)
+    kinds = {"ours": ("neg", "bench"), "Neg": ("Neg", "")}
+    chains = {(name, n): chain(*kind, n) for name, kind in kinds.items() for n in (1, LONG)}
+    best = race({key: lambda f=f: f(x) for key, f in chains.items()}, 10, 60)
+    node = {name: (best[name, LONG] - best[name, 1]) / (LONG - 1) for name in kinds}
+    heading("One ONNX Runtime node on 4 floats")
+    times(f"from a chain of {LONG}, less a chain of 1", node)
+    ratio = node["ours"] / node["Neg"]
+    target("at most 1.8 of the built-in Neg", f"{ratio:.2f}", ratio <= 1.8)

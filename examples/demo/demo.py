@@ -1,0 +1,68 @@
+"""Builds the operator in this folder and the bundled ones, trains a small model with them in
+PyTorch, and serves it from ONNX Runtime with the same library files."""
+
+import logging
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import onnxruntime
+import torch
+
+import opwright.torch
+
+HERE = Path(__file__).resolve().parent
+WIDTH = 96
+logging.disable(logging.WARNING)
+warnings.simplefilter("ignore", FutureWarning)
+
+
+def build(project):
+    start = time.perf_counter()
+    subprocess.run([Path(sys.executable).with_name("opwright"), "build", project], check=True)
+    print(f"  in {time.perf_counter() - start:.2f} s", flush=True)
+    return next(project.glob("build/lib*.so"))
+
+
+libraries = build(HERE), build(HERE.parents[1] / "ops")
+demo, bundled = map(opwright.torch.load, libraries)
+print(f"PyTorch {torch.__version__}: level {demo.__isa__}, {torch.get_num_threads()} threads")
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.last = torch.nn.Linear(1, WIDTH), torch.nn.Linear(WIDTH, 1)
+        self.alpha = torch.nn.Parameter(torch.linspace(1, 6, WIDTH))
+        self.weight = torch.nn.Parameter(torch.ones(WIDTH))
+
+    def forward(self, x):
+        return self.last(bundled.rms_norm(demo.snake(self.first(x), self.alpha), self.weight))
+
+
+torch.manual_seed(0)
+model = Model()
+x = torch.linspace(-2, 2, 2048)[:, None]
+optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+for step in range(301):
+    loss = (model(x) - torch.sin(4 * x)).square().mean()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    if step % 100 == 0:
+        print(f"  step {step:3}: loss {loss.item():.5f}")
+assert loss < 0.01, "the model did not learn sin(4x)"
+
+path = HERE / "build/model.onnx"
+torch.onnx.export(
+    model.eval(), (x[:2],), path, dynamo=True, dynamic_shapes=({0: "batch"},), verbose=False
+)
+options = onnxruntime.SessionOptions()
+for library in libraries:
+    options.register_custom_ops_library(str(library))
+(served,) = onnxruntime.InferenceSession(path, options).run(None, {"x": x.numpy()})
+difference = (torch.from_numpy(served) - model(x)).abs().max().item()
+print(f"Served from ONNX Runtime {onnxruntime.__version__}: at most {difference:.1e} from PyTorch")
+assert difference < 1e-4, "the hosts disagree"

@@ -14,6 +14,7 @@ endif()
 add_compile_definitions(_GNU_SOURCE OPW_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers -fopenmp-simd -funwind-tables
                     $<$<BOOL:${OPW_DEVELOP}>:-Werror>)
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 include_directories(include src)
 include(cmake/Embed.cmake)
 

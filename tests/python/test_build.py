@@ -246,7 +246,8 @@ def test_plain_loops_vectorise_in_every_type(tmp_path, level, register):
             "    inputs: {x: 'T[N]', z: 'T[N]'}\n    outputs: {y: 'T[N]'}\n",
             "kernels/f.c": '#include "f.h"\nOPW_KERNEL(f) {\n'
             "  for (int64_t i = 0; i < a->N; i++)\n"
-            "    opw_store(a->y + i, opw_load(a->x + i) + opw_load(a->z + i));\n  return OPW_OK;\n}\n",
+            "    opw_store(a->y + i, opw_load(a->x + i) + opw_load(a->z + i));\n"
+        "  return OPW_OK;\n}\n",
         },
     )
     build(project)

@@ -129,7 +129,7 @@ OPW_PLAIN_ELEMENT(c128)
 
 /* Writes v to the element at p. Floating types round once, to nearest, ties to even. */
 #define opw_store(p, v) __extension__({                                                     \
-  __auto_type opw_stored = (v);                                                             \
+  __typeof__(v) opw_stored = (v);                                                           \
   _Generic(*(p),                                                                            \
     opw_f16: _Generic(opw_stored, float: opw_store_f16, default: opw_store_f16_wide),       \
     opw_bf16: _Generic(opw_stored, float: opw_store_bf16, default: opw_store_bf16_wide),    \

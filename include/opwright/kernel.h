@@ -11,6 +11,11 @@
 #include "opwright/element.h"
 #include "opwright/vector.h"
 
+/* A write to a read-only input. Clang has this under incompatible-pointer-types. */
+#ifndef __clang__
+#pragma GCC diagnostic error "-Wdiscarded-qualifiers"
+#endif
+
 /* Declares T, T_acc, T_vec and T_lanes for one type variable. */
 #define OPW_TYPE_VARIABLE(name, type) OPW_TYPE_VARIABLE_OF(name, type)
 #define OPW_TYPE_VARIABLE_OF(name, type) \

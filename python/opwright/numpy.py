@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,13 @@ def _call(op: Operator, *given: Any) -> Any:
     arguments = Arguments(op)
     count = len(op.inputs)
     arrays = {i: _set_input(arguments, i, given[i]) for i in range(count) if given[i] is not None}
+    copied = [
+        i for i in arrays if op.inputs[i].mut and not np.may_share_memory(arrays[i], given[i])
+    ]
+    for i, j in itertools.product(copied, arrays):
+        if i != j and op.inputs[j].mut and np.shares_memory(given[i], given[j]):
+            names = f"{op.inputs[i].name} and {op.inputs[j].name}"
+            raise Refused(f"{op.name}: {names} are both written in place, but they overlap")
     for index in range(count, len(given)):
         arguments.set_attr(index, given[index])
 
@@ -75,7 +83,6 @@ def _call(op: Operator, *given: Any) -> Any:
         if raised:
             raise raised.pop() from None
         raise
-    for index, array in arrays.items():
-        if op.inputs[index].mut and not np.may_share_memory(array, given[index]):
-            np.copyto(given[index], array)
+    for index in copied:
+        np.copyto(given[index], arrays[index])
     return bare_or_tuple(results)

@@ -228,7 +228,9 @@ static opw_name_set sizes_spanned(const opw_schema *schema, const opw_operand *o
 static void compile_parallel(opw_scope *scope, opw_schema *schema, const opw_entry *entry) {
   static const char form[] = "parallel: names one axis, run or let, as in parallel: rows";
   opw_lexer lexer = opw_lexer_open(scope, entry->rule, entry->rule_at, form);
-  if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a name");
+  if (lexer.kind != OPW_TOKEN_WORD && !opw_lexer_sees(&lexer, "...")) {
+    opw_lexer_unexpected(&lexer, "a name");
+  }
   const opw_expr axis = {.at = entry->rule_at, .name = opw_lexer_take_text(&lexer)};
   opw_lexer_expect_end(&lexer);
   const int name = schema->parallel = opw_resolve_name(scope, schema, &axis);

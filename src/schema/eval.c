@@ -137,15 +137,26 @@ static int64_t compare(opw_match *match, const opw_expr *expr, opw_slot left, op
 }
 
 /* The right side is not evaluated if the left decides, and cannot fail if the left might. */
-static bool eval_logic(opw_match *match, const opw_expr *expr, int64_t left, opw_slot *out) {
-  const int64_t deciding = expr->op == OPW_OR;
-  if (left == deciding) {
-    out->integer = left;
+static bool eval_logic(opw_match *match, const opw_expr *expr, opw_slot *out,
+                       bool eval(opw_match *, const opw_expr *, opw_slot *)) {
+  if (!eval(match, expr->left, out)) return false;
+  const int64_t left = out->integer;
+  if (expr->op == OPW_NOT) {
+    if (left != OPW_UNKNOWN) out->integer = !left;
     return true;
   }
-  const bool evaluated = opw_eval(match, expr->right, out);
+  const int64_t deciding = expr->op == OPW_OR;
+  if (left == deciding) return true;
+  const bool evaluated = eval(match, expr->right, out);
   if (left != OPW_UNKNOWN) return evaluated;
   if (!evaluated || out->integer != deciding) out->integer = OPW_UNKNOWN;
+  return true;
+}
+
+bool opw_eval_condition(opw_match *match, const opw_expr *expr, opw_slot *out_value) {
+  if (!(expr->reads & match->absent)) return opw_eval(match, expr, out_value);
+  if (expr->op >= OPW_AND) return eval_logic(match, expr, out_value, opw_eval_condition);
+  out_value->integer = OPW_UNKNOWN;
   return true;
 }
 
@@ -155,19 +166,13 @@ bool opw_eval_node(opw_match *match, const opw_expr *expr, opw_slot *out_value) 
     return true;
   }
   if (opw_reads_list(expr->op)) return eval_list_read(match, expr, out_value);
+  if (expr->op >= OPW_AND) return eval_logic(match, expr, out_value, opw_eval);
   opw_slot left;
   if (!opw_eval(match, expr->left, &left)) return false;
-  switch (expr->op) {
-    case OPW_TO_FLOAT:
-      match->vague |= match->trace && opw_is_symbol(left.integer);
-      out_value->real = (double)left.integer;
-      return true;
-    case OPW_NOT:
-      out_value->integer = left.integer == OPW_UNKNOWN ? OPW_UNKNOWN : !left.integer;
-      return true;
-    case OPW_AND:
-    case OPW_OR: return eval_logic(match, expr, left.integer, out_value);
-    default: break;
+  if (expr->op == OPW_TO_FLOAT) {
+    match->vague |= match->trace && opw_is_symbol(left.integer);
+    out_value->real = (double)left.integer;
+    return true;
   }
   opw_slot right;
   if (!opw_eval(match, expr->right, &right)) return false;

@@ -64,6 +64,35 @@ static void check_gradient_attr(opw_scope *scope, const opw_schema *forward, con
   }
 }
 
+static unsigned types_of(const opw_schema *schema, const opw_operand *operand) {
+  unsigned types = 0;
+  for (int variant = 0; variant < schema->variant_count; variant++) {
+    types |= 1U << opw_operand_type(schema, variant, operand);
+  }
+  return types;
+}
+
+/* Hosts would cast or sum a gradient that does not fit its input, and say nothing. */
+static void check_gradient_output(opw_scope *scope, const opw_schema *forward,
+                                  const opw_schema *grad, const opw_operand *output) {
+  const opw_entry *entry = output->entry;
+  const int target = opw_gradient_target(forward->definition->inputs, entry->name);
+  if (target == OPW_NO_INDEX) {
+    opw_words known = {0};
+    add_gradient_names(scope, &known, forward->definition->inputs);
+    opw_raise(scope, entry->name_at, "'%s' is not a d_<input> of %s%s", entry->name, forward->name,
+              opw_suggest(scope, entry->name, known));
+  }
+  const opw_operand *input = &forward->inputs[target];
+  const bool ranked = input->has_shape && output->has_shape && !input->runs && !output->runs;
+  if (types_of(forward, input) & types_of(grad, output) &&
+      (!ranked || input->dim_count == output->dim_count)) {
+    return;
+  }
+  opw_raise(scope, entry->rule_at, "'%s' must have the type and shape of %s in %s: %s", entry->name,
+            input->entry->name, forward->name, input->entry->rule);
+}
+
 static void check_gradient(opw_scope *scope, const opw_library *library,
                            const opw_schema *forward) {
   const opw_entry *link = &forward->definition->grad;
@@ -84,12 +113,7 @@ static void check_gradient(opw_scope *scope, const opw_library *library,
     check_gradient_input(scope, forward, &grad->inputs[i]);
   for (int i = 0; i < grad->attr_count; i++) check_gradient_attr(scope, forward, &grad->attrs[i]);
   for (int i = 0; i < grad->output_count; i++) {
-    const opw_entry *entry = grad->outputs[i].entry;
-    if (opw_gradient_target(forward->definition->inputs, entry->name) != OPW_NO_INDEX) continue;
-    opw_words known = {0};
-    add_gradient_names(scope, &known, forward->definition->inputs);
-    opw_raise(scope, entry->name_at, "'%s' is not a d_<input> of %s%s", entry->name, forward->name,
-              opw_suggest(scope, entry->name, known));
+    check_gradient_output(scope, forward, grad, &grad->outputs[i]);
   }
 }
 

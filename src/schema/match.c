@@ -180,9 +180,9 @@ static opw_status match_let(opw_match *match, const opw_step *step) {
 }
 
 static opw_status check_condition(opw_match *match, const opw_step *step) {
-  if (step->reads & match->absent) return OPW_OK;
   opw_slot holds;
-  if (!opw_eval(match, step->formula.expr, &holds)) return opw_refuse_formula(match, step->formula);
+  if (!opw_eval_condition(match, step->formula.expr, &holds))
+    return opw_refuse_formula(match, step->formula);
   return holds.integer ? OPW_OK : opw_refuse(match, step->reads, "requires %s", step->formula.text);
 }
 

@@ -69,6 +69,9 @@ opw_status opw_check_values(opw_match *match, const opw_operand *operand, const 
 bool opw_eval_node(opw_match *match, const opw_expr *expr, opw_slot *out_value);
 bool opw_calculate(opw_match *match, opw_operation op, int64_t left, int64_t right, int64_t *out);
 
+/* Gives 0, 1 or OPW_UNKNOWN. A comparison of something absent is unknown. */
+bool opw_eval_condition(opw_match *match, const opw_expr *expr, opw_slot *out_value);
+
 static inline bool opw_eval(opw_match *match, const opw_expr *expr, opw_slot *out_value) {
   if (expr->op == OPW_NAME) {
     *out_value = match->slots[expr->index];

@@ -77,6 +77,14 @@ static void resolve_list_read(const resolver *r, opw_expr *expr) {
     opw_raise(r->scope, list->at, "'%s' is not a list attribute or a run of axes", list->name);
   }
   if (expr->right) resolve_as(r, &expr->right, OPW_INT);
+  const int name = opw_first(list->reads);
+  if (expr->right && expr->right->op == OPW_CONSTANT && name < r->schema->attr_count) {
+    const int64_t length = r->schema->attrs[name].length;
+    if (length != OPW_NO_INDEX && expr->right->constant.integer >= length) {
+      opw_raise(r->scope, expr->right->at, "this is past the end of %s; its items count from 0",
+                list->name);
+    }
+  }
   expr->type = list->type == OPW_FLOATS && expr->op != OPW_LEN ? OPW_FLOAT : OPW_INT;
 }
 

@@ -67,6 +67,13 @@ TEST(axes_of_an_absent_input_are_zero_and_unchecked) {
                   "requires HQ % HK == 0");
 }
 
+TEST(only_the_comparisons_of_what_is_absent_are_skipped) {
+  const opw_schema *schema = schema_of(
+      "attrs: {lo: int, hi: 'int?'}, require: [0 <= lo <= hi, not hi == 0], outputs: {y: 'f32[]'}");
+  assert_string_equal(outcome(schema, ARGS(INT(5)), NULL), "[]");
+  assert_contains(outcome(schema, ARGS(INT(-5)), NULL), "requires 0 <= lo <= hi");
+}
+
 TEST(a_condition_speaks_before_a_let_divides) {
   const opw_schema *schema = schema_of(
       "inputs: {x: 'f32[N]'}, attrs: {s: int}, let: {M: N / s}, require: [s > 0], outputs: {y: "
@@ -104,5 +111,6 @@ TEST(solving_undoes_any_linear_form) {
 
 RUN_TESTS(CASE(division_rounds_down), CASE(precedence_and_functions), CASE(arithmetic_is_checked),
           CASE(a_later_input_can_fix_a_run), CASE(axes_of_an_absent_input_are_zero_and_unchecked),
+          CASE(only_the_comparisons_of_what_is_absent_are_skipped),
           CASE(a_condition_speaks_before_a_let_divides),
           CASE(symbols_leave_only_their_own_sizes_unknown), CASE(solving_undoes_any_linear_form))

@@ -247,10 +247,27 @@ def test_plain_loops_vectorise_in_every_type(tmp_path, level, register):
             "kernels/f.c": '#include "f.h"\nOPW_KERNEL(f) {\n'
             "  for (int64_t i = 0; i < a->N; i++)\n"
             "    opw_store(a->y + i, opw_load(a->x + i) + opw_load(a->z + i));\n"
-        "  return OPW_OK;\n}\n",
+            "  return OPW_OK;\n}\n",
         },
     )
     build(project)
     for name in types:
         code = run("objdump", "-d", project / f"build/objects/kernels/f/{level}-{name}.o").stdout
         assert re.search(f"(addp[sd]|padd[bwdq]) .*%{register}", code), name
+
+
+def test_fast_math_does_not_reach_the_process(tmp_path):
+    library = build(constant_project(tmp_path, "1"), env={"CFLAGS": "-Ofast -ffast-math"})
+    assert "set_fast_math" not in run("nm", library).stdout
+
+
+def test_a_write_to_an_input_does_not_compile(tmp_path):
+    project = constant_project(tmp_path, "(opw_store(a->x, 1), 0)")
+    assert "const" in opwright("build", project, status=1).stderr
+
+
+def test_the_unnamed_run_has_a_size(tmp_path):
+    project = constant_project(tmp_path, "a->opw_dots")
+    definition = project / "ops.yaml"
+    definition.write_text(definition.read_text().replace("x: f32[N]", "x: f32[..., N]"))
+    assert load(build(project)).f(np.zeros((2, 3, 1), "f4")).tolist() == [6]

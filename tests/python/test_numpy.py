@@ -136,3 +136,9 @@ def test_other_files_are_refused(tmp_path):
     run("cc", "-shared", "other.c", "-Dopwright_format=f", "-o", "foreign.so", cwd=tmp_path)
     with pytest.raises(opwright.Error, match="is not a library that `opwright build` made"):
         opwright.numpy.load(tmp_path / "foreign.so")
+
+
+def test_overlap_is_seen_in_any_byte_order(ops):
+    x = np.ones(3, ">f4")
+    with pytest.raises(opwright.Refused, match="overlap"):
+        ops.swap(x, x)

@@ -173,3 +173,15 @@ def test_a_damaged_file_is_read_or_refused_with_a_place(edits):
         if done.returncode == 0
         else re.match(r"/dev/stdin:\d+:\d+: ", done.stderr)
     )
+
+
+@pytest.mark.parametrize("rule", ["i32[Dim]", "f32[Dim, Dim]"])
+def test_a_gradient_must_fit_its_input(tmp_path, rule):
+    backward = f"  back:\n    inputs: {{weight: 'f32[Dim]'}}\n    outputs: {{d_weight: '{rule}'}}\n"
+    message = show(tmp_path, f"{CLEAN}    grad: back\n{backward}", status=1)
+    assert "'d_weight' must have the type and shape of weight in norm: T[Dim]" in message
+
+
+def test_an_index_past_a_fixed_length_is_refused(tmp_path):
+    text = CLEAN.replace("eps: float = 1e-6", "pad: int[2]") + "    require: pad[2] > 0\n"
+    assert "past the end of pad" in show(tmp_path, text, status=1)

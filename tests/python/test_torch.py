@@ -172,3 +172,25 @@ def test_a_copy_loads_and_another_build_is_refused(tmp_path):
         assert opwright.torch.load(path).f(torch.zeros(1)).item() == 1
     with pytest.raises(RuntimeError, match=f"from {first}, and {second} is a different build"):
         opwright.torch.load(second)
+
+
+def test_gradients_pass_through_vmap(ops):
+    x = torch.rand(3, 4, dtype=torch.float64)
+    gradient = torch.func.grad(lambda x: torch.vmap(ops.affine)(x).sum())(x)
+    assert_close(gradient, torch.func.grad(lambda x: ops.affine(x).sum())(x))
+    assert gradient.all()
+
+
+def test_an_inference_tensor_is_refused_before_it_is_written(ops):
+    with torch.inference_mode():
+        y = torch.zeros(2)
+    with pytest.raises(RuntimeError, match="does not allow y to be changed"):
+        ops.axpy(y, torch.ones(2))
+    assert not y.any()
+
+
+def test_the_dispatchers_complaints_name_the_operator(ops):
+    with pytest.raises(RuntimeError, match="copy: input x must be a tensor, but got nothing"):
+        ops.copy(None)
+    with pytest.raises(RuntimeError, match=r"notation::copy\(\) Expected"):
+        ops.copy("text")

@@ -25,10 +25,15 @@ if (
     or _has_torch_function({inputs})
     or _dispatch_modes()
     or _jit_tracing()
+    or _transforms()
     or _forward_ad._current_level >= 0
 ):
     return _watched({arguments})
-return _twin({arguments})
+try:
+    return _twin({arguments})
+except RuntimeError as _error:
+    _reword(_error, {inputs})
+    raise
 """
 _HELPERS = {
     "_compiling": torch.compiler.is_dynamo_compiling,
@@ -37,6 +42,7 @@ _HELPERS = {
     "_has_torch_function": torch.overrides.has_torch_function_variadic,
     "_dispatch_modes": torch._C._len_torch_dispatch_stack,
     "_jit_tracing": torch._C._is_tracing,
+    "_transforms": torch._C._are_functorch_transforms_active,
     "_forward_ad": torch.autograd.forward_ad,
 }
 
@@ -71,5 +77,15 @@ def _define(op: Operator) -> Function:
             return _onnx.add_node(op, arguments)
         return public(*arguments)
 
+    def reword(error: RuntimeError, *inputs: Any) -> None:
+        """The dispatcher's own complaints speak of the twin, and of backends for a None."""
+        missing = [
+            p for p, t in zip(op.inputs, inputs, strict=True) if t is None and not p.optional
+        ]
+        if missing:
+            error.args = (f"{op.name}: input {missing[0].name} must be a tensor, but got nothing",)
+        error.args = (str(error).replace(f"::_{op.name}", f"::{op.name}"),)
+
     twin = _shapes.overload(op, "_")._op
-    return define_function(op, _BODY, {**_HELPERS, "_watched": watched, "_twin": twin})
+    helpers = {**_HELPERS, "_watched": watched, "_twin": twin, "_reword": reword}
+    return define_function(op, _BODY, helpers)

@@ -113,6 +113,11 @@ class _DifferentiableKernel(_Kernel):
         gradients = []
         for p, needed, kind in zip(op.inputs, ctx.needs_input_grad[1:], ctx.kinds, strict=False):
             gradient = found.get(f"d_{p.name}") if needed else None
+            if gradient is not None and gradient.shape != kind[0]:
+                raise RuntimeError(
+                    f"{self.grad.name}: d_{p.name} has shape {list(gradient.shape)}, "
+                    f"but {p.name} has {list(kind[0])}"
+                )
             if needed and gradient is None:
                 gradient = _filled(self.stand_in(p.name, incoming), *kind)
             # Adding the zeros keeps the checks in a compiled graph.

@@ -38,15 +38,13 @@ enum {
 };
 
 /* ours, ONNX's name, its number. ONNX Runtime has no complex tensors. */
-#define OPW_ORT_TYPES(X)                                                                   \
-  X(OPW_F32, FLOAT, 1)                                                                     \
-  X(OPW_U8, UINT8, 2)                                                                      \
-  X(OPW_I8, INT8, 3)                                                                       \
-  X(OPW_U16, UINT16, 4)                                                                    \
-  X(OPW_I16, INT16, 5)                                                                     \
-  X(OPW_I32, INT32, 6)                                                                     \
-  X(OPW_I64, INT64, 7) X(OPW_BOOL, BOOL, 9) X(OPW_F16, FLOAT16, 10) X(OPW_F64, DOUBLE, 11) \
-      X(OPW_U32, UINT32, 12) X(OPW_U64, UINT64, 13) X(OPW_BF16, BFLOAT16, 16)
+/* clang-format off */
+#define OPW_ORT_TYPES(X)                                                                \
+  X(OPW_F32, FLOAT, 1) X(OPW_U8, UINT8, 2) X(OPW_I8, INT8, 3) X(OPW_U16, UINT16, 4)     \
+  X(OPW_I16, INT16, 5) X(OPW_I32, INT32, 6) X(OPW_I64, INT64, 7) X(OPW_BOOL, BOOL, 9)   \
+  X(OPW_F16, FLOAT16, 10) X(OPW_F64, DOUBLE, 11) X(OPW_U32, UINT32, 12)                 \
+  X(OPW_U64, UINT64, 13) X(OPW_BF16, BFLOAT16, 16)
+/* clang-format on */
 
 /* place in the table, name, result, parameters */
 #define OPW_ORT_FUNCTIONS(X)                                                                       \

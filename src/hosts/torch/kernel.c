@@ -144,16 +144,16 @@ static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *
 
 /* The dispatcher does not count a write to a `Tensor(a!)`, so autograd would go on trusting a saved
  * value that has changed. Copying a tensor to itself moves no data, and is counted. */
-static opw_status count_writes(frame *f, opw_status status) {
+static opw_status count_writes(frame *f) {
   for (int i = 0; i < f->schema->input_count; i++) {
     if (!f->schema->inputs[i].mut || f->args[i].kind == OPW_NONE) continue;
-    if (!opw_torch.aoti_torch_copy_(f->handles[i], f->handles[i], 0) || status) continue;
-    status = opw_error_set(&f->error, OPW_FAILED,
-                           "%s: PyTorch does not allow %s to be changed in "
-                           "place here: it needs a gradient, or it is an inference tensor",
-                           f->schema->name, f->schema->inputs[i].entry->name);
+    if (!opw_torch.aoti_torch_copy_(f->handles[i], f->handles[i], 0)) continue;
+    return opw_error_set(&f->error, OPW_INVALID,
+                         "%s: PyTorch does not allow %s to be changed in "
+                         "place here: it needs a gradient, or it is an inference tensor",
+                         f->schema->name, f->schema->inputs[i].entry->name);
   }
-  return status;
+  return OPW_OK;
 }
 
 /* As in PyTorch's own operators, an absent output is an undefined tensor: None, in Python. */
@@ -173,10 +173,10 @@ void opw_torch_call(int op, uint64_t *stack) {
   for (int i = 0; i < schema->output_count; i++) f.results[i] = NULL;
 
   opw_status status = read_stack(&f, signature, stack);
+  if (status == OPW_OK && schema->mut_count) status = count_writes(&f);
   if (status == OPW_OK) {
     const opw_host host = {.self = &f, .allocate = allocate, .parallel_for = parallel_for};
     status = opw_call(signature->op, f.args, &host, &f.error);
-    if (schema->mut_count && status != OPW_INVALID) status = count_writes(&f, status);
   }
   if (status == OPW_OK) status = fill_absent_results(&f);
   release_arguments(&f);

@@ -50,7 +50,7 @@ static kernel_names names_of(opw_scope *scope, const opw_schema *schema) {
   }
   const opw_field *fields = opw_kernel_fields(scope, schema);
   for (int i = 0; i < schema->slot_count; i++) {
-    if (fields[i].name) *OPW_PUSH(scope, names.items, names.count) = fields[i];
+    if (fields[i].what) *OPW_PUSH(scope, names.items, names.count) = fields[i];
   }
   return names;
 }

@@ -44,7 +44,9 @@ static void add_size_fields(opw_scope *scope, const opw_name *name, opw_field *f
         (opw_field){"int64_t ", opw_format(scope, "max_%s", text),
                     opw_format(scope, "the bound of %s", text), name->formula.text, name->at};
     field[2] = (opw_field){"int64_t *", text, "an axis", "store the size used here", name->at};
-  } else if (strcmp(text, "...") != 0) {
+  } else if (strcmp(text, "...") == 0) {
+    *field = (opw_field){"int64_t ", "opw_dots", .note = "the product of the axes in ..."};
+  } else {
     const char *note = name->kind == OPW_NAME_RUN ? "the product of the run" : name->formula.text;
     *field = (opw_field){"int64_t ", text, name->kind == OPW_NAME_LET ? "a let" : "an axis", note,
                          name->at};

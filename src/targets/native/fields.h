@@ -7,7 +7,7 @@
 typedef struct {
   const char *type; /* ready to be followed by the name */
   const char *name; /* NULL if the field is the runtime's own */
-  const char *what; /* "input x", for messages */
+  const char *what; /* "an input", for messages; NULL if the name is not the user's */
   const char *note;
   opw_place at;
 } opw_field;

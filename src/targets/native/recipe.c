@@ -154,7 +154,12 @@ static void write_link(writer *w, const opw_project *project) {
   ADD(scope, words, "-shared", "-Wl,-z,nodelete,-z,defs,--build-id",
       "-Wl,--version-script=" OPW_SDK "/exports.map",
       "-Wl,--dependency-file=" OPW_OBJECTS "/library.so.d");
-  opw_words_extend(scope, words, w->flags);
+  /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
+  static const char *const unsafe[] = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"};
+  for (int i = 0; i < w->flags.count; i++) {
+    if (opw_words_find(OPW_WORDS(unsafe), w->flags.items[i]) < 0)
+      ADD(scope, words, w->flags.items[i]);
+  }
   opw_words_extend(scope, words, link->inputs);
   ADD(scope, words, "-Wl,--whole-archive", OPW_SDK "/runtime.a", "-Wl,--no-whole-archive");
   ADD(scope, &link->inputs, OPW_SDK "/runtime.a", OPW_SDK "/exports.map");

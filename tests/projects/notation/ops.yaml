@@ -60,9 +60,10 @@ ops:
 
   gate:
     inputs:
-      x: f32[*rows, 2 * D]
+      x: f32[..., 2 * D]
     outputs:
-      y: f32[*rows, D]
+      y: f32[..., D]
+    parallel: ...
 
   pool:
     inputs:

@@ -3,7 +3,9 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 C_FILES = $(shell find include src ops tests bench examples -name build -prune -o \( -name '*.[ch]' -o -name '*.cpp' \) -print)
 
-.PHONY: setup demo test test-c test-python bench lint format clean
+PREFIX ?= /usr/local
+
+.PHONY: setup demo install test test-c test-python bench lint format clean
 
 # The Python package is installed in place; the command is rebuilt whenever its source changes.
 setup: .venv/bin/opwright
@@ -22,6 +24,11 @@ setup: .venv/bin/opwright
 
 demo: setup
 	python examples/demo/demo.py
+
+install:
+	cmake -S . -B build/release
+	cmake --build build/release --parallel $(shell nproc)
+	cmake --install build/release --prefix "$(PREFIX)"
 
 test: lint test-c test-python
 

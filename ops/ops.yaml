@@ -7,7 +7,7 @@ ops:
       T: [f32, f64, f16, bf16]
     inputs:
       x: T[*rows, D]
-      weight: T[D]
+      weight: param T[D]
     attrs:
       eps: float = 1e-6
     outputs:
@@ -18,6 +18,7 @@ ops:
 
   rms_norm_grad:
     doc: The gradient of rms_norm. d_weight is the same on any number of threads.
+    private: true
     types:
       T: [f32, f64, f16, bf16]
     inputs:
@@ -31,3 +32,17 @@ ops:
       d_weight: sum T[D]
     parallel: rows
     flops: 12 * rows * D
+
+  fused_group:
+    doc: Runs a subgraph of registered operators as one node.
+    inputs:
+      args:
+        rule: any
+        doc: One for each of the subgraph's inputs. A number is a tensor of rank 0.
+    attrs:
+      body: graph
+      label:
+        rule: str = ""
+        doc: Names the group for whoever reads the model.
+    outputs:
+      results: any like body

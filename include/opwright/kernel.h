@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "opwright/context.h"
+#include "opwright/definition.h"
 #include "opwright/element.h"
 #include "opwright/vector.h"
 

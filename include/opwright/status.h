@@ -2,11 +2,28 @@
 #ifndef OPWRIGHT_STATUS_H
 #define OPWRIGHT_STATUS_H
 
+#ifdef __cplusplus
+#define OPW_API extern "C" __attribute__((visibility("default")))
+#else
+#define OPW_API __attribute__((visibility("default")))
+#endif
+
 typedef enum {
   OPW_OK = 0,
   OPW_INVALID = 1, /* the request was refused, and nothing was changed */
   OPW_FAILED = 2,  /* work began and did not finish */
   OPW_NO_MEMORY = 3,
 } opw_status;
+
+/* The caller's own, so that failing allocates and prints nothing. Filled only on failure. */
+typedef struct {
+  char message[1024];
+} opw_error;
+
+/* Counted from 1. A message leaves out the parts that are NULL or 0. */
+typedef struct {
+  const char *file;
+  int line, column;
+} opw_place;
 
 #endif

@@ -3,11 +3,11 @@
 import ctypes
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 from opwright._errors import Error, Refused
 
 FORMAT = 1
-MAX_RANK = 32
 UNKNOWN_RANK = -1
 UNKNOWN = -(2**63)
 MAX_SYMBOLS = 2**20
@@ -18,6 +18,11 @@ DTYPES = (
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("bool", "complex64", "complex128"),
 )
+SHORT_DTYPES = (
+    *("f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"),
+    *("bool", "c64", "c128"),
+)
+ONNX_DTYPES = (10, 16, 1, 11, 3, 5, 6, 7, 2, 4, 12, 13, 9, 14, 15)
 FOREIGN = len(DTYPES)
 
 Sizes = ctypes.POINTER(ctypes.c_int64)
@@ -32,6 +37,8 @@ class Kind(IntEnum):
     STRING = 5
     INTS = 6
     FLOATS = 7
+    LIST = 8
+    DTYPE = 9
 
 
 class Tensor(ctypes.Structure):
@@ -41,6 +48,8 @@ class Tensor(ctypes.Structure):
         ("strides", Sizes),
         ("rank", ctypes.c_int32),
         ("dtype", ctypes.c_int32),
+        ("device", ctypes.c_int32 * 2),
+        ("owner", ctypes.c_void_p),
     )
 
 
@@ -75,16 +84,9 @@ class Trace(ctypes.Structure):
     )
 
 
-class Result(ctypes.Structure):
-    _fields_ = (
-        ("present", ctypes.c_int32),
-        ("dtype", ctypes.c_int32),
-        ("rank", ctypes.c_int32),
-        ("shape", ctypes.c_int64 * MAX_RANK),
-    )
-
-
-Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_int, Sizes)
+Receive = ctypes.CFUNCTYPE(
+    ctypes.c_bool, ctypes.c_int, ctypes.POINTER(Tensor), ctypes.c_bool, ctypes.c_char
+)
 
 
 class Failure(ctypes.Structure):
@@ -99,3 +101,9 @@ class Failure(ctypes.Structure):
 
 def sizes(values: Sequence[int]) -> "ctypes.Array[ctypes.c_int64]":
     return (ctypes.c_int64 * len(values))(*values)
+
+
+def call(function: Any, *arguments: Any) -> None:
+    """Calls a function whose last parameter is the error buffer."""
+    failure = Failure()
+    failure.check(function(*arguments, ctypes.byref(failure)))

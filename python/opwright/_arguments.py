@@ -3,67 +3,101 @@
 import ctypes
 import numbers
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from opwright import _abi
 from opwright._abi import Kind
 from opwright._errors import Refused
-from opwright._library import Operator
+from opwright._library import Operator, Parameter
+
+
+@dataclass(frozen=True)
+class View:
+    """A tensor, with or without its data. A size is an int, or one of a host's symbols."""
+
+    dtype: int
+    shape: Sequence[Any]
+    data: int = 0
+    strides: Sequence[int] | None = None
+    owner: Any = None
+    present: bool = True  # false for a result that this call does not have
+
+
+def dtype_code(dtype: Any) -> int:
+    """Of a name as ops.yaml spells it, or of any host's own type."""
+    if isinstance(dtype, str) and dtype.lower() in _abi.SHORT_DTYPES:
+        return _abi.SHORT_DTYPES.index(dtype.lower())
+    name = np.dtype(dtype).name if isinstance(dtype, np.dtype | type) else str(dtype)
+    name = name.removeprefix("torch.")
+    return _abi.DTYPES.index(name) if name in _abi.DTYPES else _abi.FOREIGN
 
 
 class Arguments:
-    """The inputs and then the attributes. It owns the memory that they point to."""
+    """One value for each that the operator carries. It owns the memory that they point to."""
 
-    def __init__(self, op: Operator) -> None:
+    def __init__(self, op: Operator, given: Sequence[Any]) -> None:
         self.op = op
-        self.values = (_abi.Value * len(op.parameters))()
-        self._kept: list[object] = []
+        self.values = (_abi.Value * len(op.carried))()
+        self._kept: list[object] = [given]
+        for value, parameter, argument in zip(self.values, op.carried, given, strict=True):
+            self._set(value, parameter, argument)
 
-    def set_tensor(
-        self,
-        index: int,
-        dtype: int,
-        shape: Sequence[int],
-        data: int = 0,
-        strides: Sequence[int] | None = None,
-    ) -> None:
-        steps = None if strides is None else _abi.sizes(strides)
-        self.values[index].kind = Kind.TENSOR
-        self.values[index].tensor = _abi.Tensor(data, _abi.sizes(shape), steps, len(shape), dtype)
-
-    def set_attr(self, index: int, given: Any) -> None:
-        value = self.values[index]
-        declared = self.op.parameters[index].kind
-        if hasattr(given, "tolist"):  # NumPy's scalars and arrays
-            given = given.tolist()
+    def _set(self, value: _abi.Value, parameter: Parameter, given: Any) -> None:
         if given is None:
             value.kind = Kind.NONE
-        elif isinstance(given, bool):
+        elif isinstance(given, View):
+            set_tensor(value, given)
+        elif parameter.kind == "dtype":
+            value.kind, value.integer = Kind.DTYPE, dtype_code(given)
+        elif parameter.several and isinstance(given, list | tuple):
+            items = (_abi.Value * len(given))()
+            for item, tensor in zip(items, given, strict=True):
+                self._set(item, parameter, tensor)
+            self._set_list(value, Kind.LIST, items, len(given))
+        else:  # tolist is for NumPy's scalars and arrays
+            self._set_plain(value, parameter, given.tolist() if hasattr(given, "tolist") else given)
+
+    def _set_plain(self, value: _abi.Value, parameter: Parameter, given: Any) -> None:
+        declared = parameter.kind
+        if isinstance(given, bool):
             value.kind, value.integer = Kind.FLAG, given
         elif isinstance(given, int) and declared != "float":
-            value.kind, value.integer = Kind.INT, self._checked(index, given)
+            value.kind, value.integer = Kind.INT, self._checked(parameter, given)
         elif isinstance(given, numbers.Real):
             value.kind, value.real = Kind.FLOAT, float(given)
         elif isinstance(given, str):
             text = given.encode()
-            self._set_list(index, Kind.STRING, ctypes.create_string_buffer(text), len(text))
+            self._set_list(value, Kind.STRING, ctypes.create_string_buffer(text), len(text))
         elif not isinstance(given, Sequence) or not all(isinstance(v, numbers.Real) for v in given):
-            raise self._refusal(index, f"must be {declared}, but got {given!r:.100}")
+            raise self._refusal(parameter, f"must be {declared}, but got {given!r:.100}")
         elif declared != "float[]" and all(isinstance(v, numbers.Integral) for v in given):
-            items = _abi.sizes([self._checked(index, int(v)) for v in given])
-            self._set_list(index, Kind.INTS, items, len(given))
+            items = _abi.sizes([self._checked(parameter, int(v)) for v in given])
+            self._set_list(value, Kind.INTS, items, len(given))
         else:
-            self._set_list(index, Kind.FLOATS, (ctypes.c_double * len(given))(*given), len(given))
+            self._set_list(value, Kind.FLOATS, (ctypes.c_double * len(given))(*given), len(given))
 
-    def _set_list(self, index: int, kind: Kind, items: "ctypes.Array[Any]", count: int) -> None:
+    def _set_list(
+        self, value: _abi.Value, kind: Kind, items: "ctypes.Array[Any]", count: int
+    ) -> None:
         self._kept.append(items)
-        self.values[index].kind = kind
-        self.values[index].list = _abi.List(ctypes.addressof(items), count)
+        value.kind = kind
+        value.list = _abi.List(ctypes.addressof(items), count)
 
-    def _checked(self, index: int, number: int) -> int:
+    def _checked(self, parameter: Parameter, number: int) -> int:
         if not -(2**63) <= number < 2**63:
-            raise self._refusal(index, f"holds {number}, which does not fit in 64 bits")
+            raise self._refusal(parameter, f"holds {number}, which does not fit in 64 bits")
         return number
 
-    def _refusal(self, index: int, reason: str) -> Refused:
-        return Refused(f"{self.op.name}: attribute {self.op.parameters[index].name} {reason}")
+    def _refusal(self, parameter: Parameter, reason: str) -> Refused:
+        return Refused(f"{self.op.name}: attribute {parameter.name} {reason}")
+
+
+def set_tensor(value: _abi.Value, view: View) -> None:
+    steps = None if view.strides is None else _abi.sizes(view.strides)
+    value.kind = Kind.TENSOR
+    value.tensor = _abi.Tensor(
+        view.data, _abi.sizes(view.shape), steps, len(view.shape), view.dtype
+    )

@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +25,28 @@ class Parameter:
     mut: bool = False
     kind: str = "tensor"
     default: Any = None
+    broadcast: bool = False
+    shape: str | None = None  # the name of an output's shape function
 
     @staticmethod
     def read(entry: dict[str, Any]) -> "Parameter":
-        kind, default = entry.get("kind", "tensor"), entry.get("default")
+        kind, default = entry["kind"], entry.get("default")
         if default is not None and kind == "float":
             default = float(default)
         elif isinstance(default, list):
             default = tuple(map(float if kind == "float[]" else int, default))
-        fixed = (entry[key] for key in ("name", "rule", "doc", "optional"))
-        name, rule, doc, optional = fixed
-        return Parameter(name, rule, doc, optional, entry.get("mut", False), kind, default)
+        known = {
+            field.name: entry[field.name] for field in fields(Parameter) if field.name in entry
+        }
+        known["default"] = default
+        return Parameter(**known)
+
+    @property
+    def several(self) -> bool:
+        return self.kind in ("tensor[]", "any")
+
+
+KINDS = Parameter("opw_kinds", "str?", None, optional=True, kind="str")
 
 
 class Operator:
@@ -49,6 +60,10 @@ class Operator:
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]
         self.outputs = [Parameter.read(item) for item in entry["outputs"]]
         self.parameters = self.inputs + self.attrs
+        self.takes_any = any(p.kind == "any" for p in self.inputs)
+        self.gives_any = any(p.kind == "any" for p in self.outputs)
+        # What a host passes: an `any` input is a list of tensors, and its kinds come last.
+        self.carried = self.parameters + [KINDS] * self.takes_any
 
 
 class Library:
@@ -71,11 +86,6 @@ class Library:
         description = json.loads(native.opwright_describe())
         self.name: str = description["library"]
         self.ops = {op["name"]: Operator(self, i, op) for i, op in enumerate(description["ops"])}
-
-    def call(self, function: str, *arguments: Any) -> None:
-        """Calls an export whose last parameter is the error buffer."""
-        failure = _abi.Failure()
-        failure.check(getattr(self.native, function)(*arguments, ctypes.byref(failure)))
 
 
 _lock = threading.Lock()

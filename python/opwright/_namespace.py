@@ -5,7 +5,7 @@ import functools
 import inspect
 import keyword
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, cast
 
@@ -23,7 +23,9 @@ class Operators(ModuleType):
         self.__all__ = list(library.ops)
         self.__isa__ = library.level
         for op in library.ops.values():
-            setattr(self, op.name, define(op))
+            function: Any = define(op)
+            function.__opwright__ = op
+            setattr(self, op.name, function)
 
     def __getattr__(self, name: str) -> Function:
         near = difflib.get_close_matches(name, self.__all__, 1)
@@ -34,11 +36,6 @@ class Operators(ModuleType):
         return (
             f"<opwright library {self.__name__} at level {self.__isa__}: {', '.join(self.__all__)}>"
         )
-
-
-def bare_or_tuple(results: Sequence[Any]) -> Any:
-    """No result is None, one is itself, and several are a tuple."""
-    return tuple(results) if len(results) > 1 else results[0] if results else None
 
 
 def _docstring(op: Operator) -> str:
@@ -82,17 +79,23 @@ def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Func
         if _is_literal(p.default)
     ]
     lines += body.format(inputs=inputs, arguments=arguments).splitlines()
-    source = "\n    ".join([f"def {op.name}({arguments}):", *lines])
-    scope = dict(helpers)
+    # The attributes of an operator that takes `any` can only be named.
+    by_position = len(op.inputs) - 1 if op.takes_any else len(names)
+    declared = ["*" * (i == by_position) + name for i, name in enumerate(names)]
+    source = "\n    ".join([f"def {op.name}({', '.join(declared)}):", *lines])
+    scope = {**helpers, "__name__": f"opwright.{op.library.name}"}
     exec(compile(source, f"<opwright {op.name}>", "exec"), scope)
     function = scope[op.name]
 
     # After the first default, a required argument defaults to None, which the library refuses.
     skippable = [p.optional or p.default is not None for p in op.parameters]
     first = skippable.index(True) if any(skippable) else len(skippable)
-    function.__defaults__ = tuple(p.default for p in op.parameters[first:])
+    named = [i for i in range(by_position + 1, len(names)) if skippable[i]]
+    function.__defaults__ = tuple(p.default for p in op.parameters[first:by_position])
+    function.__kwdefaults__ = {names[i]: op.parameters[i].default for i in named}
     function.__signature__ = inspect.signature(function)
-    function.__defaults__ = (None,) * (len(names) - first)
+    function.__defaults__ = (None,) * len(function.__defaults__)
+    function.__kwdefaults__ = dict.fromkeys(function.__kwdefaults__) or None
     function.__doc__ = _docstring(op)
     has_keyword = any(keyword.iskeyword(p.name) for p in op.parameters)
     return _accepting_keywords(function) if has_keyword else cast(Function, function)

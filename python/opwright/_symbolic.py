@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from opwright import _abi
-from opwright._arguments import Arguments
-from opwright._library import Operator
+from opwright._arguments import Arguments, View
+from opwright._errors import Error
+from opwright._library import Operator, Parameter
+from opwright._results import Results, flat
 
 _TRACE_ROOM = 4096
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,46 +26,41 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 
 @dataclass(frozen=True)
-class Shaped:
-    """A tensor without its data. A size is an int, or one of the host's symbols."""
-
-    dtype: int
-    shape: Sequence[Any]
-    present: bool = True  # false for an output that this call does not have
-
-
-@dataclass(frozen=True)
 class Algebra:
     """What a host's symbols do beyond Python's operators."""
 
     symbol_type: type
-    # For "<" (min), ">" (max), "=" (must be equal) and "?" (chosen by the kernel, up to the left).
+    # For "<" (min), ">" (max), "=" (must be equal), "~" (broadcast together) and "?" (chosen by
+    # the kernel, up to the left, which may be None).
     operations: Mapping[str, Callable[[Any, Any], Any]]
 
 
-class UndecidedError(Exception):
-    """A shape depends on a comparison of symbols."""
+class UndecidedError(Error):
+    """A result's type or shape cannot be told from what is known."""
 
 
 def map_sizes(value: Any, change: Callable[[Any], Any]) -> Any:
     """An argument, with `change` applied to every number in it."""
-    if isinstance(value, Shaped):
-        return Shaped(value.dtype, [change(size) for size in value.shape])
-    return [change(item) for item in value] if isinstance(value, list | tuple) else change(value)
+    if isinstance(value, View):
+        return View(value.dtype, [change(size) for size in value.shape], present=value.present)
+    if isinstance(value, list | tuple):
+        return [map_sizes(item, change) for item in value]
+    return change(value)
 
 
-def _trace(op: Operator, given: Sequence[Any], symbols: int) -> tuple[list[Any], list[Any]]:
-    arguments = Arguments(op)
-    for index, value in enumerate(given):
-        if isinstance(value, Shaped):
-            arguments.set_tensor(index, value.dtype, value.shape)
-        else:
-            arguments.set_attr(index, value)
+def _copy(tensor: _abi.Tensor, present: bool) -> View:
+    if tensor.rank == _abi.UNKNOWN_RANK:
+        return View(_abi.FOREIGN, [])
+    return View(tensor.dtype, tensor.shape[: tensor.rank], present=present)
+
+
+def _trace(op: Operator, given: Sequence[Any], symbols: int) -> tuple[list[Any], Results]:
+    arguments = Arguments(op, given)
     terms = (_abi.Term * _TRACE_ROOM)()
     trace = _abi.Trace(terms, _TRACE_ROOM, 0, symbols)
-    results = (_abi.Result * (len(op.outputs) + sum(p.mut for p in op.inputs)))()
-    op.library.call("opwright_infer", op.index, arguments.values, ctypes.byref(trace), results)
-    return terms[: trace.count], results[:]
+    infer = op.library.native.opwright_infer
+    results = Results(op, _copy).gather(infer, op.index, arguments.values, ctypes.byref(trace))
+    return terms[: trace.count], results
 
 
 def check(op: Operator, given: Sequence[Any]) -> None:
@@ -71,8 +68,18 @@ def check(op: Operator, given: Sequence[Any]) -> None:
     _trace(op, given, 0)
 
 
-def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> list[Shaped]:
-    """One item for each output, and then for each `mut` input."""
+def _check_decided(op: Operator, output: Parameter, view: View) -> None:
+    """Only a callback may leave a size open: it may depend on the inputs' values."""
+    by_callback = output.shape is not None or output.kind == "any"
+    if view.dtype == _abi.FOREIGN or (_abi.UNKNOWN in view.shape and not by_callback):
+        advice = "; give it 'like', or an infer callback" if output.kind == "any" else ""
+        raise UndecidedError(
+            f"{op.name}: tracing needs the types and ranks of {output.name}{advice}"
+        )
+
+
+def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> Results:
+    """Results whose tensors are Views: the outputs, and then the `mut` inputs."""
     symbols: list[Any] = []
 
     def encode(size: Any) -> Any:
@@ -82,13 +89,17 @@ def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> list[Shaped]:
         return _abi.UNKNOWN + len(symbols)
 
     def decode(code: int) -> Any:
+        if code == _abi.UNKNOWN:
+            return algebra.operations["?"](None, None)
         return symbols[code - _abi.UNKNOWN - 1] if code < _abi.UNKNOWN + _abi.MAX_SYMBOLS else code
 
     encoded = [map_sizes(value, encode) for value in given]
     terms, results = _trace(op, encoded, len(symbols))
-    if any(r.rank == _abi.UNKNOWN_RANK or _abi.UNKNOWN in r.shape[: r.rank] for r in results):
-        raise UndecidedError(op.name)
+    for output, group in zip(op.outputs, results.groups, strict=False):
+        for view in filter(None, flat([group])):
+            _check_decided(op, output, view)
     operations = {**_ARITHMETIC, **algebra.operations}
     for term in terms:
         symbols.append(operations[chr(term.op)](decode(term.left), decode(term.right)))
-    return [Shaped(r.dtype, list(map(decode, r.shape[: r.rank])), r.present != 0) for r in results]
+    results.groups = map_sizes(results.groups, decode)
+    return results

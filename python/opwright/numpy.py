@@ -1,18 +1,18 @@
 """Operators on NumPy arrays, with no framework. bf16 is ml_dtypes' bfloat16."""
 
-import functools
-import importlib
 import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opwright import _abi
+from opwright import _abi, _arrays, _kinds
 from opwright._arguments import Arguments
 from opwright._errors import Refused
-from opwright._library import Operator, PathLike, open_library
-from opwright._namespace import Function, Operators, bare_or_tuple, define_function
+from opwright._graph import text_of
+from opwright._library import Operator, Parameter, PathLike, open_library
+from opwright._namespace import Function, Operators, define_function
+from opwright._results import Results, spread_any
 
 __all__ = ["load"]
 
@@ -26,63 +26,45 @@ def _define(op: Operator) -> Function:
     return define_function(op, "return _call(_op, {arguments})", {"_call": _call, "_op": op})
 
 
-@functools.cache
-def _dtype_code(dtype: "np.dtype[Any]") -> int:
-    return _abi.DTYPES.index(dtype.name) if dtype.name in _abi.DTYPES else _abi.FOREIGN
+def _carried(op: Operator, parameter: Parameter, given: Any) -> Any:
+    if given is None:
+        return None
+    if parameter.mut and not (isinstance(given, np.ndarray) and given.flags.writeable):
+        raise Refused(
+            f"{op.name}: {parameter.name} is written in place, so it must be a writable array"
+        )
+    if parameter.several and isinstance(given, list | tuple):
+        return [None if item is None else _arrays.view_of(item) for item in given]
+    return (
+        _arrays.view_of(given)
+        if parameter.several or parameter.kind == "tensor"
+        else text_of(given)
+    )
 
 
-@functools.cache
-def _dtype(code: int) -> "np.dtype[Any]":
-    name = _abi.DTYPES[code]
-    return np.dtype(importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name)
+def _allocate(tensor: _abi.Tensor, present: bool) -> NDArray[Any] | None:
+    if not present:
+        return None
+    result = np.empty(tensor.shape[: tensor.rank], _arrays.dtype_of(tensor.dtype))
+    tensor.data = result.ctypes.data
+    return result
 
 
-def _set_input(arguments: Arguments, index: int, given: Any) -> NDArray[Any]:
-    """Returns the array that the library will see: a copy, if it cannot describe this one."""
-    op = arguments.op
-    if op.inputs[index].mut and not (isinstance(given, np.ndarray) and given.flags.writeable):
-        name = op.inputs[index].name
-        raise Refused(f"{op.name}: {name} is written in place, so it must be a writable array")
-    array = np.asarray(given)
-    size = array.itemsize or 1
-    if not array.dtype.isnative or any(step % size for step in array.strides):
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
-    strides = None if array.flags.c_contiguous else [step // size for step in array.strides]
-    arguments.set_tensor(index, _dtype_code(array.dtype), array.shape, array.ctypes.data, strides)
-    return array
-
-
-def _call(op: Operator, *given: Any) -> Any:
-    arguments = Arguments(op)
-    count = len(op.inputs)
-    arrays = {i: _set_input(arguments, i, given[i]) for i in range(count) if given[i] is not None}
-    copied = [
-        i for i in arrays if op.inputs[i].mut and not np.may_share_memory(arrays[i], given[i])
-    ]
-    for i, j in itertools.product(copied, arrays):
-        if i != j and op.inputs[j].mut and np.shares_memory(given[i], given[j]):
+def _call(op: Operator, *arguments: Any) -> Any:
+    given = list(arguments)
+    if op.takes_any:
+        last = len(op.inputs) - 1
+        given[last], kinds = _kinds.to_tensors(given[last], _arrays.letter_of, _arrays.array_for)
+        given.append(kinds)
+    views = [_carried(op, p, value) for p, value in zip(op.carried, given, strict=True)]
+    written = [i for i, p in enumerate(op.inputs) if p.mut and given[i] is not None]
+    copied = [i for i in written if not np.may_share_memory(views[i].owner, given[i])]
+    for i, j in itertools.product(copied, written):
+        if i != j and np.shares_memory(given[i], given[j]):
             names = f"{op.inputs[i].name} and {op.inputs[j].name}"
             raise Refused(f"{op.name}: {names} are both written in place, but they overlap")
-    for index in range(count, len(given)):
-        arguments.set_attr(index, given[index])
-
-    results: list[NDArray[Any] | None] = [None] * len(op.outputs)
-    raised: list[BaseException] = []
-
-    def allocate(output: int, dtype: int, rank: int, shape: Any) -> int:
-        try:
-            result = results[output] = np.empty(shape[:rank], _dtype(dtype))
-        except BaseException as exception:  # ctypes would print it, and return garbage
-            raised.append(exception)
-            return 0
-        return result.ctypes.data
-
-    try:
-        op.library.call("opwright_call", op.index, arguments.values, _abi.Allocate(allocate))
-    except MemoryError:
-        if raised:
-            raise raised.pop() from None
-        raise
-    for index in copied:
-        np.copyto(given[index], arrays[index])
-    return bare_or_tuple(results)
+    held = Arguments(op, views)
+    results = Results(op, _allocate).gather(op.library.native.opwright_call, op.index, held.values)
+    for i in copied:
+        np.copyto(given[i], views[i].owner)
+    return spread_any(op, results.groups, results.kinds, _kinds.plain_value)

@@ -27,3 +27,18 @@ opw_status opw_error_set(opw_error *error, opw_status status, const char *format
   va_end(arguments);
   return status;
 }
+
+opw_status opw_error_prefix(opw_error *error, opw_status status, const char *format, ...) {
+  const opw_error cause = *error;
+  error->message[0] = '\0';
+  va_list arguments;
+  va_start(arguments, format);
+  opw_error_addv(error, format, arguments);
+  va_end(arguments);
+  opw_error_add(error, "%s", cause.message);
+  return status;
+}
+
+opw_status opw_no_memory(opw_error *error) {
+  return opw_error_set(error, OPW_NO_MEMORY, "out of memory");
+}

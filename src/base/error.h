@@ -17,14 +17,17 @@
     if (OPW_UNLIKELY(tried)) return tried; \
   } while (0)
 
-typedef struct {
-  char message[1024];
-} opw_error;
-
 /* Replaces the message, and returns `status`. */
 OPW_PRINTF(3)
 __attribute__((cold)) opw_status opw_error_set(opw_error *error, opw_status status,
                                                const char *format, ...);
+
+/* Puts more before the message, and returns `status`. */
+OPW_PRINTF(3)
+__attribute__((cold)) opw_status opw_error_prefix(opw_error *error, opw_status status,
+                                                  const char *format, ...);
+
+__attribute__((cold)) opw_status opw_no_memory(opw_error *error);
 
 /* Adds to the message. What does not fit is cut off, at a whole UTF-8 character. */
 OPW_PRINTF(2) void opw_error_add(opw_error *error, const char *format, ...);

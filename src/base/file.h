@@ -12,6 +12,9 @@ opw_bytes opw_read_file(opw_scope *scope, const char *path, size_t limit);
 void opw_write_file(opw_scope *scope, const char *path, opw_bytes contents);
 void opw_write_executable(opw_scope *scope, const char *path, opw_bytes contents);
 
+/* The same for several, of which none is replaced unless all could be written. */
+void opw_write_files(opw_scope *scope, opw_words paths, const opw_bytes *contents);
+
 /* Makes the folders that a file at `path` needs. */
 void opw_make_parents(opw_scope *scope, const char *path);
 

@@ -6,21 +6,30 @@
 
 static void run_until_raised(opw_scope *scope, opw_job *job, void *data) {
   jmp_buf exit;
+  jmp_buf *const outer = scope->exit;
   scope->exit = &exit;
   if (!setjmp(exit)) job(scope, data);
-  scope->exit = NULL;
+  scope->exit = outer;
 }
 
 opw_status opw_scope_run(opw_scope *scope, opw_job *job, void *data, opw_error *error) {
   const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-  if (!plain) return opw_error_set(error, OPW_NO_MEMORY, "out of memory");
+  if (!plain) return opw_no_memory(error);
   const locale_t before = uselocale(plain);
   scope->error = error;
-  scope->status = OPW_OK;
   run_until_raised(scope, job, data);
   uselocale(before);
   freelocale(plain);
-  return scope->status;
+  const opw_status status = scope->status;
+  scope->status = OPW_OK;
+  return status;
+}
+
+opw_status opw_scope_once(opw_job *job, void *data, opw_error *error) {
+  opw_scope scope = {0};
+  const opw_status status = opw_scope_run(&scope, job, data, error);
+  opw_scope_release(&scope);
+  return status;
 }
 
 struct opw_deferred {
@@ -58,8 +67,14 @@ void opw_raise(opw_scope *scope, opw_place at, const char *format, ...) {
   longjmp(*scope->exit, 1);
 }
 
+void opw_scope_check(opw_scope *scope, opw_status status) {
+  if (status == OPW_OK) return;
+  scope->status = status;
+  longjmp(*scope->exit, 1);
+}
+
 void opw_raise_no_memory(opw_scope *scope) {
-  scope->status = opw_error_set(scope->error, OPW_NO_MEMORY, "out of memory");
+  scope->status = opw_no_memory(scope->error);
   longjmp(*scope->exit, 1);
 }
 

@@ -11,12 +11,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* Counted from 1. A message leaves out the parts that are NULL or 0. */
-typedef struct {
-  const char *file;
-  int line, column;
-} opw_place;
-
 #define OPW_NOWHERE ((opw_place){0})
 
 /* Starts zeroed. What jobs allocate lives until opw_scope_release. */
@@ -30,9 +24,13 @@ typedef struct {
 
 typedef void opw_job(opw_scope *scope, void *data);
 
-/* Runs `job` in the C locale, so that a host's decimal comma cannot reach a rule. */
+/* Runs `job` in the C locale, so that a host's decimal comma cannot reach a rule. A job may run
+ * another in its own scope, to add to the message of a failure. */
 opw_status opw_scope_run(opw_scope *scope, opw_job *job, void *data, opw_error *error);
 void opw_scope_release(opw_scope *scope);
+
+/* Runs `job` in a scope of its own, and releases that. */
+opw_status opw_scope_once(opw_job *job, void *data, opw_error *error);
 
 /* Has opw_scope_release call `clean_up`, newest first: for what other libraries allocate. If this
  * raises for want of memory, it has called `clean_up` already. */
@@ -41,6 +39,9 @@ void opw_defer(opw_scope *scope, void clean_up(void *), void *data);
 /* Ends the job with OPW_INVALID and "file:line:column: message". */
 OPW_PRINTF(3) _Noreturn void opw_raise(opw_scope *scope, opw_place at, const char *format, ...);
 _Noreturn void opw_raise_no_memory(opw_scope *scope);
+
+/* Ends the job unless `status` is OPW_OK. The message is already in `scope->error`. */
+void opw_scope_check(opw_scope *scope, opw_status status);
 
 /* Zeroed memory. */
 __attribute__((returns_nonnull)) void *opw_alloc(opw_scope *scope, size_t count, size_t size);

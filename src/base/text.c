@@ -61,6 +61,25 @@ char *opw_format_real(opw_scope *scope, double value) {
   return opw_format(scope, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
 }
 
+static const char hex_digits[] = "0123456789abcdef";
+
+void opw_write_hex(opw_bytes bytes, char *out_digits) {
+  for (size_t i = 0; i < 2 * bytes.size; i++) {
+    out_digits[i] = hex_digits[(unsigned char)bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 15];
+  }
+}
+
+bool opw_read_hex(opw_scope *scope, opw_bytes digits, opw_bytes *out_bytes) {
+  char *bytes = OPW_NEW(scope, char, digits.size / 2 + 1);
+  for (size_t i = 0; i < digits.size; i++) {
+    const char *digit = memchr(hex_digits, digits.data[i], 16);
+    if (!digit) return false;
+    bytes[i / 2] = (char)(bytes[i / 2] * 16 + (digit - hex_digits));
+  }
+  *out_bytes = (opw_bytes){bytes, digits.size / 2};
+  return digits.size % 2 == 0;
+}
+
 bool opw_is_identifier(const char *name) {
   if (!isalpha((unsigned char)*name) && *name != '_') return false;
   while (isalnum((unsigned char)*name) || *name == '_') name++;

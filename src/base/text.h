@@ -34,6 +34,12 @@ char *opw_copy(opw_scope *scope, const char *chars, size_t length);
 /* The shortest text that reads back as `value`, never looking like an integer. */
 char *opw_format_real(opw_scope *scope, double value);
 
+/* Two digits for each byte, with no NUL after them. Hosts carry this where they cannot carry bytes.
+ */
+void opw_write_hex(opw_bytes bytes, char *out_digits);
+/* False if the text is not such digits. */
+bool opw_read_hex(opw_scope *scope, opw_bytes digits, opw_bytes *out_bytes);
+
 bool opw_is_identifier(const char *name);
 bool opw_ends_with(const char *text, const char *suffix);
 

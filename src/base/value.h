@@ -1,35 +1,17 @@
-/* Element types, tensors and the values that a call takes.
+/* What the runtime knows about element types and tensors, beyond the public header.
  *
- * The numbers and layouts here are part of library format 1: the Python package mirrors them. */
+ * That header's numbers and layouts are part of library format 1: the Python package mirrors them.
+ */
 #ifndef OPW_BASE_VALUE_H
 #define OPW_BASE_VALUE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "base/error.h"
+#include "opwright/value.h"
 
-enum { OPW_MAX_RANK = 32, OPW_UNKNOWN_RANK = -1 };
-
-typedef enum {
-  OPW_F16,
-  OPW_BF16,
-  OPW_F32,
-  OPW_F64,
-  OPW_I8,
-  OPW_I16,
-  OPW_I32,
-  OPW_I64,
-  OPW_U8,
-  OPW_U16,
-  OPW_U32,
-  OPW_U64,
-  OPW_BOOL,
-  OPW_C64,
-  OPW_C128,
-  OPW_DTYPE_COUNT,
-  OPW_FOREIGN = OPW_DTYPE_COUNT, /* a host's type that no kernel takes */
-} opw_dtype;
+enum { OPW_DTYPE_COUNT = OPW_UNKNOWN_TYPE };
 
 typedef struct {
   const char *name;
@@ -39,55 +21,30 @@ typedef struct {
 
 extern const opw_dtype_info opw_dtypes[OPW_DTYPE_COUNT + 1];
 
+/* A count of references. It frees through a pointer, so another copy of the runtime may release it.
+ */
+struct opw_owner {
+  atomic_long references;
+  void (*destroy)(opw_owner *owner);
+};
+
 static inline bool opw_dtype_is_real(opw_dtype dtype) { return dtype <= OPW_F64; }
 static inline bool opw_dtype_is_complex(opw_dtype dtype) {
   return dtype == OPW_C64 || dtype == OPW_C128;
 }
 
-/* A view: it owns nothing. */
-typedef struct {
-  void *data;
-  const int64_t *shape;
-  const int64_t *strides; /* in elements; NULL means dense and row-major */
-  int32_t rank;
-  opw_dtype dtype;
-} opw_tensor;
-
-typedef enum {
-  OPW_NONE, /* not given */
-  OPW_TENSOR,
-  OPW_INT,
-  OPW_FLOAT,
-  OPW_FLAG,
-  OPW_STRING,
-  OPW_INTS,
-  OPW_FLOATS,
-} opw_kind;
-
-/* As ops.yaml spells it. */
-const char *opw_kind_name(opw_kind kind);
-
-typedef struct {
-  opw_kind kind;
-  union {
-    opw_tensor tensor;
-    int64_t integer; /* a flag too, as 0 or 1 */
-    double real;
-    struct {
-      const void *items; /* int64_t, double, or char with a NUL after the last */
-      int64_t count;
-    } list;
-  };
-} opw_value;
-
-/* The size of a dense tensor of this shape; false if that does not fit in 63 bits. */
+/* The size of a dense tensor of this shape; false if a size is negative or it passes 63 bits. */
 static inline bool opw_dense_bytes(opw_dtype dtype, int rank, const int64_t *shape,
                                    int64_t *out_bytes) {
   int64_t bytes = opw_dtypes[dtype].size;
   bool empty = false;
   for (int i = 0; i < rank; i++) {
-    empty |= shape[i] == 0;
-    if (shape[i] && __builtin_mul_overflow(bytes, shape[i], &bytes)) return false;
+    if (OPW_UNLIKELY(shape[i] <= 0)) {
+      if (shape[i] < 0) return false;
+      empty = true;
+    } else if (__builtin_mul_overflow(bytes, shape[i], &bytes)) {
+      return false;
+    }
   }
   *out_bytes = empty ? 0 : bytes;
   return true;
@@ -101,5 +58,48 @@ static inline void opw_dense_strides(int rank, const int64_t *shape, int64_t *ou
     if (shape[i]) step *= shape[i];
   }
 }
+
+/* The tensor's size must fit in 63 bits. */
+static inline bool opw_is_dense(const opw_tensor *tensor) {
+  if (!tensor->strides) return true;
+  int64_t step = 1;
+  for (int i = tensor->rank - 1; i >= 0; step *= tensor->shape[i--]) {
+    if (tensor->shape[i] > 1 && tensor->strides[i] != step) return false;
+  }
+  return true;
+}
+
+static inline bool opw_is_aligned(const opw_tensor *tensor) {
+  return !((uintptr_t)tensor->data & (uintptr_t)(opw_dtypes[tensor->dtype].alignment - 1));
+}
+
+static inline opw_tensor opw_dense_view(const opw_tensor *tensor, const void *data) {
+  return (opw_tensor){(void *)data, tensor->shape, NULL, tensor->rank, tensor->dtype};
+}
+
+static inline opw_value opw_tensor_value(opw_tensor tensor) {
+  return (opw_value){OPW_TENSOR, .tensor = tensor};
+}
+
+static inline bool opw_same_shape(const opw_tensor *a, const opw_tensor *b) {
+  if (a->rank != b->rank) return false;
+  for (int i = 0; i < a->rank; i++) {
+    if (a->shape[i] != b->shape[i]) return false;
+  }
+  return true;
+}
+
+/* Whether its type and rank are in range, so that they may index tables. */
+static inline bool opw_is_sane(const opw_tensor *tensor) {
+  return (unsigned)tensor->dtype <= OPW_UNKNOWN_TYPE && tensor->rank >= OPW_UNKNOWN_RANK &&
+         tensor->rank <= OPW_MAX_RANK;
+}
+
+/* A number is a tensor of rank 0, and text or a list of numbers one of rank 1. The view points into
+ * `value`. False for other kinds. */
+bool opw_as_tensor(const opw_value *value, opw_tensor *out_view);
+
+/* OPW_UNKNOWN_TYPE if no type has this name, in any letter case. */
+opw_dtype opw_dtype_named(const char *name);
 
 #endif

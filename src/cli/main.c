@@ -7,7 +7,7 @@
 #include "cli/command.h"
 
 static const opw_cli_command *const commands[] = {&opw_new_command, &opw_build_command,
-                                                  &opw_show_command};
+                                                  &opw_show_command, &opw_run_command};
 
 typedef struct {
   opw_words words;
@@ -64,8 +64,11 @@ static int read_option(opw_scope *scope, const invocation *call, int at, opw_arg
   const bool separate = wanted && !joined;
   if (separate && at + 1 == call->words.count)
     opw_raise(scope, OPW_NOWHERE, "%s needs %s after it", name, wanted);
-  opw_words_add(scope, &arguments->values[which],
-                joined ? joined + 1 : call->words.items[at + separate]);
+  const char *value = joined ? joined + 1 : call->words.items[at + separate];
+  if (wanted && (!*value || (strchr(wanted, '=') && !strchr(value, '=')))) {
+    opw_raise(scope, OPW_NOWHERE, "%s needs %s, but got '%s'", name, wanted, value);
+  }
+  opw_words_add(scope, &arguments->values[which], value);
   return separate;
 }
 
@@ -94,7 +97,7 @@ static opw_arguments read_arguments(opw_scope *scope, const invocation *call) {
   return arguments;
 }
 
-static void run_command(opw_scope *scope, invocation *call) {
+static void dispatch(opw_scope *scope, invocation *call) {
   const char *first = call->words.items[0];
   opw_words names = {0};
   for (int i = 0; i < OPW_COUNT(commands); i++) opw_words_add(scope, &names, commands[i]->name);
@@ -121,7 +124,7 @@ static void run(opw_scope *scope, void *data) {
   } else if (strcmp(first, "--version") == 0) {
     puts("opwright " OPW_VERSION);
   } else {
-    run_command(scope, call);
+    dispatch(scope, call);
   }
   call->understood = true;
   if (fflush(stdout) || ferror(stdout)) opw_raise_system(scope, "standard output", "write to it");

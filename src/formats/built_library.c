@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "runtime/module.h"
+#include "runtime/tables.h"
 
 enum { MAX_LIBRARY_BYTES = 1 << 30 };
 

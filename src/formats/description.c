@@ -1,32 +1,6 @@
 #include "formats/description.h"
 
-#include <math.h>
-
 #include "formats/json.h"
-
-/* JSON has no number for these, so they are text that Python's float() reads. */
-static json_t *real(double value) {
-  if (isfinite(value)) return json_real(value);
-  return json_string(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
-}
-
-static json_t *default_of(const opw_value *value) {
-  switch (value->kind) {
-    case OPW_NONE: return json_null();
-    case OPW_INT: return json_integer(value->integer);
-    case OPW_FLOAT: return real(value->real);
-    case OPW_FLAG: return json_boolean(value->integer);
-    case OPW_STRING: return json_string(value->list.items);
-    default: break;
-  }
-  json_t *list = json_array();
-  const opw_slot *items = value->list.items;
-  for (int64_t i = 0; i < value->list.count; i++) {
-    list = opw_json_append(
-        list, value->kind == OPW_INTS ? json_integer(items[i].integer) : real(items[i].real));
-  }
-  return list;
-}
 
 static json_t *describe_attrs(const opw_schema *schema) {
   json_t *list = json_array();
@@ -36,7 +10,7 @@ static json_t *describe_attrs(const opw_schema *schema) {
     list = opw_json_append(
         list, json_pack("{ss ss ss? ss sb so}", "name", entry->name, "rule", entry->rule, "doc",
                         entry->doc, "kind", opw_kind_name(attr->kind), "optional", attr->optional,
-                        "default", default_of(&attr->fallback)));
+                        "default", opw_json_value(&attr->fallback)));
   }
   return list;
 }
@@ -45,9 +19,12 @@ static json_t *describe_operands(const opw_operand *operands, int count) {
   json_t *list = json_array();
   for (int i = 0; i < count; i++) {
     const opw_entry *entry = operands[i].entry;
+    const char *kind = operands[i].any ? "any" : operands[i].several ? "tensor[]" : "tensor";
     list = opw_json_append(
-        list, json_pack("{ss ss ss? sb sb}", "name", entry->name, "rule", entry->rule, "doc",
-                        entry->doc, "optional", operands[i].optional, "mut", operands[i].mut));
+        list,
+        json_pack("{ss ss ss? sb sb ss sb ss?}", "name", entry->name, "rule", entry->rule, "doc",
+                  entry->doc, "optional", operands[i].optional, "mut", operands[i].mut, "kind",
+                  kind, "broadcast", operands[i].broadcast, "shape", entry->shape_name));
   }
   return list;
 }
@@ -74,12 +51,16 @@ static json_t *describe_origins(const opw_definition *op) {
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so}", "name", op->name, "doc", op->doc, "types",
-      describe_entries(op->types), "inputs", describe_operands(schema->inputs, schema->input_count),
-      "attrs", describe_attrs(schema), "outputs",
-      describe_operands(schema->outputs, schema->output_count), "let", describe_entries(op->let),
-      "require", describe_entries(op->require), "parallel", op->parallel.rule, "flops",
-      op->flops.rule, "grad", op->grad.rule, "from", describe_origins(op));
+      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb}", "name", op->name, "doc",
+      op->doc, "types", describe_entries(op->types), "inputs",
+      describe_operands(schema->inputs, schema->input_count), "attrs", describe_attrs(schema),
+      "outputs", describe_operands(schema->outputs, schema->output_count), "let",
+      describe_entries(op->let), "require", describe_entries(op->require), "parallel",
+      op->parallel.rule, "flops", op->flops.rule, "grad", op->grad.rule, "from",
+      describe_origins(op), "counts", describe_entries(op->counts), "in_place",
+      describe_entries(op->in_place), "callbacks", describe_entries(op->callback_names), "inherits",
+      op->inherits, "private", op->is_private, "cross_devices", op->cross_devices, "fillers",
+      !op->no_fillers, "partial_shapes", op->partial_shapes);
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {

@@ -1,5 +1,6 @@
 #include "formats/json.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 char *opw_json_text(opw_scope *scope, json_t *value) {
@@ -22,4 +23,30 @@ json_t *opw_json_words(opw_words words) {
   for (int i = 0; i < words.count; i++)
     array = opw_json_append(array, json_string_nocheck(words.items[i]));
   return array;
+}
+
+/* JSON has no number for these, so they are text that Python's float() reads. */
+static json_t *real(double value) {
+  if (isfinite(value)) return json_real(value);
+  return json_string(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+}
+
+json_t *opw_json_value(const opw_value *value) {
+  switch (value->kind) {
+    case OPW_NONE: return json_null();
+    case OPW_INT: return json_integer(value->integer);
+    case OPW_FLOAT: return real(value->real);
+    case OPW_FLAG: return json_boolean(value->integer);
+    case OPW_STRING: return json_stringn(value->list.text, (size_t)value->list.count);
+    case OPW_DTYPE: return json_string(opw_dtype_name((opw_dtype)value->integer));
+    case OPW_INTS:
+    case OPW_FLOATS: break;
+    default: return NULL;
+  }
+  json_t *list = json_array();
+  for (int64_t i = 0; i < value->list.count; i++) {
+    list = opw_json_append(list, value->kind == OPW_INTS ? json_integer(value->list.ints[i])
+                                                         : real(value->list.floats[i]));
+  }
+  return list;
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "base/text.h"
+#include "base/value.h"
 
 /* Takes the reference. NULL stands for a value that jansson could not make. */
 char *opw_json_text(opw_scope *scope, json_t *value);
@@ -13,5 +14,8 @@ char *opw_json_text(opw_scope *scope, json_t *value);
 json_t *opw_json_append(json_t *array, json_t *item);
 
 json_t *opw_json_words(opw_words words);
+
+/* NULL for a tensor, a graph, a mixed list, or text that is not UTF-8. */
+json_t *opw_json_value(const opw_value *value);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "formats/yaml_tree.h"
+#include "schema/callbacks.h"
 #include "schema/parse.h"
 
 /* A key that a map may have, and its value once read. An empty value counts as none. */
@@ -101,14 +102,49 @@ static opw_entries read_rules(opw_scope *scope, const opw_yaml *node, const char
 
 typedef opw_entry entry_reader(opw_scope *scope, const opw_yaml *node, const char *form);
 
+static const char *function_name(opw_scope *scope, const opw_yaml *node) {
+  const char *name = text_of(scope, node, "the name of a C function");
+  if (name) opw_check_identifier(scope, "a C function", name, node->at);
+  return name;
+}
+
+static bool flag_of(opw_scope *scope, const opw_yaml *node, bool fallback) {
+  static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+  const char *text = text_of(scope, node, "true or false");
+  for (int i = 0; text && i < OPW_COUNT(words); i++) {
+    if (strcasecmp(text, words[i]) == 0) return i % 2;
+  }
+  if (text) opw_raise(scope, node->at, "found '%.100s', but expected true or false", text);
+  return fallback;
+}
+
+static opw_entries read_callbacks(opw_scope *scope, const opw_yaml *node) {
+#define KEY(name, type) #name,
+  static const char *const keys[] = {OPW_CALLBACKS(KEY)};
+  const opw_yaml *values[OPW_COUNT(keys)] = {0};
+  field fields[OPW_COUNT(keys)];
+  for (int i = 0; i < OPW_COUNT(keys); i++) fields[i] = (field){keys[i], &values[i]};
+  read_fields(scope, node, "lines like 'validate: my_function'", fields, OPW_COUNT(keys));
+  opw_entry *entries = NULL;
+  int count = 0;
+  for (int i = 0; i < OPW_COUNT(keys); i++) {
+    if (!values[i]) continue;
+    const opw_entry entry = {keys[i], function_name(scope, values[i]), .rule_at = values[i]->at};
+    *OPW_PUSH(scope, entries, count) = entry;
+  }
+  return (opw_entries){entries, count};
+}
+
 static opw_entry read_documented(opw_scope *scope, const opw_yaml *node, const char *form) {
   if (node->kind != OPW_YAML_MAP) return rule_of(scope, node, form);
   const opw_yaml *rule = NULL;
   const opw_yaml *doc = NULL;
-  READ_FIELDS(scope, node, form, {"rule", &rule}, {"doc", &doc});
-  if (!rule) opw_raise(scope, node->at, "there is no rule: beside this doc:; expected %s", form);
+  const opw_yaml *shape = NULL;
+  READ_FIELDS(scope, node, form, {"rule", &rule}, {"doc", &doc}, {"shape", &shape});
+  if (!rule) opw_raise(scope, node->at, "there is no rule: here; expected %s", form);
   opw_entry entry = rule_of(scope, rule, form);
   entry.doc = text_of(scope, doc, "a description");
+  entry.shape_name = function_name(scope, shape);
   return entry;
 }
 
@@ -163,14 +199,18 @@ static opw_origin read_origin(opw_scope *scope, const opw_yaml *node) {
 static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, const opw_yaml *node) {
   struct {
     const opw_yaml *doc, *types, *inputs, *attrs, *outputs, *let, *require, *parallel, *flops,
-        *grad, *from;
+        *grad, *from, *counts, *in_place, *callbacks, *inherits, *is_private, *cross_devices,
+        *fillers, *partial_shapes;
   } y = {0};
   static const char form[] = "an operator's inputs: and outputs:, indented under its name";
   if (node->kind == OPW_YAML_EMPTY) wrong_form(scope, node, form);
   READ_FIELDS(scope, node, form, {"doc", &y.doc}, {"types", &y.types}, {"inputs", &y.inputs},
               {"attrs", &y.attrs}, {"outputs", &y.outputs}, {"let", &y.let},
               {"require", &y.require}, {"parallel", &y.parallel}, {"flops", &y.flops},
-              {"grad", &y.grad}, {"from", &y.from});
+              {"grad", &y.grad}, {"from", &y.from}, {"counts", &y.counts},
+              {"in_place", &y.in_place}, {"callbacks", &y.callbacks}, {"inherits", &y.inherits},
+              {"private", &y.is_private}, {"cross_devices", &y.cross_devices},
+              {"fillers", &y.fillers}, {"partial_shapes", &y.partial_shapes});
   opw_definition op = {.name = name->text, .at = name->at};
   op.doc = text_of(scope, y.doc, "a description; quote it if it has ': ' in it");
   op.types = read_section(scope, y.types, "T: [f32, f64]", read_type_list);
@@ -182,6 +222,14 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
   op.parallel = rule_of(scope, y.parallel, "one axis, as in 'parallel: rows'");
   op.flops = rule_of(scope, y.flops, "one expression, as in 'flops: 4 * rows * D'");
   op.grad = rule_of(scope, y.grad, "an operator's name, as in 'grad: rms_norm_grad'");
+  op.counts = read_rules(scope, y.counts, "a condition, as in '- outputs == inputs'");
+  op.in_place = read_rules(scope, y.in_place, "a pair, as in '- allow x -> y'");
+  op.callback_names = read_callbacks(scope, y.callbacks);
+  op.inherits = text_of(scope, y.inherits, "the name of an ONNX operator");
+  op.is_private = flag_of(scope, y.is_private, false);
+  op.cross_devices = flag_of(scope, y.cross_devices, false);
+  op.no_fillers = !flag_of(scope, y.fillers, true);
+  op.partial_shapes = flag_of(scope, y.partial_shapes, false);
   const opw_yaml from = list_of(&y.from);
   opw_origin *origins = OPW_NEW(scope, opw_origin, from.count);
   for (int i = 0; i < from.count; i++) origins[i] = read_origin(scope, from.items[i]);

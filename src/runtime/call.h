@@ -2,30 +2,71 @@
 #ifndef OPW_RUNTIME_CALL_H
 #define OPW_RUNTIME_CALL_H
 
-#include "runtime/module.h"
-#include "schema/schema.h"
+#include "opwright/execute.h"
+#include "runtime/op.h"
+#include "schema/match.h"
 
-typedef void opw_task(int64_t first, int64_t last, void *job);
+typedef struct {
+  int operand;  /* as opw_result_operand counts */
+  int position; /* among a node's outputs */
+  bool absent;  /* it does not exist in this call, and stands as a tensor of shape [0] */
+} opw_result;
 
 /* What a host lends to one call. */
 typedef struct {
   void *self;
-  /* Makes a result, dense and uninitialised. It may leave `*out_data` NULL if the result is empty
-   * or unwanted. An output that does not exist in this call is never asked for. */
-  opw_status (*allocate)(void *self, int result, opw_dtype dtype, int rank, const int64_t *shape,
-                         void **out_data, opw_error *error);
-  /* Covers [0, count) with calls of `task`, on any threads, and waits for them. May be NULL. */
-  opw_status (*parallel_for)(void *self, int64_t count, opw_task *task, void *job,
-                             opw_error *error);
-  /* Inputs never change here: each `mut` input is copied to one more result, after the outputs. */
+  /* Sets the data of a dense result, or leaves it NULL if that is empty or unwanted. It is called
+   * once for each position, and for the tensors of one operand in order. */
+  opw_status (*allocate)(void *self, opw_result result, opw_tensor *tensor, opw_error *error);
+  /* Takes the kinds of the results of `any`, a letter at a time, as kinds.h spells them. May be
+   * NULL. */
+  opw_status (*mark)(void *self, char letter, opw_error *error);
+  /* If not NULL, the `any` input holds only tensors, and this says what they stand for. */
+  const char *kinds;
+  opw_pool pool;
+  /* The last word before a kernel that has a `mut` input runs. May be NULL. */
+  opw_status (*before_writing)(void *self, opw_error *error);
+  const opw_allocator *allocator; /* for subgraphs; may be NULL */
+  /* As in a graph: each `mut` input is copied to one more result, after the outputs. */
   bool functional;
+  bool reuses_memory; /* a result's memory may be an input's */
   int32_t device;
   void *stream;
 } opw_host;
 
-/* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. After
- * OPW_INVALID no argument has changed. Results made before a failure are the host's to release. */
+/* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. A variadic or
+ * `any` input is a list. A graph or tensor attribute may be its text. After OPW_INVALID no argument
+ * has changed. Results made before a failure are the host's to release. */
 opw_status opw_call(const opw_op *op, const opw_value *args, const opw_host *host,
                     opw_error *error);
+
+typedef struct {
+  opw_trace *trace;
+  int result_count; /* how many unknown results to give if nothing decides it; may be 0 */
+  bool wants_cost;
+  bool has_cost; /* set with `cost`, if that is wanted and can be worked out */
+  opw_cost cost;
+} opw_inference;
+
+/* The same call with no kernel and no need of data: `allocate` is only told each result. */
+opw_status opw_infer_call(const opw_op *op, const opw_value *args, const opw_host *host,
+                          opw_inference *inference, opw_error *error);
+
+/* False on overflow. */
+static inline bool opw_add_cost(opw_cost *total, const opw_cost *more) {
+  return !__builtin_add_overflow(total->flops, more->flops, &total->flops) &&
+         !__builtin_add_overflow(total->bytes_read, more->bytes_read, &total->bytes_read) &&
+         !__builtin_add_overflow(total->bytes_written, more->bytes_written,
+                                 &total->bytes_written) &&
+         !__builtin_add_overflow(total->parameter_bytes, more->parameter_bytes,
+                                 &total->parameter_bytes);
+}
+
+/* Divides a node's inputs among the operands. Lists in `out_args` point into `inputs`. */
+opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, int count,
+                            opw_value *out_args, opw_error *error);
+
+/* After a call that gave `made` results to a node that names `named`. */
+opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error);
 
 #endif

@@ -1,7 +1,8 @@
-#include "runtime/slices.h"
-
+/* Runs a kernel: on one slice, or on several in the host's thread pool. */
 #include <pthread.h>
 #include <string.h>
+
+#include "runtime/context.h"
 
 enum {
   /* The least work in a slice, in bytes moved plus flops. That takes some microseconds, which is
@@ -13,46 +14,33 @@ enum {
   SPARE_ACCUMULATOR_BYTES = 32 << 20,
 };
 
-struct opw_slice {
-  opw_arena scratch;
-  opw_error *error;
-  const char *op;
-  bool explained;
-};
+/* `params` and `outputs` are the call's, or copies with a slice's own accumulators. */
+typedef struct {
+  const void *params;
+  const opw_tensor *outputs;
+} operands;
 
-void *opw_scratch(const opw_context *ctx, size_t bytes) {
-  return opw_arena_add(&ctx->slice->scratch, bytes, OPW_CACHE_LINE);
-}
-
-opw_status opw_fail(const opw_context *ctx, const char *format, ...) {
-  ctx->slice->explained = true;
-  opw_error_set(ctx->slice->error, OPW_FAILED, "%s: ", ctx->slice->op);
-  va_list arguments;
-  va_start(arguments, format);
-  opw_error_addv(ctx->slice->error, format, arguments);
-  va_end(arguments);
-  return OPW_FAILED;
-}
-
-static opw_status run_kernel(const opw_launch *launch, const opw_slot *slots, int64_t begin,
-                             int64_t end, opw_error *error) {
-  struct opw_slice slice = {.error = error, .op = launch->match->schema->name};
-  const opw_context ctx = {begin, end, launch->host->device, launch->host->stream, &slice};
-  const opw_status status = launch->kernel(slots, &ctx);
-  if (slice.scratch.newest) opw_arena_release(&slice.scratch);
-  if (status == OPW_OK) return OPW_OK;
-  if (slice.explained) return OPW_FAILED;
-  return opw_error_set(error, OPW_FAILED,
-                       "%s: the kernel returned %d; it should return OPW_OK, or "
-                       "opw_fail(ctx, ...)",
-                       slice.op, (int)status);
+static inline opw_status run_kernel(opw_invocation *call, operands given, int64_t begin,
+                                    int64_t end, opw_error *error) {
+  const opw_op *op = call->op;
+  opw_kernel *kernel = op->generated ? op->generated[call->match.variant] : op->descriptor.kernel;
+  opw_slice slice;
+  opw_context *ctx = opw_enter(&slice, call, error);
+  ctx->begin = begin;
+  ctx->end = end;
+  ctx->outputs = given.outputs;
+  ctx->output_count = call->output_count;
+  slice.may_return = call->schema->gives_any;
+  const opw_status status = opw_leave(&slice, kernel(given.params, ctx), "kernel");
+  return status == OPW_INVALID ? OPW_FAILED : status;
 }
 
 typedef struct {
-  const opw_launch *launch;
+  opw_invocation *call;
   int64_t extent, count;
   pthread_mutex_t lock;
   int64_t failed; /* the lowest slice that failed, so that the message does not depend on timing */
+  opw_status status;
 } sliced_job;
 
 static int64_t slice_start(const sliced_job *job, int64_t slice) {
@@ -60,82 +48,90 @@ static int64_t slice_start(const sliced_job *job, int64_t slice) {
   return slice * (job->extent / job->count) + (slice < longer ? slice : longer);
 }
 
-static void run_together(sliced_job *job, const opw_slot *slots, int64_t first, int64_t last) {
+static void run_together(sliced_job *job, operands given, int64_t first, int64_t last) {
   opw_error error;
-  if (!run_kernel(job->launch, slots, slice_start(job, first), slice_start(job, last), &error))
-    return;
+  const opw_status status =
+      run_kernel(job->call, given, slice_start(job, first), slice_start(job, last), &error);
+  if (status == OPW_OK) return;
   pthread_mutex_lock(&job->lock);
   if (first < job->failed) {
     job->failed = first;
-    *job->launch->match->error = error;
+    job->status = status;
+    *job->call->error = error;
   }
   pthread_mutex_unlock(&job->lock);
 }
 
 static void run_slices(int64_t first, int64_t last, void *data) {
   sliced_job *job = data;
-  const opw_launch *launch = job->launch;
-  if (!launch->sum_count) {
-    run_together(job, launch->match->slots, first, last);
+  opw_invocation *call = job->call;
+  if (!call->sum_count) {
+    run_together(job, (operands){call->params, call->outputs}, first, last);
     return;
   }
   /* Never joined, however they fall to threads: the grouping of a sum decides its rounding. */
   opw_slot slots[OPW_MAX_SLOTS];
-  memcpy(slots, launch->match->slots, (size_t)launch->match->schema->slot_count * sizeof *slots);
+  memcpy(slots, call->match.slots, (size_t)call->schema->slot_count * sizeof *slots);
+  opw_tensor outputs[OPW_MAX_OPERANDS];
+  memcpy(outputs, call->outputs, (size_t)call->output_count * sizeof *outputs);
   for (int64_t slice = first; slice < last; slice++) {
-    for (const opw_sum *sum = launch->sums; sum < launch->sums + launch->sum_count; sum++) {
-      slots[sum->slot].pointer = memset(sum->partials + slice * sum->pitch, 0, (size_t)sum->pitch);
+    for (const opw_sum *sum = call->sums; sum < call->sums + call->sum_count; sum++) {
+      opw_tensor *own = &outputs[sum->output];
+      own->data = memset(sum->partials + slice * sum->pitch, 0, (size_t)sum->pitch);
+      own->dtype = opw_dtypes[sum->dtype].acc;
+      slots[call->schema->input_count + sum->output].pointer = own->data;
     }
-    run_together(job, slots, slice, slice + 1);
+    run_together(job, (operands){call->op->generated ? slots : call->params, outputs}, slice,
+                 slice + 1);
   }
 }
 
 static double least(double a, double b) { return a < b ? a : b; }
 
 /* Depends on the shapes alone, and never on the number of threads. */
-static int64_t count_slices(const opw_launch *launch, int64_t extent) {
+static int64_t count_slices(opw_invocation *call, int64_t extent) {
   if (extent < 2) return 1;
-  const opw_expr *flops = launch->match->schema->flops.expr;
+  const opw_expr *flops = call->schema->flops.expr;
   opw_slot cost = {.real = 0};
-  if (flops && !opw_eval(launch->match, flops, &cost)) cost.real = (double)GRAIN * MAX_SLICES;
-  const double work = launch->bytes + (cost.real > 0 ? cost.real : 0);
+  if (flops && !opw_eval(&call->match, flops, &cost)) cost.real = (double)GRAIN * MAX_SLICES;
+  const double work = call->bytes + (cost.real > 0 ? cost.real : 0);
   if (work < 2.0 * GRAIN) return 1;
-  double most = least(work / GRAIN, launch->sum_count ? MAX_SUMMING_SLICES : MAX_SLICES);
+  double most = least(work / GRAIN, call->sum_count ? MAX_SUMMING_SLICES : MAX_SLICES);
   double accumulators = 1;
-  for (int i = 0; i < launch->sum_count; i++)
-    accumulators += (double)opw_sum_pitch(&launch->sums[i]);
-  most = least(most, least(work / 16, launch->bytes + SPARE_ACCUMULATOR_BYTES) / accumulators);
+  for (int i = 0; i < call->sum_count; i++) accumulators += (double)opw_sum_pitch(&call->sums[i]);
+  most = least(most, least(work / 16, call->bytes + SPARE_ACCUMULATOR_BYTES) / accumulators);
   int64_t count = 1; /* a power of two divides evenly among the usual thread counts */
   while (2.0 * (double)count <= most) count *= 2;
   return count < extent ? count : extent;
 }
 
-static opw_status run_sliced(const opw_launch *launch, int64_t extent, int64_t count) {
-  opw_error *error = launch->match->error;
-  for (opw_sum *sum = launch->sums; sum < launch->sums + launch->sum_count; sum++) {
+static opw_status run_sliced(opw_invocation *call, int64_t extent, int64_t count) {
+  opw_error *error = call->error;
+  for (opw_sum *sum = call->sums; sum < call->sums + call->sum_count; sum++) {
     sum->pitch = opw_sum_pitch(sum);
-    sum->partials = opw_arena_add(launch->arena, (size_t)(count * sum->pitch), OPW_CACHE_LINE);
+    sum->partials =
+        opw_arena_add(&call->match.workspace.heap, (size_t)(count * sum->pitch), OPW_CACHE_LINE);
     if (sum->partials) continue;
-    return opw_error_set(error, OPW_NO_MEMORY, "%s: out of memory", launch->match->schema->name);
+    return opw_error_set(error, OPW_NO_MEMORY, "%s: out of memory", call->schema->name);
   }
-  sliced_job job = {launch, extent, count, PTHREAD_MUTEX_INITIALIZER, count};
-  const opw_host *host = launch->host;
-  if (count > 1 && host->parallel_for) {
-    OPW_TRY(host->parallel_for(host->self, count, run_slices, &job, error));
-  } else {
+  sliced_job job = {call, extent, count, PTHREAD_MUTEX_INITIALIZER, count};
+  const opw_pool *pool = &call->host->pool;
+  if (count < 2 || !pool->parallel_for) {
     run_slices(0, count, &job);
+  } else if (pool->parallel_for(pool->self, count, run_slices, &job)) {
+    return opw_error_set(error, OPW_FAILED, "%s: the thread pool failed", call->schema->name);
   }
-  if (job.failed < count) return OPW_FAILED;
-  for (int i = 0; i < launch->sum_count; i++) opw_sum_finish(&launch->sums[i], count);
+  if (job.failed < count) return job.status;
+  for (int i = 0; i < call->sum_count; i++) opw_sum_finish(&call->sums[i], count);
   return OPW_OK;
 }
 
-opw_status opw_launch_kernel(const opw_launch *launch) {
-  const opw_match *match = launch->match;
-  const int axis = match->schema->parallel;
-  int64_t extent = axis == OPW_NO_INDEX ? 1 : match->slots[match->schema->names[axis].slot].integer;
+opw_status opw_launch(opw_invocation *call) {
+  const int axis = call->schema->parallel;
+  int64_t extent =
+      axis == OPW_NO_INDEX ? 1 : call->match.slots[call->schema->names[axis].slot].integer;
   if (extent < 0) extent = 0;
-  const int64_t count = count_slices(launch, extent);
-  if (count > 1 || launch->sum_count) return run_sliced(launch, extent, count);
-  return run_kernel(launch, match->slots, 0, extent, match->error);
+  const int64_t count = count_slices(call, extent);
+  if (count > 1 || call->sum_count) return run_sliced(call, extent, count);
+  return run_kernel(call, (operands){call->params, call->outputs}, 0, extent, call->error);
 }

@@ -6,7 +6,7 @@
 
 /* Each slice adds into zeroed accumulators of its own. */
 typedef struct {
-  int slot;
+  int output;
   opw_dtype dtype;
   int64_t elements;
   void *result;

@@ -5,63 +5,129 @@
 
 #include "schema/refuse.h"
 
-static opw_status refuse_type(const opw_match *match, int input) {
+/* Ends a message with what a type variable may still be. */
+static opw_status add_wanted_types(const opw_match *match, int variable) {
   const opw_schema *schema = match->schema;
-  const opw_operand *operand = &schema->inputs[input];
-  opw_refuse(match, 0, "%s is %s, but must be ", operand->entry->name,
-             opw_dtypes[match->args[input].tensor.dtype].name);
-  if (operand->type_variable == OPW_NO_INDEX) {
-    opw_error_add(match->error, "%s", opw_dtypes[operand->dtype].name);
+  if (match->typed >> variable & 1) {
+    opw_error_add(match->error, "%s", opw_dtypes[match->types[variable]].name);
+    for (int i = 0; i < schema->input_count; i++) {
+      if (schema->inputs[i].type_variable != variable || !opw_item_count(&match->args[i])) continue;
+      opw_error_add(match->error, ", like %s%s", schema->inputs[i].entry->name,
+                    schema->inputs[i].several ? "[0]" : "");
+      break;
+    }
     return OPW_INVALID;
   }
-  for (int i = 0; i < input; i++) {
-    if (schema->inputs[i].type_variable != operand->type_variable || !match->args[i].kind) continue;
-    opw_error_add(match->error, "%s, like %s", opw_dtypes[match->args[i].tensor.dtype].name,
-                  schema->inputs[i].entry->name);
-    return OPW_INVALID;
-  }
-  const opw_type_variable *variable = &schema->types[operand->type_variable];
-  for (int i = 0; i < variable->count; i++) {
-    opw_error_add(match->error, "%s%s",
-                  i == 0                    ? ""
-                  : i + 1 < variable->count ? ", "
-                                            : " or ",
-                  opw_dtypes[variable->choices[i]].name);
+  const opw_type_variable *type = &schema->types[variable];
+  for (int i = 0; i < type->count; i++) {
+    const char *separator = i + 1 < type->count ? ", " : " or ";
+    opw_error_add(match->error, "%s%s", i ? separator : "", opw_dtypes[type->choices[i]].name);
   }
   return OPW_INVALID;
 }
 
+static inline bool bind_type(opw_match *match, int variable, opw_dtype dtype) {
+  if (match->typed >> variable & 1) return dtype == match->types[variable];
+  const opw_type_variable *type = &match->schema->types[variable];
+  if (type->position[dtype] == OPW_NO_INDEX) return false;
+  match->typed |= 1U << variable;
+  match->types[variable] = dtype;
+  match->variant += type->position[dtype] * type->stride;
+  return true;
+}
+
+static opw_status refuse_insane(const opw_match *match, const opw_operand *input,
+                                const opw_tensor *tensor) {
+  if ((unsigned)tensor->dtype > OPW_UNKNOWN_TYPE) {
+    return opw_refuse_operand(match, input, " has no valid element type");
+  }
+  return opw_refuse_operand(match, input, " has %d axes; the limit is %d", tensor->rank,
+                            OPW_MAX_RANK);
+}
+
+static inline bool is_usable(const opw_match *match, const opw_tensor *tensor) {
+  return opw_is_sane(tensor) && (tensor->rank >= 0 || match->trace);
+}
+
+static inline opw_status bind_tensor(opw_match *match, const opw_operand *input,
+                                     const opw_value *arg) {
+  if (OPW_UNLIKELY(arg->kind != OPW_TENSOR)) {
+    return opw_refuse(match, 0, "%s %s must be a tensor, but got %s",
+                      input->several ? "each item of" : "input", input->entry->name,
+                      opw_kind_name(arg->kind));
+  }
+  if (OPW_UNLIKELY(!is_usable(match, &arg->tensor)))
+    return refuse_insane(match, input, &arg->tensor);
+  const opw_dtype dtype = arg->tensor.dtype;
+  const int variable = input->type_variable;
+  if (variable == OPW_NO_INDEX ? dtype == input->dtype : bind_type(match, variable, dtype)) {
+    return OPW_OK;
+  }
+  opw_refuse_operand(match, input, " is %s, but must be %s", opw_dtypes[dtype].name,
+                     variable == OPW_NO_INDEX ? opw_dtypes[input->dtype].name : "");
+  return variable == OPW_NO_INDEX ? OPW_INVALID : add_wanted_types(match, variable);
+}
+
+static opw_status check_any(const opw_match *match, const opw_operand *input, const opw_value *arg,
+                            int depth) {
+  if ((unsigned)arg->kind > OPW_LIST) {
+    return opw_refuse_operand(match, input, " is a %s, which only an attribute can be",
+                              opw_kind_name(arg->kind));
+  }
+  if (arg->kind == OPW_TENSOR && !is_usable(match, &arg->tensor)) {
+    return refuse_insane(match, input, &arg->tensor);
+  }
+  if (arg->kind == OPW_TENSOR && arg->tensor.dtype == OPW_UNKNOWN_TYPE && !match->trace) {
+    return opw_refuse_operand(match, input, " is %s", opw_dtypes[OPW_UNKNOWN_TYPE].name);
+  }
+  if (arg->kind != OPW_LIST) return OPW_OK;
+  if (depth == OPW_MAX_LIST_DEPTH) {
+    return opw_refuse_operand(match, input, " has lists more than %d deep", OPW_MAX_LIST_DEPTH);
+  }
+  for (int64_t i = 0; i < arg->list.count; i++) {
+    OPW_TRY(check_any(match, input, &arg->list.values[i], depth + 1));
+  }
+  return OPW_OK;
+}
+
+static opw_status bind_several(opw_match *match, const opw_operand *input, const opw_value *arg) {
+  if (arg->kind != OPW_LIST || (uint64_t)arg->list.count > OPW_MAX_ITEMS) {
+    return opw_refuse(match, 0, "input %s must be a list of at most %d items, but got %s",
+                      input->entry->name, OPW_MAX_ITEMS,
+                      arg->kind == OPW_LIST ? "more" : opw_kind_name(arg->kind));
+  }
+  for (match->item = 0; match->item < arg->list.count; match->item++) {
+    const opw_value *item = &arg->list.values[match->item];
+    OPW_TRY(input->any ? check_any(match, input, item, 0) : bind_tensor(match, input, item));
+  }
+  return OPW_OK;
+}
+
 opw_status opw_bind_types(opw_match *match) {
   const opw_schema *schema = match->schema;
-  unsigned bound = 0;
+  match->typed = 0;
   match->variant = 0;
   /* A variable that only absent inputs have takes its first type. */
   for (int i = 0; i < schema->type_count; i++) match->types[i] = schema->types[i].choices[0];
   for (int i = 0; i < schema->input_count; i++) {
     const opw_operand *input = &schema->inputs[i];
     const opw_value *arg = &match->args[i];
-    if (OPW_UNLIKELY(arg->kind != OPW_TENSOR)) {
-      if (arg->kind == OPW_NONE && input->optional) continue;
-      return opw_refuse(match, 0, "input %s must be a tensor, but got %s", input->entry->name,
-                        opw_kind_name(arg->kind));
-    }
-    if (arg->tensor.rank > OPW_MAX_RANK) {
-      return opw_refuse(match, 0, "%s has %d axes; the limit is %d", input->entry->name,
-                        arg->tensor.rank, OPW_MAX_RANK);
-    }
-    const opw_dtype dtype = arg->tensor.dtype;
-    const int variable = input->type_variable;
-    if (variable == OPW_NO_INDEX || bound >> variable & 1) {
-      if (dtype == (variable == OPW_NO_INDEX ? input->dtype : match->types[variable])) continue;
-      return refuse_type(match, i);
-    }
-    const opw_type_variable *type = &schema->types[variable];
-    if (type->position[dtype] == OPW_NO_INDEX) return refuse_type(match, i);
-    bound |= 1U << variable;
-    match->types[variable] = dtype;
-    match->variant += type->position[dtype] * type->stride;
+    if (arg->kind == OPW_NONE && input->optional) continue;
+    OPW_TRY(input->several ? bind_several(match, input, arg) : bind_tensor(match, input, arg));
   }
   return OPW_OK;
+}
+
+static opw_status bind_dtype(opw_match *match, const opw_attr *attr, int64_t dtype) {
+  if ((uint64_t)dtype >= OPW_DTYPE_COUNT) {
+    return opw_refuse(match, 0, "attribute %s is a type that kernels cannot take",
+                      attr->entry->name);
+  }
+  const int variable = attr->type_variable;
+  if (variable == OPW_NO_INDEX || bind_type(match, variable, (opw_dtype)dtype)) return OPW_OK;
+  opw_refuse(match, 0, "attribute %s is %s, but must be ", attr->entry->name,
+             opw_dtypes[dtype].name);
+  return add_wanted_types(match, variable);
 }
 
 static opw_status check_string(const opw_match *match, const opw_attr *attr,
@@ -78,7 +144,7 @@ static opw_status check_string(const opw_match *match, const opw_attr *attr,
   return OPW_INVALID;
 }
 
-static opw_status bind_attr(const opw_match *match, const opw_attr *attr, const opw_value *value,
+static opw_status bind_attr(opw_match *match, const opw_attr *attr, const opw_value *value,
                             opw_slot *slots) {
   /* Hosts without a bool attribute send 0 or 1, and people write 2 for 2.0. */
   if (value->kind == OPW_INT && attr->kind == OPW_FLOAT) {
@@ -94,6 +160,16 @@ static opw_status bind_attr(const opw_match *match, const opw_attr *attr, const 
   switch (attr->kind) {
     case OPW_FLOAT: slots[0].real = value->real; return OPW_OK;
     case OPW_STRING: slots[0].pointer = value->list.items; return check_string(match, attr, value);
+    case OPW_DTYPE:
+      slots[0].integer = value->integer;
+      return bind_dtype(match, attr, value->integer);
+    case OPW_GRAPH: slots[0].pointer = value->graph; return OPW_OK;
+    case OPW_TENSOR:
+      slots[0].pointer = &value->tensor;
+      if (is_usable(match, &value->tensor) && value->tensor.dtype != OPW_UNKNOWN_TYPE)
+        return OPW_OK;
+      return opw_refuse(match, 0, "attribute %s has a type or a rank that kernels cannot take",
+                        attr->entry->name);
     case OPW_INTS:
     case OPW_FLOATS:
       /* NULL is kept for an absent list. */

@@ -1,9 +1,8 @@
 /* Checks an operand's values against `in`, `ascending` and `sum`. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
-#include "opwright/element.h"
+#include "schema/elements.h"
 #include "schema/refuse.h"
 
 /* Values are widened a block at a time, so that each check is written once for reals and once for
@@ -19,32 +18,6 @@ typedef struct {
   opw_slot previous;
   int64_t row_length, row_left, total;
 } checker;
-
-#define WIDEN(type, field, convert)                                           \
-  for (int i = 0; i < count; i++) {                                           \
-    out[i].field = convert(opw_load((const type *)tensor->data + first + i)); \
-  }                                                                           \
-  break
-
-/* No limit is above INT64_MAX, so the rest of u64 can stand at it. */
-static int64_t saturated(uint64_t value) { return value > INT64_MAX ? INT64_MAX : (int64_t)value; }
-
-static void widen(const opw_tensor *tensor, int64_t first, int count, opw_slot *out) {
-  switch (tensor->dtype) {
-    case OPW_F16: WIDEN(opw_f16, real, (double));
-    case OPW_BF16: WIDEN(opw_bf16, real, (double));
-    case OPW_F32: WIDEN(opw_f32, real, (double));
-    case OPW_F64: WIDEN(opw_f64, real, +);
-    case OPW_I8: WIDEN(opw_i8, integer, +);
-    case OPW_I16: WIDEN(opw_i16, integer, +);
-    case OPW_I32: WIDEN(opw_i32, integer, +);
-    case OPW_I64: WIDEN(opw_i64, integer, +);
-    case OPW_U16: WIDEN(opw_u16, integer, +);
-    case OPW_U32: WIDEN(opw_u32, integer, +);
-    case OPW_U64: WIDEN(opw_u64, integer, saturated);
-    default: WIDEN(opw_u8, integer, +);
-  }
-}
 
 typedef struct {
   char text[32];
@@ -67,7 +40,7 @@ static void refuse_value(const checker *c, int64_t flat, opw_slot value) {
   for (int64_t axis = tensor->rank - 1, rest = flat; axis >= 0; rest /= tensor->shape[axis--]) {
     index[axis] = rest % tensor->shape[axis];
   }
-  opw_refuse(c->match, 0, "%s", c->operand->entry->name);
+  opw_refuse_operand(c->match, c->operand, "%s", "");
   if (tensor->rank) opw_error_add_sizes(c->match->error, index, tensor->rank);
   if (tensor->dtype == OPW_U64) {
     opw_error_add(c->match->error, " is %" PRIu64 ", ", ((const uint64_t *)tensor->data)[flat]);
@@ -129,9 +102,8 @@ static opw_status add_lengths(checker *c, int64_t first, int count, const opw_sl
 
 static opw_status eval_limit(const checker *c, opw_formula limit, opw_slot *out) {
   if (!opw_eval(c->match, limit.expr, out)) return opw_refuse_formula(c->match, limit);
-  if (limit.expr->type == OPW_FLOAT && !c->real) { /* the type variable also has real types */
-    out->integer = (int64_t)ceil(fmin(fmax(out->real, -0x1p63), 0x1.fffffffffffffp62));
-  }
+  /* The type variable may also have real types. */
+  if (limit.expr->type == OPW_FLOAT && !c->real) out->integer = opw_whole_limit(out->real);
   return OPW_OK;
 }
 
@@ -160,7 +132,7 @@ opw_status opw_check_values(opw_match *match, const opw_operand *operand, const 
   for (int64_t first = 0; first < elements; first += BLOCK) {
     const int count = (int)(elements - first < BLOCK ? elements - first : BLOCK);
     opw_slot values[BLOCK];
-    widen(dense, first, count, values);
+    opw_read_elements(dense, first, count, values);
     if (c.ranged) OPW_TRY(check_range(&c, first, count, values));
     if (operand->ascending) OPW_TRY(check_order(&c, first, count, values));
     if (operand->total.expr) OPW_TRY(add_lengths(&c, first, count, values));

@@ -29,8 +29,9 @@ typedef enum {
   OPW_CDIV = '^',
   OPW_MIN = '<',
   OPW_MAX = '>',
-  OPW_SAME = '=',  /* in a trace only: the two sizes must be equal */
-  OPW_UP_TO = '?', /* in a trace only: a size that the kernel chooses, up to the left operand */
+  OPW_SAME = '=',      /* in a trace only: the two sizes must be equal */
+  OPW_UP_TO = '?',     /* in a trace only: a size that the kernel chooses, up to the left operand */
+  OPW_BROADCAST = '~', /* in a trace only: the size that two sizes broadcast to */
   OPW_CONSTANT = 128,
   OPW_NAME,
   OPW_HAS,

@@ -32,7 +32,7 @@ static const char *after_string(const char *c) {
 
 static const char *after_symbol(const char *c) {
   static const char *const long_symbols[] = {
-      "...", "..", "<=", ">=", "==", "!=", "//", "**", "&&", "||"};
+      "...", "..", "<=", ">=", "==", "!=", "//", "**", "&&", "||", "->"};
   for (int i = 0; i < OPW_COUNT(long_symbols); i++) {
     const size_t length = strlen(long_symbols[i]);
     if (strncmp(c, long_symbols[i], length) == 0) return c + length;
@@ -64,6 +64,7 @@ void opw_lexer_next(opw_lexer *lexer) {
 }
 
 opw_lexer opw_lexer_open(opw_scope *scope, const char *rule, opw_place at, const char *form) {
+  if (!rule) opw_raise(scope, at, "a rule is missing; %s", form);
   opw_lexer lexer = {.scope = scope, .rule = rule, .rule_at = at, .form = form, .end = rule};
   opw_lexer_next(&lexer);
   return lexer;

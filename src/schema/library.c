@@ -42,6 +42,10 @@ static void check_gradient_input(opw_scope *scope, const opw_schema *forward,
               entry->name, forward->name, opw_suggest(scope, entry->name, known));
   }
   if (input->mut) opw_raise(scope, entry->rule_at, "a gradient operator has no 'mut' input");
+  if (source->several != input->several || input->any) {
+    opw_raise(scope, entry->rule_at, "'%s' must be variadic if, and only if, it is in %s: %s",
+              entry->name, forward->name, source->entry->rule);
+  }
   if (source->optional && !input->optional) {
     opw_raise(scope, entry->rule_at, "'%s' may be absent in %s, so mark it '?' here too",
               source->entry->name, forward->name);
@@ -85,7 +89,7 @@ static void check_gradient_output(opw_scope *scope, const opw_schema *forward,
   }
   const opw_operand *input = &forward->inputs[target];
   const bool ranked = input->has_shape && output->has_shape && !input->runs && !output->runs;
-  if (types_of(forward, input) & types_of(grad, output) &&
+  if (types_of(forward, input) & types_of(grad, output) && input->several == output->several &&
       (!ranked || input->dim_count == output->dim_count)) {
     return;
   }
@@ -99,6 +103,10 @@ static void check_gradient(opw_scope *scope, const opw_library *library,
   if (forward->mut_count) {
     opw_raise(scope, link->rule_at,
               "%s has a 'mut' input, so it cannot have a grad:", forward->name);
+  }
+  if (forward->takes_any || forward->gives_any) {
+    opw_raise(scope, link->rule_at,
+              "%s has an 'any' operand, so it cannot have a grad:", forward->name);
   }
   const opw_schema *grad = opw_library_find(library, link->rule);
   if (!grad) {
@@ -124,6 +132,7 @@ opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at
   library.ops = OPW_NEW(scope, const opw_schema *, count);
   library.by_name = OPW_NEW(scope, const opw_schema *, count);
   for (int i = 0; i < count; i++) {
+    opw_check_identifier(scope, "an operator", definitions[i].name, definitions[i].at);
     library.by_name[i] = library.ops[i] = opw_schema_compile(scope, &definitions[i]);
   }
   qsort(library.by_name, (size_t)count, sizeof(opw_schema *), compare_names);

@@ -38,18 +38,35 @@ typedef struct {
   uint32_t shaped;
   int variant;
   const char *fault; /* why the last evaluation failed */
+  bool undecided;    /* under a trace: what is unknown stays so, and matching is over */
+  unsigned typed;    /* the type variables that are bound */
+  int64_t item;      /* of the variadic operand at hand */
   bool vague;        /* a float was made from a symbol */
   opw_dtype types[OPW_MAX_TYPE_VARIABLES];
   int8_t source[OPW_MAX_NAMES];  /* the input that bound each name, for messages */
   opw_slot slots[OPW_MAX_SLOTS]; /* laid out as the kernel's argument struct */
+  opw_workspace workspace;       /* the caller opens and closes it */
 } opw_match;
 
-typedef struct {
-  int32_t present;
-  opw_dtype dtype;
-  int32_t rank; /* may be OPW_UNKNOWN_RANK under a trace */
-  int64_t shape[OPW_MAX_RANK];
-} opw_result;
+/* An input's tensors are the items of its list, if it is variadic; else itself, unless absent. */
+static inline int64_t opw_item_count(const opw_value *arg) {
+  return arg->kind == OPW_LIST ? arg->list.count : arg->kind != OPW_NONE;
+}
+
+static inline const opw_value *opw_item(const opw_value *arg, int64_t item) {
+  return arg->kind == OPW_LIST ? &arg->list.values[item] : arg;
+}
+
+/* Makes the operand's index stand for this item, in formulas and in messages. */
+static inline void opw_select_item(opw_match *match, const opw_operand *operand, int64_t item) {
+  match->item = item;
+  if (operand->index.expr) match->slots[operand->index.expr->index].integer = item;
+}
+
+static inline opw_dtype opw_match_type(const opw_match *match, const opw_operand *operand) {
+  return operand->type_variable == OPW_NO_INDEX ? operand->dtype
+                                                : match->types[operand->type_variable];
+}
 
 /* Borrows `args`. Under a trace, an input may have OPW_UNKNOWN_RANK. A size that the kernel chooses
  * stands at its bound, or under a trace is a new symbol. */
@@ -59,8 +76,12 @@ opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_
 /* Checks the attributes among `args` by themselves, for a host that sees them before any input. */
 opw_status opw_check_attrs(const opw_schema *schema, const opw_value *args, opw_error *error);
 
-/* Past the outputs come the `mut` inputs, as in opw_result_operand. */
-opw_status opw_match_output(opw_match *match, int output, opw_result *out_result);
+/* How many tensors an output that is not `any` has in this call. Under a trace it may be a symbol.
+ */
+opw_status opw_match_count(opw_match *match, const opw_operand *output, int64_t *out_count);
+
+/* The shape that the rule gives the selected item. Under a trace its rank may be unknown. */
+opw_status opw_match_shape(opw_match *match, const opw_operand *operand, opw_shape *out_shape);
 
 /* Checks `in`, `ascending` and `sum` on an operand's dense data. */
 opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *dense);

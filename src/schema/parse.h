@@ -11,11 +11,15 @@ opw_formula opw_parse_condition(opw_lexer *lexer);
 opw_expr *opw_expr_new(opw_scope *scope, opw_operation op, opw_place at, opw_expr *left,
                        opw_expr *right);
 
+/* Parses all of an entry's rule. `form` shows the right form, for messages. */
+opw_formula opw_parse_rule(opw_scope *scope, const opw_entry *entry, const char *form);
+
+opw_dtype opw_parse_dtype(opw_lexer *lexer);
 /* "f32, f64" */
 opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry);
 /* "mut T[*rows, D]? in 0..N", with `types` as the type variables */
 opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entries types);
 /* "float = 1e-6" */
-opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry);
+opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry, opw_entries types);
 
 #endif

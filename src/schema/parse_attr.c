@@ -24,8 +24,10 @@ static void parse_choices(opw_lexer *lexer, opw_attr *attr) {
 }
 
 static void parse_type(opw_lexer *lexer, opw_attr *attr) {
-  static const char *const names[] = {"int", "float", "bool", "str", "enum"};
-  static const opw_kind kinds[] = {OPW_INT, OPW_FLOAT, OPW_FLAG, OPW_STRING, OPW_STRING};
+  static const char *const names[] = {"int",  "float", "bool",   "str",
+                                      "enum", "dtype", "tensor", "graph"};
+  static const opw_kind kinds[] = {OPW_INT,    OPW_FLOAT, OPW_FLAG,   OPW_STRING,
+                                   OPW_STRING, OPW_DTYPE, OPW_TENSOR, OPW_GRAPH};
   const opw_place at = opw_lexer_place(lexer);
   if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "an attribute type");
   const char *word = opw_lexer_take_text(lexer);
@@ -44,6 +46,19 @@ static void parse_type(opw_lexer *lexer, opw_attr *attr) {
   attr->kind = attr->kind == OPW_INT ? OPW_INTS : OPW_FLOATS;
   if (lexer->kind == OPW_TOKEN_INT) attr->length = opw_lexer_take_int(lexer, false);
   opw_lexer_expect(lexer, "]");
+}
+
+static void parse_variable(opw_lexer *lexer, opw_attr *attr, opw_entries types) {
+  lexer->form = "a type variable is set as in dtype(T) = f32";
+  const opw_place at = opw_lexer_place(lexer);
+  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "a type variable");
+  const char *name = opw_lexer_take_text(lexer);
+  attr->type_variable = opw_find_entry(types, name);
+  if (attr->type_variable == OPW_NO_INDEX) {
+    opw_raise(lexer->scope, at, "'%s' is not under types:%s", name,
+              opw_suggest(lexer->scope, name, opw_entry_names(lexer->scope, types)));
+  }
+  opw_lexer_expect(lexer, ")");
 }
 
 static opw_slot parse_number(opw_lexer *lexer, bool whole) {
@@ -103,6 +118,11 @@ static void parse_default(opw_lexer *lexer, opw_attr *attr) {
   switch (attr->kind) {
     case OPW_INT: attr->fallback.integer = parse_number(lexer, true).integer; break;
     case OPW_FLOAT: attr->fallback.real = parse_number(lexer, false).real; break;
+    case OPW_DTYPE: attr->fallback.integer = opw_parse_dtype(lexer); break;
+    case OPW_TENSOR:
+    case OPW_GRAPH:
+      opw_raise(lexer->scope, opw_lexer_place(lexer), "a %s has no default; mark it '?' instead",
+                opw_kind_name(attr->kind));
     case OPW_STRING: parse_string(lexer, attr); break;
     case OPW_FLAG:
       attr->fallback.integer = opw_lexer_accept(lexer, "true");
@@ -114,11 +134,12 @@ static void parse_default(opw_lexer *lexer, opw_attr *attr) {
   }
 }
 
-opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry) {
+opw_attr opw_parse_attr(opw_scope *scope, const opw_entry *entry, opw_entries types) {
   opw_lexer lexer = opw_lexer_open(scope, entry->rule, entry->rule_at,
                                    "an attribute is written as in float = 1e-6");
-  opw_attr attr = {.entry = entry, .length = OPW_NO_INDEX};
+  opw_attr attr = {.entry = entry, .length = OPW_NO_INDEX, .type_variable = OPW_NO_INDEX};
   parse_type(&lexer, &attr);
+  if (attr.kind == OPW_DTYPE && opw_lexer_accept(&lexer, "(")) parse_variable(&lexer, &attr, types);
   attr.optional = opw_lexer_accept(&lexer, "?");
   if (opw_lexer_accept(&lexer, "=")) parse_default(&lexer, &attr);
   opw_lexer_expect_end(&lexer);

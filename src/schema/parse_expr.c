@@ -182,3 +182,10 @@ static opw_formula parse_formula(opw_lexer *lexer, opw_expr *parse(opw_lexer *))
 
 opw_formula opw_parse_size(opw_lexer *lexer) { return parse_formula(lexer, parse_sum); }
 opw_formula opw_parse_condition(opw_lexer *lexer) { return parse_formula(lexer, parse_or); }
+
+opw_formula opw_parse_rule(opw_scope *scope, const opw_entry *entry, const char *form) {
+  opw_lexer lexer = opw_lexer_open(scope, entry->rule, entry->rule_at, form);
+  const opw_formula formula = opw_parse_condition(&lexer);
+  opw_lexer_expect_end(&lexer);
+  return formula;
+}

@@ -15,12 +15,22 @@ static const char *usual_meaning(const char *word) {
 }
 
 static opw_dtype find_dtype(opw_scope *scope, const char *word, opw_place at, opw_entries types) {
-  for (opw_dtype dtype = 0; dtype < OPW_DTYPE_COUNT; dtype++) {
-    if (strcasecmp(word, opw_dtypes[dtype].name) == 0) return dtype;
-  }
+  if (opw_dtype_named(word) != OPW_UNKNOWN_TYPE) return opw_dtype_named(word);
   opw_words known = opw_entry_names(scope, types);
   for (int i = 0; i < OPW_DTYPE_COUNT; i++) opw_words_add(scope, &known, opw_dtypes[i].name);
   opw_raise(scope, at, "unknown type '%s'%s", word, opw_suggest(scope, usual_meaning(word), known));
+}
+
+opw_dtype opw_parse_dtype(opw_lexer *lexer) {
+  const opw_place at = opw_lexer_place(lexer);
+  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "a type");
+  return find_dtype(lexer->scope, opw_lexer_take_text(lexer), at, (opw_entries){0});
+}
+
+static void add_choice(opw_type_variable *variable, opw_dtype dtype) {
+  if (variable->position[dtype] != OPW_NO_INDEX) return;
+  variable->position[dtype] = (int8_t)variable->count;
+  variable->choices[variable->count++] = dtype;
 }
 
 opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry) {
@@ -29,26 +39,28 @@ opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry) {
   opw_type_variable variable = {.entry = entry};
   memset(variable.position, OPW_NO_INDEX, sizeof variable.position);
   do {
-    const opw_place at = opw_lexer_place(&lexer);
-    if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a type");
-    const opw_dtype dtype = find_dtype(scope, opw_lexer_take_text(&lexer), at, (opw_entries){0});
-    if (variable.position[dtype] == OPW_NO_INDEX) {
-      variable.position[dtype] = (int8_t)variable.count;
-      variable.choices[variable.count++] = dtype;
+    if (opw_lexer_accept(&lexer, "all")) {
+      for (int i = 0; i < OPW_DTYPE_COUNT; i++) add_choice(&variable, (opw_dtype)i);
+    } else {
+      add_choice(&variable, opw_parse_dtype(&lexer));
     }
     opw_lexer_accept(&lexer, ",");
   } while (lexer.kind != OPW_TOKEN_END);
   return variable;
 }
 
+static opw_formula parse_name(opw_lexer *lexer, const char *wanted) {
+  if (lexer->kind != OPW_TOKEN_WORD && !opw_lexer_sees(lexer, "...")) {
+    opw_lexer_unexpected(lexer, wanted);
+  }
+  opw_expr *name = opw_expr_new(lexer->scope, OPW_NAME, opw_lexer_place(lexer), NULL, NULL);
+  name->name = opw_lexer_take_text(lexer);
+  return (opw_formula){name, name->name};
+}
+
 static opw_dim parse_dim(opw_lexer *lexer) {
   if (opw_lexer_sees(lexer, "...") || opw_lexer_accept(lexer, "*")) {
-    if (lexer->kind != OPW_TOKEN_WORD && !opw_lexer_sees(lexer, "...")) {
-      opw_lexer_unexpected(lexer, "the name of the run");
-    }
-    opw_expr *name = opw_expr_new(lexer->scope, OPW_NAME, opw_lexer_place(lexer), NULL, NULL);
-    name->name = opw_lexer_take_text(lexer);
-    return (opw_dim){.kind = OPW_DIM_RUN, .size = {name, name->name}};
+    return (opw_dim){.kind = OPW_DIM_RUN, .size = parse_name(lexer, "the name of the run")};
   }
   opw_dim dim = {.size = opw_parse_size(lexer)};
   dim.kind = dim.size.expr->op == OPW_NAME ? OPW_DIM_NAME : OPW_DIM_FORMULA;
@@ -66,7 +78,8 @@ static void parse_shape(opw_lexer *lexer, opw_operand *operand) {
       opw_raise(lexer->scope, opw_lexer_place(lexer), "an operand has at most %d axes",
                 OPW_MAX_RANK);
     }
-    const opw_dim dim = parse_dim(lexer);
+    opw_dim dim = parse_dim(lexer);
+    if (opw_lexer_accept(lexer, "at")) dim.position = opw_parse_size(lexer);
     *OPW_PUSH(lexer->scope, operand->dims, operand->dim_count) = dim;
     if (!opw_lexer_sees(lexer, "]") && !opw_lexer_accept(lexer, ",")) {
       opw_lexer_unexpected(lexer, "',' or ']'");
@@ -74,38 +87,76 @@ static void parse_shape(opw_lexer *lexer, opw_operand *operand) {
   }
 }
 
+static void parse_range(opw_lexer *lexer, opw_formula *low, opw_formula *high) {
+  lexer->form = "a range is written as in i64[K] in 0..N";
+  *low = opw_parse_size(lexer);
+  opw_lexer_expect(lexer, "..");
+  *high = opw_parse_size(lexer);
+}
+
+static void parse_items(opw_lexer *lexer, opw_operand *operand) {
+  lexer->form = "a variadic operand is written as in T[n[i], D] for i < N";
+  operand->several = true;
+  operand->index = parse_name(lexer, "a name for the index");
+  opw_lexer_expect(lexer, "<");
+  operand->count = opw_parse_size(lexer);
+}
+
+static _Noreturn void refuse_clause(opw_lexer *lexer) {
+  static const char *const clauses[] = {"in", "ascending", "sum", "if", "for", "fill", "on"};
+  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "nothing more");
+  const opw_place at = opw_lexer_place(lexer);
+  const char *word = opw_lexer_take_text(lexer);
+  const bool repeated = opw_words_find(OPW_WORDS(clauses), word) >= 0;
+  opw_raise(lexer->scope, at, "unexpected '%s'%s", word,
+            repeated ? "; say it only once" : opw_suggest(lexer->scope, word, OPW_WORDS(clauses)));
+}
+
 static void parse_clause(opw_lexer *lexer, opw_operand *operand) {
-  static const char *const clauses[] = {"in", "ascending", "sum", "if"};
   if (!operand->optional && opw_lexer_accept(lexer, "?")) {
     operand->optional = true;
   } else if (!operand->low.expr && opw_lexer_accept(lexer, "in")) {
-    lexer->form = "a range is written as in i64[K] in 0..N";
-    operand->low = opw_parse_size(lexer);
-    opw_lexer_expect(lexer, "..");
-    operand->high = opw_parse_size(lexer);
+    parse_range(lexer, &operand->low, &operand->high);
+  } else if (!operand->fill_low.expr && opw_lexer_accept(lexer, "fill")) {
+    parse_range(lexer, &operand->fill_low, &operand->fill_high);
   } else if (!operand->ascending && opw_lexer_accept(lexer, "ascending")) {
     operand->ascending = true;
   } else if (!operand->total.expr && opw_lexer_accept(lexer, "sum")) {
     operand->total = opw_parse_size(lexer);
   } else if (!operand->condition.expr && opw_lexer_accept(lexer, "if")) {
     operand->condition = opw_parse_condition(lexer);
-  } else if (lexer->kind == OPW_TOKEN_WORD) {
-    const opw_place at = opw_lexer_place(lexer);
-    const char *word = opw_lexer_take_text(lexer);
-    const bool repeated = opw_words_find(OPW_WORDS(clauses), word) >= 0;
-    opw_raise(
-        lexer->scope, at, "unexpected '%s'%s", word,
-        repeated ? "; say it only once" : opw_suggest(lexer->scope, word, OPW_WORDS(clauses)));
-  } else {
-    opw_lexer_expect_end(lexer);
+  } else if (!operand->several && opw_lexer_accept(lexer, "for")) {
+    parse_items(lexer, operand);
+  } else if (!operand->on_host && opw_lexer_accept(lexer, "on")) {
+    opw_lexer_expect(lexer, "host");
+    operand->on_host = true;
+  } else if (lexer->kind != OPW_TOKEN_END) {
+    refuse_clause(lexer);
   }
 }
 
-/* `mut` and `sum` are keywords only before a type. */
-static bool accept_prefix(opw_lexer *lexer, const char *prefix) {
+static void parse_any(opw_lexer *lexer, opw_operand *operand) {
+  lexer->form = "write any, or for an output also any like x, args[0]";
+  operand->any = operand->several = true;
+  operand->type_variable = OPW_NO_INDEX;
+  operand->dtype = OPW_UNKNOWN_TYPE;
+  for (bool more = opw_lexer_accept(lexer, "like"); more; more = opw_lexer_accept(lexer, ",")) {
+    opw_likeness *like = OPW_PUSH(lexer->scope, operand->likes, operand->like_count);
+    like->name = parse_name(lexer, "an input or a graph attribute").expr;
+    like->item = OPW_NO_INDEX;
+    if (!opw_lexer_accept(lexer, "[")) continue;
+    like->item = opw_lexer_take_int(lexer, false);
+    opw_lexer_expect(lexer, "]");
+  }
+  opw_lexer_expect_end(lexer);
+}
+
+/* These words are keywords only before a type. */
+static bool accept_prefix(opw_lexer *lexer, const char *prefix, bool *out_seen) {
   opw_lexer after = *lexer;
-  if (!opw_lexer_accept(&after, prefix) || after.kind != OPW_TOKEN_WORD) return false;
+  if (*out_seen || !opw_lexer_accept(&after, prefix) || after.kind != OPW_TOKEN_WORD) return false;
   *lexer = after;
+  *out_seen = true;
   return true;
 }
 
@@ -113,8 +164,15 @@ opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entr
   opw_lexer lexer =
       opw_lexer_open(scope, entry->rule, entry->rule_at, "an operand is written as in T[*rows, D]");
   opw_operand operand = {.entry = entry};
-  operand.mut = accept_prefix(&lexer, "mut");
-  operand.summed = accept_prefix(&lexer, "sum");
+  if (opw_lexer_accept(&lexer, "any")) {
+    parse_any(&lexer, &operand);
+    return operand;
+  }
+  while (accept_prefix(&lexer, "mut", &operand.mut) ||
+         accept_prefix(&lexer, "sum", &operand.summed) ||
+         accept_prefix(&lexer, "param", &operand.parameter) ||
+         accept_prefix(&lexer, "broadcast", &operand.broadcast)) {
+  }
 
   const opw_place type_at = opw_lexer_place(&lexer);
   if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a type");

@@ -21,7 +21,7 @@ static opw_step *add_step(opw_scope *scope, opw_schema *schema, opw_step_kind ki
   opw_step *step = OPW_PUSH(scope, schema->steps, schema->step_count);
   *step = (opw_step){.kind = kind, .owner = owner, .formula = formula};
   if (formula.expr) step->reads = formula.expr->reads;
-  if (formula.expr && kind != OPW_STEP_REQUIRE) {
+  if (kind == OPW_STEP_FORMULA || kind == OPW_STEP_LET) {
     step->solvable = solvable_in(schema, formula.expr);
     step->binds = step->reads | (kind == OPW_STEP_LET ? opw_only(owner) : 0);
   }
@@ -31,16 +31,24 @@ static opw_step *add_step(opw_scope *scope, opw_schema *schema, opw_step_kind ki
 static void add_input_steps(opw_scope *scope, opw_schema *schema, int index) {
   const opw_operand *input = &schema->inputs[index];
   opw_name_set bare = 0;
-  for (int i = 0; i < input->dim_count; i++) {
+  opw_name_set runs = 0;
+  for (int i = input->broadcast; i < input->dim_count; i++) {
     const opw_dim *dim = &input->dims[i];
+    if (dim->position.expr) {
+      opw_step *anchor = add_step(scope, schema, OPW_STEP_ANCHOR, index, dim->position);
+      anchor->dim = i;
+      anchor->reads |= anchor->solvable = runs;
+      anchor->binds = bare;
+    }
     if (dim->kind == OPW_DIM_FORMULA) {
       add_step(scope, schema, OPW_STEP_FORMULA, index, dim->size)->dim = i;
     } else {
       bare |= opw_only(dim->name);
     }
+    if (dim->kind == OPW_DIM_RUN) runs |= opw_only(dim->name);
   }
   opw_step *shape = add_step(scope, schema, OPW_STEP_SHAPE, index, (opw_formula){0});
-  shape->reads = shape->solvable = input->runs;
+  shape->reads = shape->solvable = runs;
   shape->binds = bare;
 }
 
@@ -62,7 +70,9 @@ static _Noreturn void explain_stuck(opw_scope *scope, const opw_schema *schema, 
   const char *names = opw_words_join(scope, unknown, " and ");
   if (step->kind == OPW_STEP_SHAPE) {
     opw_raise(scope, schema->inputs[step->owner].entry->rule_at,
-              "cannot tell where the runs %s divide; another input must fix all but one", names);
+              "cannot tell where the runs %s divide; another input, or an axis that is 'at' a "
+              "position, must fix all but one",
+              names);
   }
   if (step->kind == OPW_STEP_LET) {
     opw_raise(scope, step->formula.expr->at, "%s depends on itself, through %s",
@@ -81,7 +91,7 @@ static _Noreturn void explain_stuck(opw_scope *scope, const opw_schema *schema, 
 
 /* Always takes the earliest kind of step that is ready, so conditions speak as soon as they can. */
 static void order_steps(opw_scope *scope, opw_schema *schema) {
-  opw_name_set known = 0;
+  opw_name_set known = schema->indices | schema->input_counts;
   uint32_t shaped = 0;
   for (int i = 0; i < schema->attr_count; i++) known |= opw_only(i);
   for (int done = 0; done < schema->step_count; done++) {
@@ -100,8 +110,14 @@ static void order_steps(opw_scope *scope, opw_schema *schema) {
 }
 
 void opw_plan(opw_scope *scope, opw_schema *schema, const opw_formula *conditions, int count) {
+  opw_name_set broadcast = 0;
   for (int i = 0; i < schema->input_count; i++) {
     if (schema->inputs[i].has_shape) add_input_steps(scope, schema, i);
+    if (schema->inputs[i].broadcast) broadcast |= schema->inputs[i].runs;
+  }
+  for (opw_name_set rest = broadcast; rest; rest &= rest - 1) {
+    const int run = opw_first(rest);
+    add_step(scope, schema, OPW_STEP_BROADCAST, run, (opw_formula){0})->binds = opw_only(run);
   }
   for (opw_name_set rest = schema->lets; rest; rest &= rest - 1) {
     add_step(scope, schema, OPW_STEP_LET, opw_first(rest), schema->names[opw_first(rest)].formula);

@@ -78,11 +78,22 @@ opw_status opw_refuse(const opw_match *match, opw_name_set shown, const char *fo
   return add_values(match, shown);
 }
 
+opw_status opw_refuse_operand(const opw_match *match, const opw_operand *operand,
+                              const char *format, ...) {
+  opw_refuse(match, 0, "%s", operand->entry->name);
+  if (operand->several) opw_error_add(match->error, "[%" PRId64 "]", match->item);
+  va_list arguments;
+  va_start(arguments, format);
+  opw_error_addv(match->error, format, arguments);
+  va_end(arguments);
+  return OPW_INVALID;
+}
+
 opw_status opw_refuse_shape(const opw_match *match, int input, opw_name_set shown,
                             const char *format, ...) {
   const opw_entry *entry = match->schema->inputs[input].entry;
-  const opw_tensor *tensor = &match->args[input].tensor;
-  opw_refuse(match, 0, "%s has shape ", entry->name);
+  const opw_tensor *tensor = &opw_item(&match->args[input], match->item)->tensor;
+  opw_refuse_operand(match, &match->schema->inputs[input], " has shape ");
   opw_error_add_sizes(match->error, tensor->shape, tensor->rank);
   opw_error_add(match->error, ", which does not fit %s: ", entry->rule);
   va_list arguments;

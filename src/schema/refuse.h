@@ -9,6 +9,12 @@ OPW_PRINTF(3)
 __attribute__((cold)) opw_status opw_refuse(const opw_match *match, opw_name_set shown,
                                             const char *format, ...);
 
+/* "op: x..." or, of a variadic operand, "op: xs[2]..." */
+OPW_PRINTF(3)
+__attribute__((cold)) opw_status opw_refuse_operand(const opw_match *match,
+                                                    const opw_operand *operand, const char *format,
+                                                    ...);
+
 /* "x has shape [2, 3], which does not fit T[N, 4]: ..." */
 OPW_PRINTF(4)
 __attribute__((cold)) opw_status opw_refuse_shape(const opw_match *match, int input,

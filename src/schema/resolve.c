@@ -50,7 +50,8 @@ static void resolve_name(const resolver *r, opw_expr *expr) {
   const int name = opw_resolve_name(r->scope, r->schema, expr);
   expr->index = r->schema->names[name].slot;
   expr->reads = opw_only(name);
-  expr->type = name < r->schema->attr_count ? r->schema->attrs[name].kind : OPW_INT;
+  expr->type = r->schema->names[name].kind == OPW_NAME_ITEMS ? OPW_INTS : OPW_INT;
+  if (name < r->schema->attr_count) expr->type = r->schema->attrs[name].kind;
 }
 
 static void resolve_has(const resolver *r, opw_expr *expr) {
@@ -74,7 +75,8 @@ static void resolve_list_read(const resolver *r, opw_expr *expr) {
   resolve(r, list);
   list->index = r->schema->names[opw_first(list->reads)].list_slot;
   if (list->index == OPW_NO_INDEX) {
-    opw_raise(r->scope, list->at, "'%s' is not a list attribute or a run of axes", list->name);
+    opw_raise(r->scope, list->at,
+              "'%s' is not a list attribute, a run of axes or a variadic input's axis", list->name);
   }
   if (expr->right) resolve_as(r, &expr->right, OPW_INT);
   const int name = opw_first(list->reads);

@@ -13,6 +13,11 @@ void opw_check_identifier(opw_scope *scope, const char *what, const char *name, 
   }
 }
 
+const char *opw_short_name(const char *name) {
+  const char *colons = strstr(name, "::");
+  return colons ? colons + 2 : name;
+}
+
 int opw_find_name(const opw_schema *schema, const char *text) {
   for (int i = 0; i < schema->name_count; i++) {
     if (strcmp(schema->names[i].text, text) == 0) return i;
@@ -42,4 +47,9 @@ const opw_operand *opw_result_operand(const opw_schema *schema, int result) {
   const opw_operand *input = schema->inputs;
   for (int skip = result - schema->output_count; !input->mut || skip-- > 0;) input++;
   return input;
+}
+
+const opw_entry *opw_argument_entry(const opw_schema *schema, int argument) {
+  if (argument < schema->input_count) return schema->inputs[argument].entry;
+  return schema->attrs[argument - schema->input_count].entry;
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/value.h"
-#include "schema/definition.h"
+#include "opwright/query.h"
 #include "schema/expr.h"
 
 enum {
@@ -14,6 +14,8 @@ enum {
   OPW_MAX_VARIANTS = 1024,
   OPW_MAX_STEPS = 512,
   OPW_MAX_NAME_LENGTH = 100,
+  OPW_MAX_ITEMS = 1 << 16, /* of a variadic operand */
+  OPW_MAX_LIST_DEPTH = 8,  /* of lists in `any` */
   OPW_MAX_ARGUMENTS = OPW_MAX_OPERANDS + OPW_MAX_NAMES,
   OPW_MAX_SLOTS = 2 * OPW_MAX_OPERANDS + 3 * OPW_MAX_NAMES,
   OPW_NO_INDEX = -1,
@@ -32,20 +34,32 @@ typedef enum {
   OPW_DIM_RUN,     /* *rows, ... or an int[] attribute spread out */
   OPW_DIM_FORMULA, /* 4, 2 * D */
   OPW_DIM_CHOSEN,  /* K <= N */
+  OPW_DIM_ITEM,    /* n[i]: an axis that differs among a variadic input's tensors */
 } opw_dim_kind;
 
 typedef struct {
   opw_dim_kind kind;
   opw_formula size; /* just the name, for a run and a chosen size */
   opw_formula bound;
-  int name; /* unless it is a formula */
+  opw_formula position; /* S at axis */
+  int name;             /* unless it is a formula */
 } opw_dim;
+
+/* Where some results of `any` get their kinds and shapes. */
+typedef struct {
+  const opw_expr *name;
+  int argument; /* an input, or a graph attribute */
+  int64_t item; /* of a variadic or `any` input; OPW_NO_INDEX for all */
+} opw_likeness;
 
 typedef struct {
   const opw_entry *entry;
   int type_variable; /* OPW_NO_INDEX if the type is `dtype` */
   opw_dtype dtype;
-  bool optional, mut, summed;
+  bool optional, mut, summed, parameter, on_host;
+  bool broadcast; /* over its first dim, which is its only run */
+  bool any;
+  bool several;   /* `any`, or variadic: its argument is a list */
   bool has_shape; /* imported definitions often have none */
   opw_dim *dims;
   int dim_count;
@@ -54,6 +68,11 @@ typedef struct {
   bool ascending;
   bool has_contract;     /* any of the above four */
   opw_formula condition; /* when an output exists */
+  opw_formula fill_low, fill_high;
+  /* for index < count. An `any` input's count is its name with _len. */
+  opw_formula index, count;
+  opw_likeness *likes;
+  int like_count;
 } opw_operand;
 
 typedef struct {
@@ -63,6 +82,7 @@ typedef struct {
   opw_value fallback; /* OPW_NONE if there is no default */
   int64_t length;     /* of int[2], else OPW_NO_INDEX */
   opw_words choices;  /* of an enum */
+  int type_variable;  /* that dtype(T) sets, else OPW_NO_INDEX */
 } opw_attr;
 
 /* Each name has slots in the kernel's arguments, which follow those of the inputs and outputs. */
@@ -72,6 +92,8 @@ typedef enum {
   OPW_NAME_LET,    /* the value */
   OPW_NAME_RUN,    /* the product, the axes, their count */
   OPW_NAME_CHOSEN, /* the size, its bound, the size's address */
+  OPW_NAME_ITEMS,  /* n of n[i]: the sizes, their count */
+  OPW_NAME_INDEX,  /* i: the item being matched */
 } opw_name_kind;
 
 typedef struct {
@@ -84,19 +106,36 @@ typedef struct {
 } opw_name;
 
 typedef enum {
-  OPW_STEP_REQUIRE, /* check a condition */
-  OPW_STEP_SHAPE,   /* divide an input's axes among its dims; bind its bare names and runs */
-  OPW_STEP_LET,     /* work out a let, or solve it for its one unknown */
-  OPW_STEP_FORMULA, /* check one dim of an input, or solve it for its one unknown */
+  OPW_STEP_REQUIRE,   /* check a condition */
+  OPW_STEP_SHAPE,     /* divide an input's axes among its dims; bind its bare names and runs */
+  OPW_STEP_ANCHOR,    /* the same for the dims before one that is `at` a position */
+  OPW_STEP_LET,       /* work out a let, or solve it for its one unknown */
+  OPW_STEP_FORMULA,   /* check one dim of an input, or solve it for its one unknown */
+  OPW_STEP_BROADCAST, /* work out a run from the inputs that broadcast over it, or check them */
 } opw_step_kind;
 
 typedef struct {
   opw_step_kind kind;
-  int owner; /* the input, or the let's name */
+  int owner; /* the input, or the name of the let or the run */
   int dim;
   opw_formula formula;
   opw_name_set reads, solvable, binds;
 } opw_step;
+
+/* What `counts:` and the operands say about a node's numbers of inputs and outputs. */
+typedef struct {
+  opw_range ranges[2];            /* of inputs, and of outputs */
+  const struct opw_schema *names; /* has the two as attributes, for the formulas to read */
+  opw_formula *conditions;
+  int condition_count;
+  opw_formula calculator;
+} opw_counts;
+
+typedef struct {
+  int input, output;
+  bool onward; /* and each later pair, one to one */
+  bool enforced;
+} opw_pair;
 
 typedef struct opw_schema {
   const opw_definition *definition;
@@ -109,7 +148,14 @@ typedef struct opw_schema {
   int type_count, input_count, output_count, attr_count, name_count, step_count;
   int variant_count, slot_count, mut_count;
   opw_name_set sizes, lets, chosen; /* `sizes` has every axis, run and let */
-  bool has_contracts;
+  opw_name_set indices, input_counts;
+  int variadic_inputs, variadic_outputs;
+  bool takes_any, gives_any;       /* as its last input, or output */
+  bool has_contracts, has_objects; /* an object is a tensor or graph attribute */
+  bool limits_inputs, enforces_in_place;
+  opw_counts counts;
+  opw_pair *pairs;
+  int pair_count;
   int parallel; /* a name, or OPW_NO_INDEX */
   opw_formula flops;
 } opw_schema;
@@ -120,9 +166,26 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
 /* Raises unless `name` is an identifier of a sane length. `what` says what it names. */
 void opw_check_identifier(opw_scope *scope, const char *what, const char *name, opw_place at);
 
+/* What follows the "::" in "library::operator", or all of a name without one. */
+const char *opw_short_name(const char *name);
+
+/* Raises unless the call path can run the operator. A definition may be valid and not be so. */
+void opw_check_runnable(opw_scope *scope, const opw_schema *schema);
+
+static inline bool opw_is_required(const opw_attr *attr) {
+  return !attr->optional && !attr->fallback.kind;
+}
+
+static inline bool opw_has_shape_callback(const opw_operand *output) {
+  return output->entry->shape || output->entry->shape_name;
+}
+
 /* Each gives an index, or OPW_NO_INDEX. */
 int opw_find_name(const opw_schema *schema, const char *text);
 int opw_find_entry(opw_entries entries, const char *name);
+
+/* Of an input or an attribute, by its place among the arguments. */
+const opw_entry *opw_argument_entry(const opw_schema *schema, int argument);
 
 opw_words opw_entry_names(opw_scope *scope, opw_entries entries);
 
@@ -141,6 +204,12 @@ static inline opw_dtype opw_operand_type(const opw_schema *schema, int variant,
   return opw_variant_type(schema, variant, operand->type_variable);
 }
 
+/* The inputs, and then the outputs. */
+static inline const opw_operand *opw_operand_of(const opw_schema *schema, int index) {
+  return index < schema->input_count ? &schema->inputs[index]
+                                     : &schema->outputs[index - schema->input_count];
+}
+
 /* In hosts where tensors cannot change, each `mut` input is one more result after the outputs. */
 const opw_operand *opw_result_operand(const opw_schema *schema, int result);
 
@@ -149,6 +218,7 @@ static inline bool opw_step_ready(const opw_step *step, opw_name_set known, uint
   const opw_name_set unknown = step->reads & ~known;
   if (step->kind == OPW_STEP_FORMULA && !(shaped >> step->owner & 1)) return false;
   if (!unknown) return true;
+  if (step->kind == OPW_STEP_ANCHOR && step->formula.expr->reads & unknown) return false;
   if (unknown & (unknown - 1) || !(unknown & step->solvable)) return false;
   return step->kind != OPW_STEP_LET || known & opw_only(step->owner);
 }

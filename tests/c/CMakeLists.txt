@@ -3,6 +3,7 @@ find_library(CMOCKA cmocka REQUIRED)
 function(opw_test name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE tools ${CMOCKA})
+  target_compile_definitions(${name} PRIVATE TESTS="${PROJECT_SOURCE_DIR}/tests")
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -33,3 +34,14 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 target_link_options(test_no_memory PRIVATE -Wl,--wrap=posix_memalign)
+
+# ThreadSanitizer cannot share a program with the others. gcc's also needs addresses that are not random.
+add_executable(test_threads_tsan test_threads.c ${core})
+target_compile_definitions(test_threads_tsan PRIVATE TESTS="${PROJECT_SOURCE_DIR}/tests")
+target_compile_options(test_threads_tsan PRIVATE -O1 -fsanitize=thread)
+target_link_options(test_threads_tsan PRIVATE -fsanitize=thread)
+target_link_libraries(test_threads_tsan PRIVATE ${CMOCKA} m)
+add_test(NAME test_threads_tsan COMMAND setarch --addr-no-randomize $<TARGET_FILE:test_threads_tsan>)
+
+# The examples and benchmarks that are C programs, so that warnings and clang-tidy reach them.
+add_library(programs OBJECT ../../examples/embed/topk.c ../../bench/engine.c)

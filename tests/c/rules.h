@@ -6,17 +6,6 @@
 #include "schema/match.h"
 #include "testing.h"
 
-#define SIZES(...) ((const int64_t[]){__VA_ARGS__})
-#define TENSOR(type, memory, ...)                                            \
-  ((opw_value){OPW_TENSOR, .tensor = {.data = (memory),                      \
-                                      .shape = SIZES(__VA_ARGS__),           \
-                                      .rank = OPW_COUNT(SIZES(__VA_ARGS__)), \
-                                      .dtype = (type)}})
-#define SHAPE(...) TENSOR(OPW_F32, NULL, __VA_ARGS__)
-#define INT(value) ((opw_value){OPW_INT, .integer = (value)})
-#define INTS(...) \
-  ((opw_value){OPW_INTS, .list = {SIZES(__VA_ARGS__), OPW_COUNT(SIZES(__VA_ARGS__))}})
-#define ABSENT ((opw_value){OPW_NONE})
 #define ARGS(...) ((const opw_value[OPW_MAX_ARGUMENTS]){__VA_ARGS__})
 
 typedef struct {
@@ -35,8 +24,8 @@ static inline const opw_schema *schema_of(const char *yaml) {
   static opw_scope scope;
   opw_scope_release(&scope);
   rule_job job = {yaml, NULL};
-  opw_error error;
-  if (opw_scope_run(&scope, compile_rule, &job, &error)) fail_msg("%s", error.message);
+  opw_error failure;
+  if (opw_scope_run(&scope, compile_rule, &job, &failure)) fail_msg("%s", failure.message);
   return job.schema;
 }
 

@@ -10,13 +10,15 @@ static const char *outcome(const opw_schema *schema, const opw_value *args, opw_
   static opw_error text;
   opw_match match;
   text.message[0] = '\0';
+  opw_workspace_open(&match.workspace);
   if (opw_match_args(&match, schema, args, trace, &text)) return text.message;
-  for (int i = 0; i < schema->output_count; i++) {
-    opw_result result;
-    if (opw_match_output(&match, i, &result)) break;
-    if (result.present && result.rank >= 0) opw_error_add_sizes(&text, result.shape, result.rank);
-    if (!result.present || result.rank < 0)
-      opw_error_add(&text, result.present ? "unknown" : "absent");
+  for (const opw_operand *out = schema->outputs; out < schema->outputs + schema->output_count;
+       out++) {
+    int64_t count = 0;
+    opw_shape shape;
+    if (opw_match_count(&match, out, &count) || opw_match_shape(&match, out, &shape)) break;
+    if (count && shape.rank >= 0) opw_error_add_sizes(&text, shape.sizes, shape.rank);
+    if (!count || shape.rank < 0) opw_error_add(&text, count ? "unknown" : "absent");
   }
   return text.message;
 }

@@ -10,6 +10,8 @@
 
 #include <cmocka.h>
 
+#include "base/value.h"
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE cmocka_unit_test
 #define RUN_TESTS(...)                                \
@@ -17,6 +19,19 @@
     const struct CMUnitTest tests[] = {__VA_ARGS__};  \
     return cmocka_run_group_tests(tests, NULL, NULL); \
   }
+
+#define SIZES(...) ((const int64_t[]){__VA_ARGS__})
+#define TENSOR(type, memory, ...)                                            \
+  ((opw_value){OPW_TENSOR, .tensor = {.data = (memory),                      \
+                                      .shape = SIZES(__VA_ARGS__),           \
+                                      .rank = OPW_COUNT(SIZES(__VA_ARGS__)), \
+                                      .dtype = (type)}})
+#define SHAPE(...) TENSOR(OPW_F32, NULL, __VA_ARGS__)
+#define INT(value) ((opw_value){OPW_INT, .integer = (value)})
+#define INTS(...) opw_ints(SIZES(__VA_ARGS__), OPW_COUNT(SIZES(__VA_ARGS__)))
+#define ABSENT ((opw_value){OPW_NONE})
+#define LIST(...) \
+  opw_list((const opw_value[]){__VA_ARGS__}, OPW_COUNT(((const opw_value[]){__VA_ARGS__})))
 
 static inline void assert_contains(const char *text, const char *part) {
   if (!strstr(text, part)) fail_msg("\"%s\" is not in \"%s\"", part, text);

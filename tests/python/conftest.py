@@ -1,6 +1,8 @@
+import os
+
 import pytest
 from hypothesis import settings
-from support import ROOT, build
+from support import INSTALLED, ROOT, build, run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -14,3 +16,18 @@ def notation():
 @pytest.fixture(scope="session")
 def bundled():
     return build(ROOT / "ops")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The environment of someone who has run `make install`."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    (ROOT / "build").mkdir(exist_ok=True)
+    run("flock", ROOT / "build/install.lock", "make", "-C", ROOT, "install", f"PREFIX={prefix}")
+    (library,) = prefix.glob("**/libopwright.so")
+    return {
+        "PATH": f"{INSTALLED.parent}:{os.environ['PATH']}",
+        "CMAKE_PREFIX_PATH": str(prefix),
+        "PKG_CONFIG_PATH": str(library.parent / "pkgconfig"),
+        "LD_LIBRARY_PATH": str(library.parent),
+    }

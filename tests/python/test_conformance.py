@@ -135,6 +135,45 @@ def test_a_sum_across_slices_is_the_same_in_every_host(notation):
         same(other, *first)
 
 
+@pytest.mark.parametrize("axis", [0, 1, -1, -3])
+def test_variadic_operands_and_an_axis_attribute(call, axis):
+    x = floats(6, 6, 6, dtype=np.float64)
+    parts = np.split(x, [1, 1, 4], axis)
+    same(call("split", x, sizes=[1, 0, 3, 2], axis=axis, _results=4), *parts)
+    same(call("concat", parts, axis=axis), x)
+    same(call("concat", [x], axis=axis), x)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((2, 3), (2, 3)), ((2, 1), (3,)), ((), (4,)), ((1, 0), (3, 1)), ((5, 1, 2), (4, 1))]
+)
+def test_broadcasting(call, shapes):
+    p, q = floats(*shapes[0]), floats(*shapes[1]) + 1
+    same(call("product", p, q), p * q)
+
+
+def test_dtype_and_tensor_attributes(call):
+    table, index = np.float64([[0.5, 1.5], [2.5, 3.5]]).T, np.int64([1, 2])
+    same(call("lookup", index, table=table), np.float32([2.5, 1.5]))
+    same(call("lookup", index, table=table, to=np.dtype("i4")), np.int32([2, 1]))
+
+
+def test_an_enforced_pair_is_in_place_and_the_input_is_kept(call):
+    x = floats(2, 3)
+    same(call("bump", x), floats(2, 3) + 1)
+    same([x], floats(2, 3))
+
+
+def test_a_shape_from_a_callback(call):
+    x = np.float32([7, 8, 9])
+    same(call("cut", x, np.int64([2, 0, 1]), _results=3), x[:2], x[:0], x[2:])
+
+
+def test_any_takes_tensors_of_mixed_types(call):
+    given = floats(2), np.int64([[1]]), np.array([True])
+    same(call("identity", *given, _results=3), *given)
+
+
 ROW, SCALAR = np.ones((1, 5), np.float32), np.zeros((), np.float32)
 REFUSALS = [
     (
@@ -179,6 +218,20 @@ REFUSALS = [
     ("root", (-np.arange(9999, dtype=np.float32),), {}, "root: item 1 is negative: -1"),
     ("vector_bytes", (), {"shape": [2**32, 2**32]}, "overflow"),
     ("vector_bytes", (), {"shape": [-1]}, "output y would have the negative size -1"),
+    ("concat", ([ROW, floats(2, 4)],), {}, "xs[1] has shape [2, 4], which does not fit"),
+    ("concat", ([ROW, np.ones((1, 5))],), {}, "xs[1] is f64, but must be f32, like xs[0]"),
+    ("concat", ([ROW],), {"axis": 2}, "it has no axis at axis; here axis = 2"),
+    ("concat", ([],), {}, "requires N >= 1; here N = 0"),
+    ("split", (ROW,), {"sizes": [2]}, "requires sum(sizes) == S; here sizes = [2], S = 1"),
+    ("product", (ROW, floats(4)), {}, "[4], which does not fit broadcast T[*S]: it cannot be"),
+    ("lookup", (np.int64([0]),), {"table": ROW}, "lookup: the table is f32"),
+    (
+        "lookup",
+        (np.int64([0]),),
+        {"table": ROW, "to": np.dtype("i1")},
+        "to is i8, but must be f32,",
+    ),
+    ("cut", (floats(1) * 0, np.int64([1])), {}, "cut: x must start with 7"),
 ]
 
 

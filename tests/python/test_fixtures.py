@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from support import ROOT, build, opwright
+from support import ROOT, build, opwright, python
 
 from hosts import HOSTS, session
+from opwright import Graph
 from opwright.torch import load
 
 FROZEN = ROOT / "tests/fixtures/format1"
@@ -49,3 +50,36 @@ def test_the_project_builds_and_serves_the_model(tmp_path):
     for library in (LIBRARY, build(shutil.copytree(FROZEN, tmp_path / "copy"))):
         (y,) = session(FROZEN / "model.onnx", library).run(None, {"x": X, "picked": PICKED})
         assert y.tolist() == [[9, 3]]
+
+
+@pytest.mark.parametrize("name", ["graph.onnx", "graph_as_text.onnx"])
+def test_saved_graphs_run(tmp_path, name):
+    np.save(tmp_path / "x.npy", X)
+    for library in (LIBRARY, build(shutil.copytree(FROZEN, tmp_path / "copy"))):
+        opwright("run", FROZEN / name, "--lib", library, "--input=x=x.npy", "-o", ".", cwd=tmp_path)
+        assert np.load(tmp_path / "y.npy").tolist() == [[6, 2]]
+        assert session(FROZEN / "graph_as_text.onnx", library).run(None, {"x": X})[0].tolist() == [
+            [6, 2]
+        ]
+
+
+def test_a_saved_module_runs(tmp_path):
+    source = """
+        import sys, torch
+        torch.ops.load_library(sys.argv[1])
+        print(torch.jit._serialization.load(sys.argv[2])(torch.tensor([[1.0, 2, 3]])).tolist())
+    """
+    library = build(shutil.copytree(FROZEN, tmp_path / "copy"))
+    assert python(source, library, FROZEN / "traced.pt") == "[[6.0, 2.0]]\n"
+
+
+def test_the_librarys_callbacks_run_in_this_runtime():
+    with pytest.raises(Exception, match="group: 3 is too many"):
+        HOSTS["run"](LIBRARY)("group", X, X, X, body=three_inputs())
+
+
+def three_inputs():
+    graph = Graph()
+    first, _, _ = map(graph.input, "abc")
+    graph.output(first)
+    return graph.text()

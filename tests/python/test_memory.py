@@ -37,6 +37,9 @@ IN_PLACE = """
         lambda: ops.echo(x[0, 0], mode="wrong", ints=[1]),
         lambda: ops.root(-x[:, 0]),
         lambda: ops.positives(x[0]),
+        lambda: ops.split(ops.concat([x, x.T]), [3, 5]),
+        lambda: ops.concat([x, x[0]]),
+        lambda: ops.identity(x, 1, "a", [x, 0.5]),
         lambda: ops.axpy(x[:, 0], x[0], 0.0),
     ]
 """

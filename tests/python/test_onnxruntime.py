@@ -55,6 +55,25 @@ def test_a_mistyped_attribute_is_refused_when_the_model_loads(notation):
         session(followed_by_neg(node, [value("x", [2])]), notation)
 
 
+def test_a_tensor_is_not_taken_for_an_empty_list(notation):
+    ints = helper.make_tensor("", TensorProto.INT64, [2], [1, 2])
+    node = helper.make_node("echo", ["x"], ["y"], domain="notation", ints=ints)
+    with pytest.raises(Exception, match=r"attribute ints must be int\[\], but got tensor"):
+        session(followed_by_neg(node, [value("x", [])]), notation)
+
+
+def test_a_node_with_the_wrong_results_is_refused(notation):
+    def run(op, outputs, **attrs):
+        node = helper.make_node(op, ["x"], [o.name for o in outputs], domain="notation", **attrs)
+        model = model_of([node], [value("x", None)], outputs, "notation")
+        session(model, notation).run(None, {"x": np.ones(2, "f4")})
+
+    with pytest.raises(Exception, match="gives 2 results, but the node has 1 outputs"):
+        run("split", [value("a", None)], sizes=[1, 1])
+    with pytest.raises(Exception, match="is f32 in this call, but u8 in the model"):
+        run("identity", [value("a", None, TensorProto.UINT8)])
+
+
 def in_place(ops, x):
     doubled, ones = x * 2, torch.ones_like(x)
     ops.axpy(doubled[:, 1:], x[:, :-1], 0.25)
@@ -66,6 +85,7 @@ def chosen(ops, x):
     return index + 1, both.reshape(-1), torch.arange(index.shape[0]), ops.positives(-x[0])[0]
 
 
+TABLE = torch.tensor([0.1, 0.2], dtype=torch.float64)
 MODELS = {
     "formulas": lambda ops, x: (ops.pool(ops.gate(x), 2, pad=(1, 0)).relu(),),
     "optional": lambda ops, x: (ops.affine(x, None, x[0]), ops.affine(x.double(), gain=2)),
@@ -73,6 +93,12 @@ MODELS = {
     "conditional": lambda ops, x: ops.moments(x.double(), x.sum().double())[:2],
     "mut": in_place,
     "chosen": chosen,
+    "variadic": lambda ops, x: (ops.concat([x, *ops.split(x, [3, 5], -1)], 1).relu(),),
+    "broadcast": lambda ops, x: (ops.product(x[:, None], x).relu(),),
+    "objects": lambda ops, x: (ops.lookup((x[:, 0] > 0).long(), TABLE, torch.float64) + 1,),
+    "callback": lambda ops, x: ops.cut(
+        x[0] * 0 + 7, torch.stack([x.new_ones(()).long() * n for n in (3, 5)])
+    ),
 }
 
 

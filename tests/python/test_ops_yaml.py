@@ -185,3 +185,53 @@ def test_a_gradient_must_fit_its_input(tmp_path, rule):
 def test_an_index_past_a_fixed_length_is_refused(tmp_path):
     text = CLEAN.replace("eps: float = 1e-6", "pad: int[2]") + "    require: pad[2] > 0\n"
     assert "past the end of pad" in show(tmp_path, text, status=1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("inputs: {x: 'f32[n[i]] for i < 3'}", "an input's count is a name"),
+        ("inputs: {x: 'f32[n[i]] for i'}", "a variadic operand is written as in"),
+        ("inputs: {x: 'mut f32[] for i < N'}", "a variadic operand cannot also have"),
+        ("inputs: {x: 'f32[] for i < N', y: 'f32[i]'}", "'i' means something only in"),
+        ("inputs: {x: 'f32[] for i < N'}, require: i > 0", "'i' means something only in"),
+        ("inputs: {x: 'f32[*A, S, *F]'}", "an axis that is 'at' a position"),
+        ("inputs: {x: 'broadcast f32[D, *S]'}", "starts with its only run"),
+        ("outputs: {y: 'f32[1 at 0]'}", "only an input has 'at'"),
+        ("inputs: {args: any}, outputs: {y: any like arg}", "did you mean 'args'?"),
+        ("inputs: {x: 'f32[N]'}, outputs: {y: any}, parallel: N", "remove parallel:"),
+        ("inputs: {x: any}, grad: f", "an 'any' operand, so it cannot have a grad:"),
+        ("types: {T: f32}, attrs: {to: dtype(T) = i8}", "the default is not one of f32"),
+        ("attrs: {to: dtype(T)}", "'T' is not under types:"),
+        ("attrs: {body: graph = x}", "a graph has no default"),
+        ("inputs: {x: f32}, counts: inputs > 1", "no node could have"),
+        ("counts: input > 1", "did you mean 'inputs'?"),
+        ("inputs: {x: f32}, outputs: {y: f32}, in_place: allow x -> z", "'z' is not an output"),
+        ("inputs: {x: f32}, outputs: {y: f32}, in_place: x -> y", "write allow or enforce"),
+        ("callbacks: {validat: f}", "did you mean 'validate'?"),
+        ("callbacks: {cost: 'f(); g'}", "cannot name a C function"),
+        ("outputs: {y: f32}, callbacks: {infer: g}", "is for an output that is 'any'"),
+        ("outputs: {y: {rule: 'f32[1]', shape: g}}", "has a type and no axes"),
+        ("private: maybe", "expected true or false"),
+    ],
+)
+def test_mistakes_in_variadic_and_dynamic_rules(tmp_path, lines, message):
+    error = show(tmp_path, f"library: demo\nops:\n  f: {{{lines}}}\n", status=1)
+    assert error.startswith("ops.yaml:3:")
+    assert message in error
+
+
+def test_what_needs_no_callback_can_be_said(tmp_path):
+    more = "    private: Yes\n    inherits: Relu\n    fillers: false\n    cross_devices: true\n"
+    more += "    counts: outputs < inputs\n    in_place: [enforce x -> y]\n"
+    (op,) = show(tmp_path, CLEAN + more)["ops"]
+    assert [op[key] for key in ("private", "inherits", "fillers", "cross_devices")] == [
+        True,
+        "Relu",
+        False,
+        True,
+    ]
+    assert [op[key][0]["rule"] for key in ("counts", "in_place")] == [
+        "outputs < inputs",
+        "enforce x -> y",
+    ]

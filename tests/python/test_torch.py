@@ -194,3 +194,13 @@ def test_the_dispatchers_complaints_name_the_operator(ops):
         ops.copy(None)
     with pytest.raises(RuntimeError, match=r"notation::copy\(\) Expected"):
         ops.copy("text")
+
+
+def test_gradients_of_variadic_operands(ops):
+    assert gradcheck(lambda *xs: ops.concat(xs, -1), (leaf(2, 1), leaf(2, 3), leaf(2, 2).detach()))
+    assert gradcheck(lambda x: tuple(ops.split(x, [1, 2, 1], 1))[::2], (leaf(2, 4),))
+    assert ops.split(torch.ones(0), []) == []
+
+
+def test_gradients_of_broadcast_inputs(ops):
+    assert gradcheck(ops.product, (leaf(2, 1), leaf(3)))

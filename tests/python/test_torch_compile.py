@@ -39,6 +39,11 @@ OPCHECKS = {
     "positives": lambda: (torch.randn(9),),
     "echo": lambda: (torch.zeros(()), 1, 2.0, False, "é", "sum", [4], [0.5], 7),
     "moments": lambda: (leaf(2, 3, dtype=torch.float64), torch.zeros((), dtype=torch.float64)),
+    "concat": lambda: ([leaf(2, 3), leaf(2, 1)], 1),
+    "split": lambda: (leaf(2, 3), [1, 2], -1),
+    "product": lambda: (leaf(2, 1), leaf(3)),
+    "lookup": lambda: (torch.tensor([0]), torch.ones(2, dtype=torch.float64), torch.int32),
+    "identity": lambda: ([torch.ones(2), torch.tensor(3)], "t[i]"),
     "vector_bytes": lambda: ([2, 3],),
 }
 
@@ -145,3 +150,16 @@ def test_saved_models_need_only_the_library(ops, notation, tmp_path):
             print(model(torch.ones(5, 6)).sum().item())
     """
     assert python(source, notation, cwd=tmp_path) == "20.0\n20.0\n"
+
+
+def test_variadic_and_broadcast_shapes_stay_symbolic(ops):
+    def step(x, w):
+        low, high = ops.split(ops.product(x, w), [1, x.shape[0] - 1])
+        return ops.concat([high, x, low]).square().sum()
+
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(step, fullgraph=True, dynamic=True, backend=counter)
+    for rows, columns in ((4, 3), (5, 9)):
+        given = leaf(rows, columns), leaf(columns)
+        assert_close(*(torch.autograd.grad(f(*given), given) for f in (compiled, step)))
+    assert counter.frame_count == 1

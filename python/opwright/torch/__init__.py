@@ -2,13 +2,14 @@
 
 import functools
 import threading
-from typing import Any
+from typing import Any, cast
 
 import torch
 
+from opwright import _abi
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
-from opwright.torch import _autograd, _onnx, _shapes
+from opwright.torch import _autograd, _onnx, _script, _shapes, _values
 
 __all__ = ["load"]
 
@@ -51,7 +52,7 @@ def load(path: PathLike) -> Operators:
     """The operators of a built library. They are also `torch.ops.<library>.<op>`."""
     library = open_library(path)
     with _lock:
-        library.call("opwright_register_torch")
+        _abi.call(library.native.opwright_register_torch)
         if library.name not in _loaded:
             _loaded[library.name] = _register(library)
         return _loaded[library.name][0]
@@ -70,6 +71,26 @@ def _register(library: Library) -> tuple[Operators, torch.library.Library]:
 
 
 def _define(op: Operator) -> Function:
+    plain = all(p.kind == "tensor" for p in op.inputs + op.outputs)
+    plain &= not any(p.kind in ("dtype", "tensor", "graph") for p in op.attrs)
+    function: Any = _define_plain(op) if plain else _define_converting(op)
+    function.__prepare_scriptable__ = functools.cache(lambda: _script.scriptable(op))
+    return cast(Function, function)
+
+
+def _define_converting(op: Operator) -> Function:
+    public = _shapes.overload(op)
+
+    def call(*arguments: Any) -> Any:
+        carried = _values.carried(op, arguments)
+        if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
+            return _onnx.add_node(op, carried)
+        return _values.from_dispatcher(op, public(*carried))
+
+    return define_function(op, "return _call({arguments})", {"_call": call})
+
+
+def _define_plain(op: Operator) -> Function:
     public = _shapes.overload(op)
 
     def watched(*arguments: Any) -> Any:

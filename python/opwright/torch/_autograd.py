@@ -6,18 +6,19 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from opwright._library import Operator
-from opwright._namespace import bare_or_tuple
-from opwright.torch._shapes import overload, with_defaults
+from opwright._library import Operator, Parameter
+from opwright._results import bare_or_tuple, flat, regrouped
+from opwright.torch._shapes import groups_of, overload, with_defaults
 from opwright.torch._undefined import InDispatcher, NoGradient, zero_or_raise
 
 
-def _as_list(op: Operator, returned: Any) -> list[Any]:
-    return [returned] if len(op.outputs) == 1 else list(returned or ())
+def _owners(parameters: Sequence[Parameter], groups: Sequence[Any]) -> list[Parameter]:
+    """The operand that each item of `flat(groups)` belongs to."""
+    return [p for p, group in zip(parameters, groups, strict=True) for _ in flat([group])]
 
 
 def _is_inexact(value: Any) -> bool:
-    return value is not None and (value.is_floating_point() or value.is_complex())
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
 
 class _Kernel:
@@ -49,13 +50,13 @@ class _Kernel:
                     f"{op.name}: {parameter.name} is written in place, but it is a leaf that "
                     "requires grad; call it under torch.no_grad(), or on a clone"
                 )
-        results = _as_list(op, self.below_autograd(keys, arguments))
+        results = groups_of(op, self.below_autograd(keys, arguments))
         advice = (
             "an operator that writes in place has none" if changed else "add a grad: to ops.yaml"
         )
         message = f"{op.name} has no gradient; {advice}"
-        sources = [tensor for tensor in inputs if _is_inexact(tensor)]
-        for tensor in filter(_is_inexact, results + [tensor for _, tensor in changed]):
+        sources = [tensor for tensor in flat(arguments) if _is_inexact(tensor)]
+        for tensor in filter(_is_inexact, flat(results) + [tensor for _, tensor in changed]):
             NoGradient.run(message, tensor, *(s for s in sources if s is not tensor))
         return bare_or_tuple(results)
 
@@ -67,10 +68,11 @@ class _DifferentiableKernel(_Kernel):
         self.grad_overload = overload(grad)
         self.taken = {p.name for p in grad.parameters}
         self.given = {p.name for p in grad.outputs}
-        self.undefined = [i for i, p in enumerate(op.inputs) if f"d_{p.name}" not in self.given]
-        self.saved = {
-            p.name: i for i, p in enumerate(op.inputs + op.outputs) if p.name in self.taken
-        }
+        self.undefined = [
+            i
+            for i, p in enumerate(op.parameters)
+            if p.kind.startswith("tensor") and f"d_{p.name}" not in self.given
+        ]
         self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
 
     def no_gradient_for(self, name: str) -> str:
@@ -80,48 +82,62 @@ class _DifferentiableKernel(_Kernel):
         # A node of its own raises only if this very input's gradient is asked for.
         for i in self.undefined:
             if torch._C._any_requires_grad(arguments[i]):
-                message = self.no_gradient_for(self.op.inputs[i].name)
-                arguments[i] = NoGradient.run(message, arguments[i].clone())
-        modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
-        return self.function.run((self, keys, modes), *arguments)
+                message = self.no_gradient_for(self.op.parameters[i].name)
+                guarded = [NoGradient.run(message, t.clone()) for t in flat([arguments[i]])]
+                (arguments[i],) = regrouped(guarded, [arguments[i]])
+        count = len(self.op.inputs)
+        call = _Call(self, keys, arguments[:count])
+        results = self.function.run(call, *flat(call.inputs), *arguments[count:])
+        return bare_or_tuple(regrouped(results, call.outputs))
 
     def call_grad(self, ctx: Any, incoming: Sequence[Any]) -> dict[str, Any]:
-        op, grad = self.op, self.grad
-        values = dict(zip(self.saved, ctx.saved_tensors, strict=True))
+        op, grad, call = self.op, self.grad, ctx.call
+        values = dict(
+            zip(call.saved, regrouped(ctx.saved_tensors, list(call.saved.values())), strict=True)
+        )
         values.update(zip((p.name for p in op.attrs), ctx.attrs, strict=True))
-        for p, gradient, kind in zip(
-            op.outputs, incoming, ctx.kinds[len(op.inputs) :], strict=True
-        ):
-            if f"d_{p.name}" in self.taken:
-                unused = gradient is None and kind is not None
-                values.setdefault(
-                    f"d_{p.name}", _filled(torch.zeros(()), *kind) if unused else gradient
-                )
+        filled = [
+            _filled(torch.zeros(()), kind)
+            if gradient is None and kind and f"d_{p.name}" in self.taken
+            else gradient
+            for p, gradient, kind in zip(
+                _owners(op.outputs, call.outputs), incoming, flat(call.outputs), strict=True
+            )
+        ]
+        for p, group in zip(op.outputs, regrouped(filled, call.outputs), strict=True):
+            values.setdefault(f"d_{p.name}", group)
         returned = self.grad_overload(
             *with_defaults(grad, [values.get(p.name) for p in grad.parameters])
         )
-        return dict(zip((p.name for p in grad.outputs), _as_list(grad, returned), strict=True))
+        return dict(zip((p.name for p in grad.outputs), groups_of(grad, returned), strict=True))
 
     def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
-        op, found = self.op, self.call_grad(ctx, incoming)
+        op, call, found = self.op, ctx.call, self.call_grad(ctx, incoming)
         ignored = f"{op.name} has no gradient through {{0}}: {self.grad.name} takes no d_{{0}}"
         checks = [
             zero_or_raise(gradient.detach(), ignored.format(p.name))
-            for p, gradient in zip(op.outputs, incoming, strict=True)
+            for p, gradient in zip(_owners(op.outputs, call.outputs), incoming, strict=True)
             if gradient is not None and f"d_{p.name}" not in self.taken
         ]
+        given = flat(
+            [
+                found.get(f"d_{p.name}", regrouped([None] * len(flat([g])), [g])[0])
+                for p, g in zip(op.inputs, call.inputs, strict=True)
+            ]
+        )
+        rows = zip(_owners(op.inputs, call.inputs), given, flat(call.inputs), strict=True)
         gradients = []
-        for p, needed, kind in zip(op.inputs, ctx.needs_input_grad[1:], ctx.kinds, strict=False):
-            gradient = found.get(f"d_{p.name}") if needed else None
-            if gradient is not None and gradient.shape != kind[0]:
+        for (p, gradient, kind), needed in zip(rows, ctx.needs_input_grad[1:], strict=False):
+            if needed and gradient is None:
+                gradient = _filled(self.stand_in(p.name, incoming), kind)
+            # Autograd sums a broadcast input's gradient down to its shape.
+            if needed and not p.broadcast and gradient.shape != kind.shape:
                 raise RuntimeError(
                     f"{self.grad.name}: d_{p.name} has shape {list(gradient.shape)}, "
-                    f"but {p.name} has {list(kind[0])}"
+                    f"but {p.name} has {list(kind.shape)}"
                 )
-            if needed and gradient is None:
-                gradient = _filled(self.stand_in(p.name, incoming), *kind)
             # Adding the zeros keeps the checks in a compiled graph.
-            gradients.append(None if gradient is None else sum(checks, gradient))
+            gradients.append(sum(checks, gradient) if needed else None)
         return gradients
 
     def stand_in(self, name: str, incoming: Sequence[Any]) -> Any:
@@ -134,37 +150,73 @@ class _DifferentiableKernel(_Kernel):
         return flowing
 
 
-def _filled(scalar: torch.Tensor, shape: Any, dtype: torch.dtype, device: Any) -> torch.Tensor:
-    return scalar.to(device, dtype).expand(shape)
+class _Kind:
+    """What is kept of a tensor that is not saved."""
+
+    __slots__ = ("device", "dtype", "shape")
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.shape, self.dtype, self.device = tensor.shape, tensor.dtype, tensor.device
+
+
+def _kinds_of(group: Any) -> Any:
+    if isinstance(group, list | tuple):
+        return [_Kind(tensor) for tensor in group]
+    return None if group is None else _Kind(group)
+
+
+def _filled(scalar: torch.Tensor, kind: _Kind) -> torch.Tensor:
+    return scalar.to(kind.device, kind.dtype).expand(kind.shape)
+
+
+class _Call:
+    """One recorded call. Once it has run, its groups hold only _Kinds."""
+
+    def __init__(self, kernel: _DifferentiableKernel, keys: Any, inputs: list[Any]) -> None:
+        self.kernel, self.keys, self.inputs = kernel, keys, inputs
+        self.modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+        self.outputs: list[Any] = []
+        self.saved: dict[str, Any] = {}
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        if not torch._C._are_functorch_transforms_active():
+            return groups_of(self.kernel.op, self.kernel.below_autograd(self.keys, arguments))
+        reverse, forward = self.modes  # the levels below still record the call
+        with torch.set_grad_enabled(reverse), forward_ad._set_fwd_grad_enabled(forward):
+            return groups_of(self.kernel.op, self.kernel.below_autograd(self.keys, arguments))
 
 
 class _Differentiated(InDispatcher):
     @staticmethod
-    def forward(ctx: Any, call: Any, *arguments: Any) -> Any:
-        kernel, keys, (reverse, forward) = call
-        if torch._C._are_functorch_transforms_active():  # the levels below still record the call
-            with torch.set_grad_enabled(reverse), forward_ad._set_fwd_grad_enabled(forward):
-                returned = kernel.below_autograd(keys, arguments)
-        else:
-            returned = kernel.below_autograd(keys, arguments)
-        count = len(kernel.op.inputs)
-        tensors = (*arguments[:count], *_as_list(kernel.op, returned))
-        ctx.kernel, ctx.attrs = kernel, arguments[count:]
-        ctx.kinds = [None if t is None else (t.shape, t.dtype, t.device) for t in tensors]
-        ctx.save_for_backward(*[tensors[i] for i in kernel.saved.values()])
+    def forward(ctx: Any, call: _Call, *arguments: Any) -> Any:
+        op = call.kernel.op
+        inputs = regrouped(arguments, call.inputs)
+        ctx.call, ctx.attrs = call, arguments[len(arguments) - len(op.attrs) :]
+        outputs = call.run([*inputs, *ctx.attrs])
+        groups = zip(op.inputs + op.outputs, inputs + outputs, strict=True)
+        saved = {p.name: group for p, group in groups if p.name in call.kernel.taken}
+        ctx.save_for_backward(*flat(list(saved.values())))
         ctx.set_materialize_grads(False)
-        return returned
+        call.inputs, call.outputs = list(map(_kinds_of, inputs)), list(map(_kinds_of, outputs))
+        call.saved = {
+            name: [None] * len(g) if isinstance(g, list) else None for name, g in saved.items()
+        }
+        return tuple(flat(outputs))
 
     @staticmethod
     def backward(ctx: Any, *incoming: Any) -> Any:
         if all(gradient is None for gradient in incoming):
             return (None,) * len(ctx.needs_input_grad)
-        return None, *ctx.kernel.gradients(ctx, incoming), *[None] * len(ctx.kernel.op.attrs)
+        return (
+            None,
+            *ctx.call.kernel.gradients(ctx, incoming),
+            *[None] * len(ctx.call.kernel.op.attrs),
+        )
 
     @staticmethod
     def jvp(ctx: Any, *_: Any) -> Any:
         raise RuntimeError(
-            f"{ctx.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode"
+            f"{ctx.call.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode"
         )
 
 

@@ -6,12 +6,38 @@ from typing import Any
 
 import torch
 
+from opwright import _abi
+from opwright._arguments import dtype_code
+from opwright._errors import Refused
 from opwright._library import Operator, Parameter
-from opwright._namespace import bare_or_tuple
+from opwright._results import flat, regrouped
 from opwright._symbolic import Algebra
 from opwright.torch._shapes import DTYPES, OPERATIONS, infer, with_defaults
+from opwright.torch._values import from_groups
 
-_CONVERSIONS: dict[str, Any] = {"int": int, "float": float, "bool": int, "str": str}
+
+def _tensor_text(tensor: torch.Tensor) -> str:
+    """The exporter cannot write a tensor attribute, so it is a TensorProto in hexadecimal."""
+    from onnx import TensorProto  # which the exporter needs too
+    from torch.utils._python_dispatch import _disable_current_modes
+
+    real = getattr(tensor, "constant", tensor)
+    if real is None:
+        raise Refused(
+            "in ONNX a tensor attribute is a constant, and not a module's own or an input"
+        )
+    with _disable_current_modes(), torch._C.DisableTorchFunction():
+        data = bytes(real.detach().contiguous().reshape(-1).view(torch.uint8).tolist())
+    kind = _abi.ONNX_DTYPES[dtype_code(real.dtype)]
+    return str(
+        TensorProto(dims=real.shape, data_type=kind, raw_data=data).SerializeToString().hex()
+    )
+
+
+_CONVERSIONS: dict[str, Any] = {
+    **{"int": int, "float": float, "bool": int, "str": str, "graph": str, "tensor": _tensor_text},
+    "dtype": lambda dtype: _abi.ONNX_DTYPES[dtype_code(dtype)],
+}
 
 
 def _attribute(parameter: Parameter, value: Any) -> Any:
@@ -66,26 +92,27 @@ class _ChosenSizes:
 
 def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
     given = with_defaults(op, arguments)
-    inputs = given[: len(op.inputs)]
-    attrs = {p.name: _attribute(p, v) for p, v in zip(op.attrs, given[len(inputs) :], strict=True)}
+    count = len(op.inputs)
+    attrs = {
+        p.name: _attribute(p, v) for p, v in zip(op.carried[count:], given[count:], strict=True)
+    }
     chosen = _ChosenSizes()
     results = infer(op, given, Algebra(torch.SymInt, {**OPERATIONS, "?": chosen.placeholder}))
+    views = flat(results.groups)
+    outputs = flat(results.groups[: len(op.outputs)])
+    changed = [tensor for p, tensor in zip(op.inputs, given, strict=False) if p.mut]
     made = torch.onnx.ops.symbolic_multi_out(
         f"{op.library.name}::{op.name}",
-        inputs,
+        flat(given[:count]),
         {name: value for name, value in attrs.items() if value is not None},
-        dtypes=[DTYPES[r.dtype] for r in results],
-        shapes=[r.shape if r.present else [0] for r in results],
+        dtypes=[DTYPES[view.dtype] for view in views],
+        shapes=[view.shape for view in views],
         version=1,
     )
-    changed = [tensor for p, tensor in zip(op.inputs, inputs, strict=True) if p.mut]
-    count = len(op.outputs)
-    for tensor, value in zip(changed, made[count:], strict=True):
+    for tensor, value in zip(changed, made[len(outputs) :], strict=True):
         if tensor is not None:
             tensor.copy_(value)
-    return bare_or_tuple(
-        [
-            chosen.measure(v) if r.present else None
-            for r, v in zip(results[:count], made, strict=False)
-        ]
-    )
+    kept = [
+        chosen.measure(v) if view.present else None for view, v in zip(outputs, made, strict=False)
+    ]
+    return from_groups(op, regrouped(kept, results.groups[: len(op.outputs)]), results.kinds)

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 
-from opwright import _abi, _symbolic
-from opwright._library import Operator
-from opwright._namespace import bare_or_tuple
-from opwright._symbolic import Algebra, Shaped
+from opwright import _abi, _kinds, _symbolic
+from opwright._arguments import View, dtype_code
+from opwright._library import Operator, Parameter
+from opwright._results import Results, bare_or_tuple, flat, regrouped
+from opwright._symbolic import Algebra
 
 DTYPES: list[torch.dtype] = [getattr(torch, name) for name in _abi.DTYPES]
 
@@ -17,10 +18,20 @@ def overload(op: Operator, prefix: str = "") -> Any:
     return getattr(getattr(torch.ops, op.library.name), prefix + op.name).default
 
 
+def _default(parameter: Parameter) -> Any:
+    is_dtype = parameter.kind == "dtype" and parameter.default is not None
+    return DTYPES[dtype_code(parameter.default)] if is_dtype else parameter.default
+
+
 def with_defaults(op: Operator, arguments: Sequence[Any]) -> list[Any]:
     """The dispatcher drops trailing defaults, and None stands for those that it cannot spell."""
-    given = [*arguments, *[None] * (len(op.parameters) - len(arguments))]
-    return [p.default if v is None else v for p, v in zip(op.parameters, given, strict=True)]
+    given = [*arguments, *[None] * (len(op.carried) - len(arguments))]
+    return [_default(p) if v is None else v for p, v in zip(op.carried, given, strict=True)]
+
+
+def groups_of(op: Operator, returned: Any) -> list[Any]:
+    """What the dispatcher returned: one item for each output, and then the kinds of `any`."""
+    return [returned] if len(op.outputs) + op.gives_any == 1 else list(returned or ())
 
 
 def _require_equal(left: Any, right: Any) -> Any:
@@ -32,7 +43,8 @@ def _chosen_size(bound: Any, _: Any) -> Any:
     if isinstance(bound, int) and bound == 0:
         return 0
     size = torch.library.get_ctx().new_dynamic_size()
-    torch._check(size <= bound)
+    if bound is not None:
+        torch._check(size <= bound)
     return size
 
 
@@ -40,14 +52,15 @@ OPERATIONS: dict[str, Any] = {
     "<": torch.sym_min,
     ">": torch.sym_max,
     "=": _require_equal,
+    "~": lambda left, right: torch.broadcast_shapes((left,), (right,))[0],
     "?": _chosen_size,
 }
 
 
 def _describe(value: Any) -> Any:
-    if not isinstance(value, torch.Tensor):
-        return value
-    return Shaped(DTYPES.index(value.dtype) if value.dtype in DTYPES else _abi.FOREIGN, value.shape)
+    if isinstance(value, list | tuple):
+        return [_describe(item) for item in value]
+    return View(dtype_code(value.dtype), value.shape) if isinstance(value, torch.Tensor) else value
 
 
 def _example(size: Any) -> Any:
@@ -60,7 +73,7 @@ def _fixed(size: Any) -> Any:
     return int(size) if isinstance(size, torch.SymInt) else size
 
 
-def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> list[Shaped]:
+def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> Results:
     given = [_describe(value) for value in with_defaults(op, arguments)]
     # The example's own sizes give the better message.
     _symbolic.check(op, [_symbolic.map_sizes(value, _example) for value in given])
@@ -75,11 +88,16 @@ def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> list[Shap
 
 
 def fake_results(op: Operator, *arguments: Any) -> Any:
-    devices = [value.device for value in arguments if isinstance(value, torch.Tensor)]
+    devices = [value.device for value in flat(arguments) if isinstance(value, torch.Tensor)]
     device = next((device for device in devices if device.type != "cpu"), "cpu")
-    return bare_or_tuple(
-        [
-            torch.empty(r.shape, dtype=DTYPES[r.dtype], device=device) if r.present else None
-            for r in infer(op, arguments, Algebra(torch.SymInt, OPERATIONS))[: len(op.outputs)]
-        ]
-    )
+    results = infer(op, arguments, Algebra(torch.SymInt, OPERATIONS))
+    outputs = results.groups[: len(op.outputs)]
+    made = [
+        torch.empty(v.shape, dtype=DTYPES[v.dtype], device=device) if v.present else None
+        for v in flat(outputs)
+    ]
+    groups = regrouped(made, outputs)
+    if op.gives_any:
+        ranks = [_kinds.ALPHABET.index(letter) + 1 for letter in results.kinds]
+        groups.append([torch.empty([0] * rank, dtype=torch.uint8) for rank in ranks])
+    return bare_or_tuple(groups)

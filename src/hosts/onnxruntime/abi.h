@@ -9,6 +9,7 @@
 
 /* Handles keep ONNX Runtime's struct tags, so that a test can hold each signature to the real one.
  */
+typedef struct OrtAllocator ort_allocator;
 typedef struct OrtApi ort_table;
 typedef struct OrtCustomOp ort_custom_op;
 typedef struct OrtCustomOpDomain ort_domain;
@@ -29,6 +30,8 @@ enum {
   OPW_ORT_INVALID_ARGUMENT = 2,
   OPW_ORT_REQUIRED = 0,
   OPW_ORT_OPTIONAL = 1,
+  OPW_ORT_VARIADIC = 2,
+  OPW_ORT_ANY_TYPE = 0,
   OPW_ORT_DEFAULT_MEMORY = 0,
   OPW_ORT_ATTR_INT = 1,
   OPW_ORT_ATTR_INTS = 2,
@@ -36,15 +39,6 @@ enum {
   OPW_ORT_ATTR_FLOATS = 4,
   OPW_ORT_ATTR_STRING = 5,
 };
-
-/* ours, ONNX's name, its number. ONNX Runtime has no complex tensors. */
-/* clang-format off */
-#define OPW_ORT_TYPES(X)                                                                \
-  X(OPW_F32, FLOAT, 1) X(OPW_U8, UINT8, 2) X(OPW_I8, INT8, 3) X(OPW_U16, UINT16, 4)     \
-  X(OPW_I16, INT16, 5) X(OPW_I32, INT32, 6) X(OPW_I64, INT64, 7) X(OPW_BOOL, BOOL, 9)   \
-  X(OPW_F16, FLOAT16, 10) X(OPW_F64, DOUBLE, 11) X(OPW_U32, UINT32, 12)                 \
-  X(OPW_U64, UINT64, 13) X(OPW_BF16, BFLOAT16, 16)
-/* clang-format on */
 
 /* place in the table, name, result, parameters */
 #define OPW_ORT_FUNCTIONS(X)                                                                       \
@@ -62,6 +56,7 @@ enum {
   X(62, GetDimensions, ort_status *, const ort_shape *, int64_t *, size_t)                         \
   X(63, GetSymbolicDimensions, ort_status *, const ort_shape *, const char **, size_t)             \
   X(65, GetTensorTypeAndShape, ort_status *, const ort_value *, ort_shape **)                      \
+  X(78, GetAllocatorWithDefaultOptions, ort_status *, ort_allocator **)                            \
   X(85, KernelInfoGetAttribute_float, ort_status *, const ort_node *, const char *, float *)       \
   X(86, KernelInfoGetAttribute_int64, ort_status *, const ort_node *, const char *, int64_t *)     \
   X(87, KernelInfoGetAttribute_string, ort_status *, const ort_node *, const char *, char *,       \
@@ -70,6 +65,7 @@ enum {
   X(91, KernelContext_GetOutput, ort_status *, ort_call *, size_t, const int64_t *, size_t,        \
     ort_value **)                                                                                  \
   X(93, ReleaseStatus, void, ort_status *)                                                         \
+  X(96, ReleaseValue, void, ort_value *)                                                           \
   X(99, ReleaseTensorTypeAndShapeInfo, void, ort_shape *)                                          \
   X(162, KernelInfoGetAttributeArray_float, ort_status *, const ort_node *, const char *, float *, \
     size_t *)                                                                                      \
@@ -77,6 +73,8 @@ enum {
     int64_t *, size_t *)                                                                           \
   X(230, KernelInfo_GetInputCount, ort_status *, const ort_node *, size_t *)                       \
   X(231, KernelInfo_GetOutputCount, ort_status *, const ort_node *, size_t *)                      \
+  X(236, KernelInfoGetAttribute_tensor, ort_status *, const ort_node *, const char *,              \
+    ort_allocator *, ort_value **)                                                                 \
   X(267, ShapeInferContext_GetInputCount, ort_status *, const ort_inference *, size_t *)           \
   X(268, ShapeInferContext_GetInputTypeShape, ort_status *, const ort_inference *, size_t,         \
     ort_shape **)                                                                                  \
@@ -122,7 +120,10 @@ typedef struct {
   unsigned (*GetInputCharacteristic)(const ort_custom_op *, size_t);
   unsigned (*GetOutputCharacteristic)(const ort_custom_op *, size_t);
   int (*GetInputMemoryType)(const ort_custom_op *, size_t);
-  void *variadic_queries[4];
+  int (*GetVariadicInputMinArity)(const ort_custom_op *);
+  int (*GetVariadicInputHomogeneity)(const ort_custom_op *);
+  int (*GetVariadicOutputMinArity)(const ort_custom_op *);
+  int (*GetVariadicOutputHomogeneity)(const ort_custom_op *);
   ort_status *(*CreateKernelV2)(const ort_custom_op *, const ort_table *, const ort_node *,
                                 void **);
   ort_status *(*KernelComputeV2)(void *, ort_call *);

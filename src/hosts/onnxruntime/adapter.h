@@ -2,8 +2,10 @@
 #ifndef OPW_HOSTS_ONNXRUNTIME_ADAPTER_H
 #define OPW_HOSTS_ONNXRUNTIME_ADAPTER_H
 
+#include "hosts/module/module.h"
 #include "hosts/onnxruntime/abi.h"
-#include "runtime/call.h"
+#include "runtime/graph/onnx.h"
+#include "runtime/unpack.h"
 
 extern opw_ort_api opw_ort;
 
@@ -11,20 +13,21 @@ extern opw_ort_api opw_ort;
 typedef struct {
   ort_callbacks callbacks;
   const opw_op *op;
-  int variant;
+  int variant; /* OPW_NO_INDEX if it is declared to take and give any tensors */
 } opw_ort_variant;
-
-/* 0 for a type that ONNX Runtime does not have. */
-unsigned opw_ort_type(opw_dtype dtype);
-opw_dtype opw_ort_dtype(unsigned type);
 
 /* Turns the host's status, which may be NULL, into ours, and releases it. */
 opw_status opw_ort_take(ort_status *status, opw_error *error);
 void opw_ort_check(opw_scope *scope, ort_status *status);
 
-/* Fills the attributes among `args`, from a node being created or one being inferred. */
-void opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
-                        const ort_inference *inference, opw_value *args);
+/* Fills the attributes among `args`, from a node being created or one being inferred. Returns
+ * the kinds of `any`, or NULL. */
+const char *opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
+                               const ort_inference *inference, opw_value *args);
+
+/* Older versions lend no shape, and then it is copied into `memory`. */
+opw_status opw_ort_view(opw_workspace *memory, const ort_value *value, opw_tensor *out,
+                        opw_error *error);
 
 ort_status *opw_ort_create(const ort_custom_op *self, const ort_table *table, const ort_node *node,
                            void **out_kernel);

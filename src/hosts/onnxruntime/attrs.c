@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hosts/onnxruntime/adapter.h"
+#include "runtime/kinds.h"
 
 /* Kernel creation and shape inference have different calls for the same attribute. */
 typedef struct {
@@ -56,45 +57,53 @@ static bool read_list(const source *from, unsigned type, opw_value *out) {
   return true;
 }
 
-static void widen_to_doubles(opw_scope *scope, unsigned type, opw_value *value) {
+static void widen_to_doubles(opw_scope *scope, opw_value *value) {
   double *reals = OPW_NEW(scope, double, value->list.count);
-  for (int64_t i = 0; i < value->list.count; i++) {
-    reals[i] = type == OPW_ORT_ATTR_INTS ? (double)((const int64_t *)value->list.items)[i]
-                                         : (double)((const float *)value->list.items)[i];
-  }
-  value->kind = OPW_FLOATS;
-  value->list.items = reals;
+  for (int64_t i = 0; i < value->list.count; i++) reals[i] = ((const float *)value->list.items)[i];
+  *value = opw_floats(reals, value->list.count);
+}
+
+static void release_value(void *value) { opw_ort.ReleaseValue(value); }
+static void close_workspace(void *workspace) { opw_workspace_close(workspace); }
+
+static bool read_tensor(const source *from, opw_value *out) {
+  ort_allocator *allocator = NULL;
+  ort_value *value = NULL;
+  opw_ort_check(from->scope, opw_ort.GetAllocatorWithDefaultOptions(&allocator));
+  if (!succeeded(opw_ort.KernelInfoGetAttribute_tensor(from->node, from->name, allocator, &value)))
+    return false;
+  opw_defer(from->scope, release_value, value);
+  opw_workspace *memory = OPW_NEW(from->scope, opw_workspace, 1);
+  opw_defer(from->scope, close_workspace, memory);
+  out->kind = OPW_TENSOR;
+  opw_scope_check(from->scope, opw_ort_view(memory, value, &out->tensor, from->scope->error));
+  return true;
 }
 
 static opw_value read_value(const source *from, opw_kind declared) {
   opw_value value = {.kind = OPW_INT};
   if (read_scalar(from, OPW_ORT_ATTR_INT, &value.integer)) return value;
   float real[2];
-  if (read_scalar(from, OPW_ORT_ATTR_FLOAT, real))
-    return (opw_value){.kind = OPW_FLOAT, .real = real[0]};
+  if (read_scalar(from, OPW_ORT_ATTR_FLOAT, real)) return opw_float(real[0]);
+  if (from->node && read_tensor(from, &value)) return value;
 
   /* Some versions read any attribute as an empty list or string, so an empty one proves little. */
   opw_value text = {.kind = OPW_STRING};
   const bool is_text = read_list(from, OPW_ORT_ATTR_STRING, &text);
   /* Whether the count takes in the final NUL depends on the call and the version. */
-  if (is_text && text.list.count && !((const char *)text.list.items)[text.list.count - 1]) {
-    text.list.count--;
-  }
+  if (is_text && text.list.count && !text.list.text[text.list.count - 1]) text.list.count--;
   if (is_text && (text.list.count || declared == OPW_STRING)) return text;
-  bool is_list = false;
-  static const unsigned list_types[] = {OPW_ORT_ATTR_INTS, OPW_ORT_ATTR_FLOATS};
-  for (int i = 0; i < OPW_COUNT(list_types) && !(is_list && value.list.count); i++) {
-    if (!read_list(from, list_types[i], &value)) continue;
-    is_list = true;
-    value.kind = OPW_INTS;
-    if (declared == OPW_FLOATS || (value.list.count && list_types[i] == OPW_ORT_ATTR_FLOATS)) {
-      widen_to_doubles(from->scope, list_types[i], &value);
-    }
+  /* A shape function cannot read a tensor, and rules need nothing from one. */
+  if (declared == OPW_TENSOR && !from->node)
+    return opw_dense(OPW_F32, OPW_UNKNOWN_RANK, NULL, NULL);
+  value.kind = OPW_INTS;
+  const bool is_ints = read_list(from, OPW_ORT_ATTR_INTS, &value);
+  if (is_ints && value.list.count) return value;
+  if (read_list(from, OPW_ORT_ATTR_FLOATS, &value)) {
+    widen_to_doubles(from->scope, &value);
+    return value;
   }
-  if (is_list) return value;
-  /* PyTorch's exporter cannot write an empty list, so empty text stands for one. */
-  if (declared == OPW_INTS || declared == OPW_FLOATS) text.kind = declared;
-  return is_text ? text : (opw_value){.kind = OPW_TENSOR};
+  return is_ints ? value : is_text ? text : opw_list(NULL, 0);
 }
 
 /* An absent attribute and one of another type give the same error code, with different text. */
@@ -105,16 +114,24 @@ static bool node_has(const ort_node *node, const char *name) {
          !strstr(error.message, "No attribute");
 }
 
-void opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
-                        const ort_inference *inference, opw_value *args) {
+static opw_value read_attr(source from, const ort_inference *inference, opw_kind declared) {
+  const bool given =
+      from.node
+          ? node_has(from.node, from.name)
+          : succeeded(opw_ort.ShapeInferContext_GetAttribute(inference, from.name, &from.attr)) &&
+                from.attr;
+  return given ? opw_attr_from_onnx(from.scope, declared, read_value(&from, declared))
+               : (opw_value){OPW_NONE};
+}
+
+const char *opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
+                               const ort_inference *inference, opw_value *args) {
   for (int i = 0; i < schema->attr_count; i++) {
-    source from = {.scope = scope, .node = node, .name = schema->attrs[i].entry->name};
-    const bool given =
-        node
-            ? node_has(node, from.name)
-            : succeeded(opw_ort.ShapeInferContext_GetAttribute(inference, from.name, &from.attr)) &&
-                  from.attr;
-    args[schema->input_count + i] =
-        given ? read_value(&from, schema->attrs[i].kind) : (opw_value){0};
+    const source from = {scope, node, .name = schema->attrs[i].entry->name};
+    args[schema->input_count + i] = read_attr(from, inference, schema->attrs[i].kind);
   }
+  if (!schema->takes_any) return NULL;
+  const opw_value kinds =
+      read_attr((source){scope, node, .name = OPW_KINDS_ATTRIBUTE}, inference, OPW_STRING);
+  return kinds.kind == OPW_STRING ? kinds.list.text : NULL;
 }

@@ -7,21 +7,6 @@
 
 opw_ort_api opw_ort;
 
-unsigned opw_ort_type(opw_dtype dtype) {
-#define ENTRY(ours, name, number) [ours] = (number),
-  static const unsigned types[OPW_DTYPE_COUNT + 1] = {OPW_ORT_TYPES(ENTRY)};
-  return types[dtype];
-}
-
-opw_dtype opw_ort_dtype(unsigned type) {
-#define CASE(ours, name, number) \
-  case number: return ours;
-  switch (type) {
-    OPW_ORT_TYPES(CASE)
-    default: return OPW_FOREIGN;
-  }
-}
-
 opw_status opw_ort_take(ort_status *status, opw_error *error) {
   if (!status) return OPW_OK;
   opw_error_set(error, OPW_FAILED, "%s", opw_ort.GetErrorMessage(status));
@@ -33,35 +18,50 @@ static const opw_schema *schema_of(const ort_custom_op *self) {
   return ((const opw_ort_variant *)self)->op->schema;
 }
 
+static bool is_loose(const ort_custom_op *self) {
+  return ((const opw_ort_variant *)self)->variant == OPW_NO_INDEX;
+}
+
 static unsigned type_of(const ort_custom_op *self, const opw_operand *operand) {
   const int variant = ((const opw_ort_variant *)self)->variant;
-  return opw_ort_type(opw_operand_type(schema_of(self), variant, operand));
+  return opw_onnx_type(opw_operand_type(schema_of(self), variant, operand));
 }
 
 static const char *name(const ort_custom_op *self) { return schema_of(self)->name; }
 static size_t input_count(const ort_custom_op *self) {
-  return (size_t)schema_of(self)->input_count;
+  return is_loose(self) ? 1 : (size_t)schema_of(self)->input_count;
 }
 
 static size_t output_count(const ort_custom_op *self) {
-  return (size_t)schema_of(self)->output_count + (size_t)schema_of(self)->mut_count;
+  return is_loose(self)
+             ? 1
+             : (size_t)schema_of(self)->output_count + (size_t)schema_of(self)->mut_count;
 }
 
 static unsigned input_type(const ort_custom_op *self, size_t input) {
-  return type_of(self, &schema_of(self)->inputs[input]);
+  return is_loose(self) ? OPW_ORT_ANY_TYPE : type_of(self, &schema_of(self)->inputs[input]);
 }
 
 static unsigned output_type(const ort_custom_op *self, size_t output) {
-  return type_of(self, opw_result_operand(schema_of(self), (int)output));
+  return is_loose(self) ? OPW_ORT_ANY_TYPE
+                        : type_of(self, opw_result_operand(schema_of(self), (int)output));
 }
 
 static unsigned input_presence(const ort_custom_op *self, size_t input) {
+  if (is_loose(self)) return OPW_ORT_VARIADIC;
   return schema_of(self)->inputs[input].optional ? OPW_ORT_OPTIONAL : OPW_ORT_REQUIRED;
 }
 
 static unsigned output_presence(const ort_custom_op *self, size_t output) {
+  if (is_loose(self)) return OPW_ORT_VARIADIC;
   const bool optional = opw_result_operand(schema_of(self), (int)output)->optional;
   return optional ? OPW_ORT_OPTIONAL : OPW_ORT_REQUIRED;
+}
+
+/* A variadic operand's least count, and whether its tensors share a type. */
+static int zero(const ort_custom_op *self) {
+  (void)self;
+  return 0;
 }
 
 static const char *on_the_cpu(const ort_custom_op *self) {
@@ -84,19 +84,30 @@ static int last_opset(const ort_custom_op *self) {
   return INT32_MAX;
 }
 
-static bool shape_function_is_safe(const opw_schema *schema) {
-  for (int i = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].optional) return opw_ort.version >= OPW_ORT_MODERN;
-  }
-  return true;
+/* Where no list of typed operands describes an operator, it takes and gives any tensors, and the
+ * call path checks them. */
+static bool needs_loose_form(const opw_schema *schema) {
+  bool loose =
+      schema->variadic_inputs || schema->variadic_outputs || schema->takes_any || schema->gives_any;
+  for (int i = 0; i < schema->attr_count; i++)
+    loose |= schema->attrs[i].type_variable != OPW_NO_INDEX;
+  return loose;
 }
 
-static bool has_host_types(const ort_custom_op *self) {
-  for (size_t i = 0; i < input_count(self); i++) {
-    if (!input_type(self, i)) return false;
-  }
-  for (size_t i = 0; i < output_count(self); i++) {
-    if (!output_type(self, i)) return false;
+/* Older versions crash if it asks about an input, or tells of an output, that the node leaves out.
+ */
+static bool shape_function_is_safe(const opw_schema *schema) {
+  bool fixed = !schema->variadic_outputs && !schema->gives_any;
+  for (int i = 0; i < schema->input_count; i++) fixed &= !schema->inputs[i].optional;
+  for (int i = 0; i < schema->output_count; i++) fixed &= !schema->outputs[i].optional;
+  return fixed || opw_ort.version >= OPW_ORT_MODERN;
+}
+
+/* ONNX Runtime has no complex tensors. */
+static bool has_host_types(const opw_schema *schema, int variant) {
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    if (opw_dtype_is_complex(opw_operand_type(schema, variant, opw_operand_of(schema, i))))
+      return false;
   }
   return true;
 }
@@ -120,27 +131,31 @@ static void add_variants(opw_scope *scope, ort_domain *domain, const opw_op *op)
       .GetInputCharacteristic = input_presence,
       .GetOutputCharacteristic = output_presence,
       .GetInputMemoryType = input_memory,
+      .GetVariadicInputMinArity = zero,
+      .GetVariadicInputHomogeneity = zero,
+      .GetVariadicOutputMinArity = zero,
+      .GetVariadicOutputHomogeneity = zero,
       .CreateKernelV2 = opw_ort_create,
       .KernelComputeV2 = opw_ort_compute,
       .InferOutputShapeFn = shape_function_is_safe(op->schema) ? opw_ort_infer : NULL,
       .GetStartVersion = first_opset,
       .GetEndVersion = last_opset,
   };
-  opw_ort_variant *variants = OPW_NEW(scope, opw_ort_variant, op->schema->variant_count);
-  for (int i = 0; i < op->schema->variant_count; i++) {
-    variants[i] = (opw_ort_variant){callbacks, op, i};
-    const ort_custom_op *self = (const ort_custom_op *)&variants[i];
-    if (has_host_types(self)) opw_ort_check(scope, opw_ort.CustomOpDomain_Add(domain, self));
+  const bool loose = needs_loose_form(op->schema);
+  for (int i = 0; i < (loose ? 1 : op->schema->variant_count); i++) {
+    if (!loose && !has_host_types(op->schema, i)) continue;
+    opw_ort_variant *variant = OPW_NEW(scope, opw_ort_variant, 1);
+    *variant = (opw_ort_variant){callbacks, op, loose ? OPW_NO_INDEX : i};
+    opw_ort_check(scope, opw_ort.CustomOpDomain_Add(domain, (const ort_custom_op *)variant));
   }
 }
 
 static void make_domain(opw_scope *scope, void *out_domain) {
-  opw_error error;
-  const opw_module *module = opw_module_get(&error);
-  if (!module) opw_raise(scope, OPW_NOWHERE, "%s", error.message);
+  const opw_op *ops = opw_module_ops(scope->error);
+  opw_scope_check(scope, ops ? OPW_OK : OPW_FAILED);
   ort_domain *domain = NULL;
   opw_ort_check(scope, opw_ort.CreateCustomOpDomain(opw_built.name, &domain));
-  for (int i = 0; i < opw_built.op_count; i++) add_variants(scope, domain, &module->ops[i]);
+  for (int i = 0; i < opw_built.op_count; i++) add_variants(scope, domain, &ops[i]);
   *(ort_domain **)out_domain = domain;
 }
 

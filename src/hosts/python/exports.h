@@ -5,10 +5,8 @@
 #ifndef OPW_HOSTS_PYTHON_EXPORTS_H
 #define OPW_HOSTS_PYTHON_EXPORTS_H
 
+#include "hosts/module/module.h"
 #include "runtime/call.h"
-#include "schema/match.h"
-
-enum { OPW_LIBRARY_FORMAT = 1 };
 
 OPW_EXPORT int opwright_format(void);
 
@@ -18,14 +16,17 @@ OPW_EXPORT const char *opwright_describe(void);
 /* The name of the instruction-set level in use; NULL if the library cannot run. */
 OPW_EXPORT const char *opwright_open(opw_error *error);
 
-/* Fills one result for each output, and then for each `mut` input. */
-OPW_EXPORT opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace,
-                                     opw_result *out_results, opw_error *error);
+/* Takes one of a result's tensors, whose data it sets; or, with no tensor, a letter of the kinds of
+ * `any`. An absent result is a tensor of shape [0]. Returns false on failure. */
+typedef bool opw_python_receive(int result, opw_tensor *tensor, bool present, char letter);
 
-/* Returns the memory of an output, or NULL on failure. */
-typedef void *opw_python_allocate(int output, opw_dtype dtype, int rank, const int64_t *shape);
-
-OPW_EXPORT opw_status opwright_call(int op, const opw_value *args, opw_python_allocate *allocate,
+/* An `any` input is a list of tensors, and its kinds are one more argument, after the attributes.
+ */
+OPW_EXPORT opw_status opwright_call(int op, const opw_value *args, opw_python_receive *receive,
                                     opw_error *error);
+
+/* After the outputs it gives the `mut` inputs. */
+OPW_EXPORT opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace,
+                                     opw_python_receive *receive, opw_error *error);
 
 #endif

@@ -42,6 +42,8 @@ typedef uint64_t torch_value; /* one argument or result on the stack */
   X(torch_get_mutable_data_ptr, int32_t, torch_tensor *, void **)                               \
   X(torch_parallel_for, int32_t, int64_t, int64_t, int64_t, void (*)(int64_t, int64_t, void *), \
     void *)                                                                                     \
+  X(torch_new_list_reserve_size, int32_t, size_t, torch_list **)                                \
+  X(torch_list_push_back, int32_t, torch_list *, torch_value)                                   \
   X(torch_list_size, int32_t, torch_list *, size_t *)                                           \
   X(torch_list_get_item, int32_t, torch_list *, size_t, torch_value *)                          \
   X(torch_delete_list, int32_t, torch_list *)                                                   \

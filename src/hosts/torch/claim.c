@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "hosts/module/module.h"
+
 /* Shared between libraries, so the layout is part of library format 1. */
 typedef struct claim {
   struct claim *next;
@@ -13,16 +15,7 @@ typedef struct claim {
   size_t build_id_size;
 } claim;
 
-/* The loader binds a unique symbol to one definition, even among libraries loaded privately. */
-__asm__(
-    ".pushsection .bss\n"
-    ".balign 8\n"
-    ".globl opwright_torch_claims\n"
-    ".type opwright_torch_claims, %gnu_unique_object\n"
-    ".size opwright_torch_claims, 8\n"
-    "opwright_torch_claims: .zero 8\n"
-    ".popsection");
-extern __attribute__((visibility("default"))) _Atomic(claim *) opwright_torch_claims;
+OPW_SHARED_POINTER(claim, opwright_torch_claims);
 
 static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
 
@@ -46,12 +39,15 @@ static bool same_build(const claim *a, const claim *b) {
          memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
 }
 
-/* The Python package loads a rebuilt file under a new spelling of its path, with "./" in it. */
+/* A rebuilt file is loaded under a new spelling of its path, with "/." and "//" in it. */
 static void add_path(opw_error *error, const char *path) {
-  for (const char *dot; (dot = strstr(path, "/./")); path = dot + 2) {
-    opw_error_add(error, "%.*s", (int)(dot - path), path);
+  for (; *path; path++) {
+    if (strncmp(path, "/./", 3) == 0) {
+      path++;
+    } else if (strncmp(path, "//", 2) != 0) {
+      opw_error_add(error, "%c", *path);
+    }
   }
-  opw_error_add(error, "%s", path);
 }
 
 opw_status opw_torch_claim(const char *name, bool *out_first, opw_error *error) {

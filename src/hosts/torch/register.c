@@ -1,6 +1,7 @@
 /* Defines the library's operators in PyTorch: on load if PyTorch is there, else when asked. */
 #include <pthread.h>
 
+#include "hosts/module/module.h"
 #include "hosts/torch/abi.h"
 #include "hosts/torch/claim.h"
 #include "hosts/torch/signature.h"
@@ -9,12 +10,12 @@ const opw_torch_signature *opw_torch_signatures;
 
 static bool needs_a_tensor(const opw_schema *schema) {
   for (int i = 0; i < schema->input_count; i++) {
-    if (!schema->inputs[i].optional) return true;
+    if (!schema->inputs[i].optional && !schema->inputs[i].several) return true;
   }
   return false;
 }
 
-static void define_all(opw_scope *scope, void *module) {
+static void define_all(opw_scope *scope, void *ops) {
   const char *library = opw_built.name;
   /* The handles are never deleted: that would remove the operators. */
   torch_library *definitions = NULL;
@@ -29,7 +30,7 @@ static void define_all(opw_scope *scope, void *module) {
   opw_torch_signature *signatures = OPW_NEW(scope, opw_torch_signature, opw_built.op_count);
   opw_torch_signatures = signatures;
   for (int i = 0; i < opw_built.op_count; i++) {
-    const opw_op *op = &((const opw_module *)module)->ops[i];
+    const opw_op *op = (const opw_op *)ops + i;
     signatures[i] = opw_torch_signature_of(scope, op);
     /* The Python package gives the operator an autograd kernel, which costs microseconds even when
      * no gradient is wanted. Its twin, named with a leading underscore, never gets one. */
@@ -48,11 +49,11 @@ static void define_all(opw_scope *scope, void *module) {
 
 static opw_status register_once(opw_error *error) {
   static opw_scope memory;
-  const opw_module *module = opw_module_get(error);
-  if (!module) return OPW_FAILED;
+  const opw_op *ops = opw_module_ops(error);
+  if (!ops) return OPW_FAILED;
   bool first = false;
   OPW_TRY(opw_torch_claim(opw_built.name, &first, error));
-  return first ? opw_scope_run(&memory, define_all, (void *)module, error) : OPW_OK;
+  return first ? opw_scope_run(&memory, define_all, (void *)ops, error) : OPW_OK;
 }
 
 /* For a library that was loaded before PyTorch was. Every call gives the first one's outcome. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/keywords.h"
+#include "runtime/kinds.h"
 
 /* NULL where PyTorch's schema text cannot be trusted to carry the default exactly. Such an
  * attribute defaults to None there, and the call path supplies the value. */
@@ -25,41 +26,47 @@ static const char *default_text(opw_scope *scope, const opw_attr *attr) {
 typedef struct {
   opw_torch_signature signature;
   opw_text text;
-  int count;
   bool defaulted;
 } writer;
 
-static void add_argument(writer *w, const char *type, const char *name, bool skippable,
+static void add_argument(writer *w, opw_kind kind, bool mut, const char *name, bool skippable,
                          const char *literal) {
+  /* SymInt, so that torch.compile does not make a new graph for each value. */
+  static const char *const types[] = {
+      [OPW_TENSOR] = "Tensor",  [OPW_INT] = "SymInt",    [OPW_FLOAT] = "float",
+      [OPW_FLAG] = "bool",      [OPW_STRING] = "str",    [OPW_INTS] = "SymInt[]",
+      [OPW_FLOATS] = "float[]", [OPW_LIST] = "Tensor[]", [OPW_DTYPE] = "ScalarType"};
+  const int index = w->signature.count++;
   w->defaulted |= skippable;
-  const bool boxed = w->signature.boxed[w->count] = w->defaulted && !literal;
-  opw_text_add(&w->text, "%s%s%s %s%s", w->count++ ? ", " : "", type, boxed ? "?" : "", name,
-               opw_is_python_keyword(name) ? "_" : "");
+  const bool boxed = w->signature.boxed[index] = w->defaulted && !literal;
+  w->signature.kinds[index] = kind == OPW_GRAPH ? OPW_STRING : kind;
+  opw_text_add(&w->text, "%s%s", index ? ", " : "", types[w->signature.kinds[index]]);
+  if (mut) opw_text_add(&w->text, "(a%d!)", index);
+  opw_text_add(&w->text, "%s %s%s", boxed ? "?" : "", name, opw_is_python_keyword(name) ? "_" : "");
   if (w->defaulted) opw_text_add(&w->text, "=%s", literal ? literal : "None");
 }
 
 opw_torch_signature opw_torch_signature_of(opw_scope *scope, const opw_op *op) {
-  /* SymInt, so that torch.compile does not make a new graph for each value. */
-  static const char *const attr_types[] = {
-      [OPW_INT] = "SymInt", [OPW_FLOAT] = "float",   [OPW_FLAG] = "bool",
-      [OPW_STRING] = "str", [OPW_INTS] = "SymInt[]", [OPW_FLOATS] = "float[]",
-  };
   const opw_schema *schema = op->schema;
   writer w = {.signature = {.op = op}, .text = opw_text_new(scope)};
   opw_text_add(&w.text, "(");
   for (int i = 0; i < schema->input_count; i++) {
     const opw_operand *input = &schema->inputs[i];
-    add_argument(&w, input->mut ? opw_format(scope, "Tensor(a%d!)", i) : "Tensor",
-                 input->entry->name, input->optional, NULL);
+    add_argument(&w, input->several ? OPW_LIST : OPW_TENSOR, input->mut, input->entry->name,
+                 input->optional, NULL);
   }
   for (int i = 0; i < schema->attr_count; i++) {
     const opw_attr *attr = &schema->attrs[i];
-    add_argument(&w, attr_types[attr->kind], attr->entry->name,
-                 attr->optional || attr->fallback.kind, default_text(scope, attr));
+    add_argument(&w, attr->kind, false, attr->entry->name, !opw_is_required(attr),
+                 default_text(scope, attr));
   }
-  opw_text_add(&w.text, ") -> %s", schema->output_count == 1 ? "" : "(");
-  for (int i = 0; i < schema->output_count; i++) opw_text_add(&w.text, i ? ", Tensor" : "Tensor");
-  opw_text_add(&w.text, "%s", schema->output_count == 1 ? "" : ")");
+  if (schema->takes_any) add_argument(&w, OPW_STRING, false, OPW_KINDS_ATTRIBUTE, true, NULL);
+  opw_words results = {0};
+  for (int i = 0; i < schema->output_count; i++)
+    opw_words_add(scope, &results, schema->outputs[i].several ? "Tensor[]" : "Tensor");
+  if (schema->gives_any) opw_words_add(scope, &results, "Tensor[]"); /* their kinds */
+  opw_text_add(&w.text, results.count == 1 ? ") -> %s" : ") -> (%s)",
+               opw_words_join(scope, results, ", "));
   w.signature.text = w.text.chars;
   return w.signature;
 }

@@ -88,38 +88,45 @@ static void check_operand(opw_scope *scope, const opw_schema *schema, const opw_
   const int type = operand->type_variable;
   const char *type_name =
       type == OPW_NO_INDEX ? opw_dtypes[operand->dtype].name : schema->types[type].entry->name;
-  if (!operand->has_shape) {
-    opw_raise(scope, entry->rule_at,
-              "'%s' of %s has no shape rule, which a build needs; write its axes, as in %s[*rows, "
-              "D], or %s[] for a scalar",
-              entry->name, schema->name, type_name, type_name);
-  }
-  if (type == OPW_NO_INDEX || schema->types[type].count == 1) return;
-  for (int i = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].type_variable == type) return;
-  }
+  if (operand->has_shape || operand->any || opw_has_shape_callback(operand)) return;
   opw_raise(scope, entry->rule_at,
-            "no input has type %s, so a call cannot tell what '%s' is to be; name one type here",
-            type_name, entry->name);
+            "'%s' of %s has no shape rule, which a build needs; write its axes, as in %s[*rows, "
+            "D], or %s[] for a scalar",
+            entry->name, schema->name, type_name, type_name);
+}
+
+static void check_callback(opw_scope *scope, const char *name, opw_place at) {
+  if (name) refuse_if(scope, c_name_fault(name), name, "a callback", at);
+}
+
+static void check_operator(opw_scope *scope, const opw_schema *schema) {
+  static const char *const taken[] = {"name"};
+  const opw_definition *definition = schema->definition;
+  refuse_if(scope, host_name_fault(schema->name, OPW_WORDS(taken)), schema->name,
+            "an operator's name", definition->at);
+  check_names(scope, schema);
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    const opw_operand *operand = opw_operand_of(schema, i);
+    check_operand(scope, schema, operand);
+    check_callback(scope, operand->entry->shape_name, operand->entry->name_at);
+    if (operand->any)
+      refuse_if(scope, c_name_fault(operand->entry->name), operand->entry->name, "an operand",
+                operand->entry->name_at);
+  }
+  for (int i = 0; i < definition->callback_names.count; i++) {
+    check_callback(scope, definition->callback_names.items[i].rule,
+                   definition->callback_names.items[i].rule_at);
+  }
+  opw_check_runnable(scope, schema);
+  if (schema->output_count + schema->mut_count) return;
+  opw_raise(scope, definition->at, "%s has no result; give it outputs:, or mark an input 'mut'",
+            schema->name);
 }
 
 void opw_check_buildable(opw_scope *scope, const opw_library *library) {
-  static const char *const taken_operators[] = {"name"};
   refuse_if(scope, opw_library_name_fault(library->name), library->name, "a library's name",
             library->at);
-  for (int i = 0; i < library->count; i++) {
-    const opw_schema *schema = library->ops[i];
-    const opw_place at = schema->definition->at;
-    refuse_if(scope, host_name_fault(schema->name, OPW_WORDS(taken_operators)), schema->name,
-              "an operator's name", at);
-    check_names(scope, schema);
-    for (int j = 0; j < schema->input_count; j++) check_operand(scope, schema, &schema->inputs[j]);
-    for (int j = 0; j < schema->output_count; j++)
-      check_operand(scope, schema, &schema->outputs[j]);
-    if (schema->output_count + schema->mut_count) continue;
-    opw_raise(scope, at, "%s has no result; give it outputs:, or mark an input 'mut'",
-              schema->name);
-  }
+  for (int i = 0; i < library->count; i++) check_operator(scope, library->ops[i]);
 }
 
 opw_bytes opw_generate_name_probe(opw_scope *scope, const opw_library *library) {

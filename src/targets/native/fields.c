@@ -4,26 +4,32 @@
 
 static opw_field operand_field(opw_scope *scope, const opw_schema *schema, int slot) {
   const bool input = slot < schema->input_count;
-  const opw_operand *operand =
-      input ? &schema->inputs[slot] : &schema->outputs[slot - schema->input_count];
+  const opw_operand *operand = opw_operand_of(schema, slot);
   const opw_entry *entry = operand->entry;
+  opw_field field = {"const opw_value *", entry->name, input ? "an input" : "an output",
+                     entry->rule, entry->name_at};
+  if (operand->any) return input ? field : (opw_field){0}; /* its results go through opw_return */
   const char *element = operand->type_variable == OPW_NO_INDEX
                             ? opw_format(scope, "opw_%s", opw_dtypes[operand->dtype].name)
                             : schema->types[operand->type_variable].entry->name;
-  return (opw_field){
-      opw_format(scope, "%s%s%s *", input && !operand->mut ? "const " : "", element,
-                 operand->summed ? "_acc" : ""),
-      entry->name, input ? "an input" : "an output",
-      opw_format(scope, "%s%s%s", entry->rule, operand->optional ? "; NULL if absent" : "",
-                 operand->summed ? "; this slice's own, and zero at first" : ""),
-      entry->name_at};
+  field.type = opw_format(scope, "%s%s%s *%s", input && !operand->mut ? "const " : "", element,
+                          operand->summed ? "_acc" : "", operand->several ? "const *" : "");
+  field.note = opw_format(scope, "%s%s%s", entry->rule, operand->optional ? "; NULL if absent" : "",
+                          operand->summed ? "; this slice's own, and zero at first" : "");
+  return field;
 }
 
 static void add_attr_fields(opw_scope *scope, const opw_attr *attr, opw_field *field) {
   static const char *const types[] = {
-      [OPW_INT] = "int64_t ",           [OPW_FLOAT] = "double ",
-      [OPW_FLAG] = "_Alignas(8) bool ", [OPW_STRING] = "const char *",
-      [OPW_INTS] = "const int64_t *",   [OPW_FLOATS] = "const double *",
+      [OPW_INT] = "int64_t ",
+      [OPW_FLOAT] = "double ",
+      [OPW_FLAG] = "_Alignas(8) bool ",
+      [OPW_STRING] = "const char *",
+      [OPW_INTS] = "const int64_t *",
+      [OPW_FLOATS] = "const double *",
+      [OPW_DTYPE] = "_Alignas(8) opw_dtype ",
+      [OPW_TENSOR] = "const opw_tensor *",
+      [OPW_GRAPH] = "const opw_graph *",
   };
   const char *name = attr->entry->name;
   const opw_place at = attr->entry->name_at;
@@ -44,9 +50,11 @@ static void add_size_fields(opw_scope *scope, const opw_name *name, opw_field *f
         (opw_field){"int64_t ", opw_format(scope, "max_%s", text),
                     opw_format(scope, "the bound of %s", text), name->formula.text, name->at};
     field[2] = (opw_field){"int64_t *", text, "an axis", "store the size used here", name->at};
+  } else if (name->kind == OPW_NAME_ITEMS) {
+    *field = (opw_field){"const int64_t *", text, "an axis", "one for each tensor", name->at};
   } else if (strcmp(text, "...") == 0) {
     *field = (opw_field){"int64_t ", "opw_dots", .note = "the product of the axes in ..."};
-  } else {
+  } else if (name->kind != OPW_NAME_INDEX) {
     const char *note = name->kind == OPW_NAME_RUN ? "the product of the run" : name->formula.text;
     *field = (opw_field){"int64_t ", text, name->kind == OPW_NAME_LET ? "a let" : "an axis", note,
                          name->at};

@@ -17,6 +17,9 @@ opw_bytes opw_generate_name_probe(opw_scope *scope, const opw_library *library);
 opw_bytes opw_generate_header(opw_scope *scope, const opw_schema *schema);
 opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project);
 
+/* One line for each function that the definition names, so that the compiler checks its type. */
+const char *opw_callback_declarations(opw_scope *scope, const opw_definition *op);
+
 /* "T = f32, I = i64" with ", " as the separator and " = " as the link; no link leaves out names. */
 const char *opw_variant_text(opw_scope *scope, const opw_schema *schema, int variant,
                              const char *link, const char *separator);

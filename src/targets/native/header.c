@@ -9,8 +9,7 @@
 static bool has_complex(const opw_schema *schema) {
   for (int variant = 0; variant < schema->variant_count; variant++) {
     for (int i = 0; i < schema->input_count + schema->output_count; i++) {
-      const opw_operand *operand =
-          i < schema->input_count ? &schema->inputs[i] : &schema->outputs[i - schema->input_count];
+      const opw_operand *operand = opw_operand_of(schema, i);
       if (opw_dtype_is_complex(opw_operand_type(schema, variant, operand))) return true;
     }
   }
@@ -51,5 +50,6 @@ opw_bytes opw_generate_header(opw_scope *scope, const opw_schema *schema) {
   }
   return OPW_RENDER(scope, "native/op.h.in", {"name", schema->name}, {"includes", includes.chars},
                     {"defaults", defaults.chars}, {"types", types.chars}, {"fields", members.chars},
-                    {"slots", opw_format(scope, "%d", schema->slot_count)});
+                    {"slots", opw_format(scope, "%d", schema->slot_count)},
+                    {"callbacks", opw_callback_declarations(scope, schema->definition)});
 }

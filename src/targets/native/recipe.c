@@ -151,7 +151,7 @@ static void write_link(writer *w, const opw_project *project) {
   opw_words_extend(scope, words, w->compiler);
   /* Hosts keep pointers into the library for ever, hence nodelete. With no SONAME, the loader
    * cannot take a rebuilt file for the one that it has. */
-  ADD(scope, words, "-shared", "-Wl,-z,nodelete,-z,defs,--build-id",
+  ADD(scope, words, "-shared", "-Wl,-z,nodelete,-z,defs,--build-id,--gc-sections",
       "-Wl,--version-script=" OPW_SDK "/exports.map",
       "-Wl,--dependency-file=" OPW_OBJECTS "/library.so.d");
   /* At a link these add start-up code that flushes subnormals to zero in the whole process. */

@@ -1,6 +1,7 @@
 /* The constant tables that tell the runtime what a library holds. */
 #include "formats/description.h"
 #include "runtime/isa.h"
+#include "schema/callbacks.h"
 #include "targets/c_text.h"
 #include "targets/embedded.h"
 #include "targets/native/generate.h"
@@ -22,6 +23,21 @@ const char *opw_kernel_symbol(opw_scope *scope, const opw_schema *schema, int va
                     opw_variant_text(scope, schema, variant, NULL, "_"));
 }
 
+const char *opw_callback_declarations(opw_scope *scope, const opw_definition *op) {
+  opw_text text = opw_text_new(scope);
+#define DECLARE(field, type)                                                                 \
+  if (opw_find_entry(op->callback_names, #field) != OPW_NO_INDEX) {                          \
+    opw_text_add(&text, #type " %s;\n",                                                      \
+                 op->callback_names.items[opw_find_entry(op->callback_names, #field)].rule); \
+  }
+  OPW_CALLBACKS(DECLARE)
+  for (int i = 0; i < op->outputs.count; i++) {
+    const char *name = op->outputs.items[i].shape_name;
+    if (name) opw_text_add(&text, "opw_shape_function %s;\n", name);
+  }
+  return text.chars;
+}
+
 static void add_operator(opw_text *text, const opw_schema *schema, int index) {
   opw_words symbols = {0};
   for (int level = 0; level < OPW_ISA_COUNT; level++) {
@@ -31,17 +47,23 @@ static void add_operator(opw_text *text, const opw_schema *schema, int index) {
   }
   const char *list = opw_words_join(text->scope, symbols, ",\n    ");
   opw_text_add(text, "opw_kernel %s;\n", list);
-  opw_text_add(text, "static opw_kernel *const kernels_%d[] = {\n    %s};\n", index, list);
-  opw_text_add(text, "OPW_TORCH_THUNK(%d)\n\n", index);
+  opw_text_add(text, "static opw_kernel *const opw_kernels_%d[] = {\n    %s};\n", index, list);
+  opw_text_add(text, "OPW_TORCH_THUNK(%d)\n%s\n", index,
+               opw_callback_declarations(text->scope, schema->definition));
 }
 
 static void add_section(opw_text *text, const char *key, opw_entries entries) {
   if (!entries.count) return;
   opw_text_add(text, "     .%s = OPW_ENTRIES(", key);
   for (int i = 0; i < entries.count; i++) {
-    opw_text_add(text, "%s\n         {.name = %s, .rule = %s}", i ? "," : "",
-                 opw_c_string(text->scope, entries.items[i].name),
-                 opw_c_string(text->scope, entries.items[i].rule));
+    const opw_entry *entry = &entries.items[i];
+    opw_text_add(text, "%s\n         {.name = %s, .rule = %s", i ? "," : "",
+                 opw_c_string(text->scope, entry->name), opw_c_string(text->scope, entry->rule));
+    if (entry->doc) opw_text_add(text, ", .doc = %s", opw_c_string(text->scope, entry->doc));
+    if (entry->shape_name)
+      opw_text_add(text, ", .shape = %s, .shape_name = \"%s\"", entry->shape_name,
+                   entry->shape_name);
+    opw_text_add(text, "}");
   }
   opw_text_add(text, "),\n");
 }
@@ -52,7 +74,19 @@ static void add_rule(opw_text *text, const char *key, opw_entry entry) {
 }
 
 static void add_definition(opw_text *text, const opw_definition *op) {
-  opw_text_add(text, "    {.name = \"%s\",\n", op->name);
+  opw_text_add(text, "    {.name = \"%s\",\n     .at = {.line = %d},\n", op->name, op->at.line);
+  opw_text_add(text, "     .doc = %s,\n     .inherits = %s,\n", opw_c_string(text->scope, op->doc),
+               opw_c_string(text->scope, op->inherits));
+  opw_text_add(
+      text, "     .is_private = %d, .cross_devices = %d, .no_fillers = %d, .partial_shapes = %d,\n",
+      op->is_private, op->cross_devices, op->no_fillers, op->partial_shapes);
+  for (int i = 0; i < op->callback_names.count; i++) {
+    opw_text_add(text, "     .callbacks.%s = %s,\n", op->callback_names.items[i].name,
+                 op->callback_names.items[i].rule);
+  }
+  add_section(text, "callback_names", op->callback_names);
+  add_section(text, "counts", op->counts);
+  add_section(text, "in_place", op->in_place);
   add_section(text, "types", op->types);
   add_section(text, "inputs", op->inputs);
   add_section(text, "attrs", op->attrs);
@@ -74,8 +108,8 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project) {
   for (int i = 0; i < library->count; i++) {
     add_operator(&operators, library->ops[i], i);
     add_definition(&definitions, library->ops[i]->definition);
-    opw_text_add(&kernels, "    kernels_%d,\n", i);
-    opw_text_add(&thunks, "    torch_thunk_%d,\n", i);
+    opw_text_add(&kernels, "    opw_kernels_%d,\n", i);
+    opw_text_add(&thunks, "    opw_torch_thunk_%d,\n", i);
   }
   return OPW_RENDER(scope, "native/tables.c.in", {"name", library->name},
                     {"count", opw_format(scope, "%d", library->count)},

@@ -1,6 +1,8 @@
 # At least one operator for each row of the notation.
 format: 1
 library: notation
+build:
+  sources: callbacks.c
 ops:
   copy:
     types:
@@ -192,3 +194,123 @@ ops:
       shape: int[]
     outputs:
       y: i32[*shape]
+
+  concat:
+    types: *reals
+    inputs:
+      xs: T[*A, n[i] at axis, *F] for i < N
+    attrs:
+      axis: int = 0
+    require:
+      - N >= 1
+    outputs:
+      y: T[*A, sum(n), *F]
+    grad: concat_grad
+
+  concat_grad:
+    private: true
+    types: *reals
+    inputs:
+      xs: T[*A, n[i] at axis, *F] for i < N
+      d_y: T[*A, sum(n), *F]
+    attrs:
+      axis: int
+    outputs:
+      d_xs: T[*A, n[i], *F] for i < N
+
+  split:
+    types: *reals
+    inputs:
+      x: T[*A, S at axis, *F]
+    attrs:
+      sizes: int[]
+      axis: int = 0
+    let:
+      N: len(sizes)
+    require:
+      - sum(sizes) == S
+    outputs:
+      ys: T[*A, sizes[i], *F] for i < N
+    grad: split_grad
+
+  split_grad:
+    types: *reals
+    inputs:
+      d_ys: T[*A, n[i] at axis, *F] for i < N
+    attrs:
+      axis: int
+    outputs:
+      d_x: T[*A, sum(n), *F]
+
+  cut:
+    doc: Pieces whose sizes are an input's values.
+    inputs:
+      x: f32[S]
+      sizes: i64[M] sum S
+    outputs:
+      pieces:
+        rule: f32 for i < M
+        shape: cut_shape
+    callbacks:
+      validate: cut_validate
+      fill: cut_fill
+      cost: cut_cost
+
+  product:
+    types: *reals
+    inputs:
+      p: broadcast T[*S]
+      q: broadcast T[*S]
+    outputs:
+      y: T[*S]
+    in_place: allow p -> y
+    parallel: S
+    flops: S
+    grad: product_grad
+
+  product_grad:
+    types: *reals
+    inputs:
+      p: broadcast T[*S]
+      q: broadcast T[*S]
+      d_y: T[*S]
+    outputs:
+      d_p: T[*S]
+      d_q: T[*S]
+
+  bump:
+    doc: Adds 1, and reads only through its output.
+    inputs:
+      x: f32[*n]
+    outputs:
+      y: f32[*n]
+    in_place: enforce x -> y
+
+  lookup:
+    doc: Entries of a constant table, in the type asked for.
+    types:
+      U: [f32, f64, i32]
+    inputs:
+      index: i64[K]
+    attrs:
+      table: tensor
+      to: dtype(U) = f32
+    outputs:
+      y: U[K]
+
+  identity:
+    inputs:
+      args: any
+    outputs:
+      results: any like args
+
+  kinds:
+    doc: The name of each argument's kind. Nothing says what it gives.
+    inputs:
+      first: f32[N]
+      args: any
+    attrs:
+      separator: str = ","
+    outputs:
+      count: i64[]
+      results: any

@@ -1,0 +1,18 @@
+# The command, and libopwright with its headers, its pkg-config file and its CMake package.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Structs may grow between releases, so each has its own binary interface.
+set_target_properties(opwright PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set(package "${CMAKE_INSTALL_LIBDIR}/cmake/opwright")
+install(TARGETS command)
+install(TARGETS opwright EXPORT opwright INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/opwright TYPE INCLUDE)
+install(EXPORT opwright NAMESPACE opwright:: FILE opwright-config.cmake DESTINATION "${package}")
+write_basic_package_version_file(opwright-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/opwright-config-version.cmake" DESTINATION "${package}")
+
+file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/opwright.pc.in opwright.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/opwright.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

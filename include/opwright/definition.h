@@ -1,0 +1,100 @@
+/* An operator's schema as its author writes it, in C or in ops.yaml: rules in the one notation, and
+ * callbacks for what rules cannot say. Fill these structs with designated initialisers. */
+#ifndef OPWRIGHT_DEFINITION_H
+#define OPWRIGHT_DEFINITION_H
+
+#include <stdbool.h>
+
+#include "opwright/context.h"
+
+typedef struct {
+  const char *const *items;
+  int count;
+} opw_names;
+#define OPW_NAMES(...) OPW_ARRAY(char *const, __VA_ARGS__)
+
+/* One use of an operator. Variadic operands are spread out, an absent one is named "", and each
+ * `mut` input is one more output. */
+typedef struct {
+  const char *op; /* "library::operator" */
+  opw_names inputs, outputs;
+  opw_attrs attrs;
+  const char *name; /* for messages; may be NULL */
+  opw_device device;
+} opw_node;
+
+typedef struct {
+  uint64_t flops, bytes_read, bytes_written, parameter_bytes;
+} opw_cost;
+
+/* Callbacks may run on any thread. Those with a context fail by returning opw_fail's result. In
+ * `shape`, `infer` and `cost` the inputs' data may be NULL, and then the numbers in `any` are
+ * unknown. */
+
+/* `item` counts the tensors of a variadic output. */
+typedef opw_status opw_shape_function(const opw_context *ctx, int item, opw_shape *out_shape);
+typedef opw_status opw_context_function(const opw_context *ctx);
+/* `cost` holds what the rules give. */
+typedef opw_status opw_cost_function(const opw_context *ctx, opw_cost *cost);
+typedef opw_status opw_fill_function(const opw_context *ctx, uint64_t seed);
+/* Both arrays hold what the rules give. */
+typedef void opw_devices_function(const opw_node *node, opw_device *inputs, opw_device *outputs);
+typedef bool opw_count_test(int count);
+typedef bool opw_pair_test(int input, int output);
+/* -1 if it cannot tell. */
+typedef int opw_count_function(int inputs);
+
+typedef struct {
+  opw_context_function *validate; /* after the rules' checks, with data */
+  opw_context_function *infer;    /* describes the results of `any`, by opw_return */
+  opw_cost_function *cost;
+  opw_fill_function *fill; /* changes the inputs' data, which the rules have filled */
+  opw_devices_function *devices;
+  opw_count_test *allows_inputs, *allows_outputs;
+  opw_pair_test *allows_counts;
+  opw_count_function *output_count;
+  opw_pair_test *allows_in_place, *enforces_in_place;
+} opw_callbacks;
+
+/* One `name: rule` line. */
+typedef struct {
+  const char *name, *rule, *doc;
+  opw_shape_function *shape; /* of an output whose rule is only a type */
+  /* Set by readers of files. */
+  const char *shape_name;
+  opw_place name_at, rule_at;
+} opw_entry;
+
+typedef struct {
+  const opw_entry *items;
+  int count;
+} opw_entries;
+#define OPW_ENTRIES(...) OPW_ARRAY(opw_entry, __VA_ARGS__)
+
+/* A node of another framework that means this operator. */
+typedef struct {
+  const char *framework, *origin;
+  opw_entries attrs; /* our name, and theirs as the rule */
+} opw_origin;
+
+typedef struct opw_definition {
+  const char *name, *doc;
+  opw_place at;
+  opw_entries types, inputs, attrs, outputs, let;
+  opw_entries require, counts, in_place; /* no names */
+  opw_entry parallel, flops, grad;       /* no names; the rule is NULL if not given */
+  const char *inherits;                  /* the ONNX schema that it stands for; else its own name */
+  bool is_private;                       /* left out of docs */
+  bool cross_devices;                    /* its inputs may be on other devices than the node */
+  bool no_fillers;
+  bool partial_shapes; /* `shape` and `infer` run even if some input's shape is unknown */
+  opw_callbacks callbacks;
+  /* Fills in what a family of operators shares, before the rest is read. */
+  void (*family)(struct opw_definition *definition);
+  /* Set by readers of files. */
+  opw_entries callback_names;
+  const opw_origin *origins;
+  int origin_count;
+} opw_definition;
+
+#endif

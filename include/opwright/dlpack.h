@@ -1,0 +1,70 @@
+/* DLPack tensors as values, and results as DLPack tensors. Neither copies any data.
+ *
+ * These are inline so that they use the program's own DLPack header, of version 0.6 or later. */
+#ifndef OPWRIGHT_DLPACK_H
+#define OPWRIGHT_DLPACK_H
+
+#include <dlpack/dlpack.h>
+#include <stdlib.h>
+
+#include "opwright/value.h"
+
+static inline uint8_t opw_dlpack_code(opw_dtype dtype) {
+  const uint8_t bool_code = 6; /* kDLBool, from DLPack 0.8 on */
+  if (dtype == OPW_BF16) return kDLBfloat;
+  if (dtype <= OPW_F64) return kDLFloat;
+  if (dtype <= OPW_I64) return kDLInt;
+  if (dtype <= OPW_U64) return kDLUInt;
+  return dtype == OPW_BOOL ? bool_code : (uint8_t)kDLComplex;
+}
+
+/* A type that no kernel takes becomes OPW_UNKNOWN_TYPE, which a call refuses. */
+static inline opw_value opw_from_dlpack(const DLTensor *tensor) {
+  opw_value value = opw_dense(OPW_UNKNOWN_TYPE, tensor->ndim, tensor->shape, NULL);
+  for (int i = 0; i < OPW_UNKNOWN_TYPE && tensor->dtype.lanes == 1; i++) {
+    const opw_dtype dtype = (opw_dtype)i;
+    if (tensor->dtype.code != opw_dlpack_code(dtype)) continue;
+    if (tensor->dtype.bits == 8 * opw_dtype_size(dtype)) value.tensor.dtype = dtype;
+  }
+  if (tensor->data) value.tensor.data = (char *)tensor->data + tensor->byte_offset;
+  value.tensor.strides = tensor->strides;
+  if (tensor->device.device_type != kDLCPU) {
+    value.tensor.device.type = (int32_t)tensor->device.device_type;
+    value.tensor.device.index = tensor->device.device_id;
+  }
+  return value;
+}
+
+static inline void opw_dlpack_delete(DLManagedTensor *managed) {
+  opw_release((opw_owner *)managed->manager_ctx);
+  free(managed);
+}
+
+/* Keeps a result's memory until its deleter is called. NULL if the value is not a tensor that
+ * opwright made, or there is no memory. */
+static inline DLManagedTensor *opw_to_dlpack(const opw_value *result) {
+  const opw_tensor *from = &result->tensor;
+  if (result->kind != OPW_TENSOR || !from->owner || !from->data) return NULL;
+  DLManagedTensor *managed =
+      (DLManagedTensor *)calloc(1, sizeof *managed + (size_t)from->rank * sizeof(int64_t));
+  if (!managed) return NULL;
+  DLTensor *to = &managed->dl_tensor;
+  to->data = from->data;
+  to->device.device_type = from->device.type ? (DLDeviceType)from->device.type : kDLCPU;
+  to->device.device_id = from->device.index;
+  to->ndim = from->rank;
+  to->dtype.code = opw_dlpack_code(from->dtype);
+  to->dtype.bits = (uint8_t)(8 * opw_dtype_size(from->dtype));
+  to->dtype.lanes = 1;
+  to->shape = (int64_t *)from->shape;
+  to->strides = (int64_t *)(managed + 1); /* DLPack 1.2 requires them */
+  for (int64_t axis = from->rank - 1, step = 1; axis >= 0; step *= from->shape[axis--]) {
+    to->strides[axis] = step;
+  }
+  opw_retain(from->owner);
+  managed->manager_ctx = from->owner;
+  managed->deleter = opw_dlpack_delete;
+  return managed;
+}
+
+#endif

@@ -1,0 +1,10 @@
+#include "fused_group.h"
+
+OPW_KERNEL(fused_group) {
+  opw_results results;
+  opw_status status = opw_run(ctx, a->body, a->args, a->args_len, &results);
+  for (int i = 0; i < results.count && status == OPW_OK; i++)
+    status = opw_return(ctx, results.items[i]);
+  opw_release(results.owner);
+  return status;
+}

@@ -1,0 +1,175 @@
+"""Building a graph of custom operators."""
+
+import ctypes
+import inspect
+import keyword
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opwright import _abi, _arrays, _kinds
+from opwright import _native_graph as native
+from opwright._arguments import Arguments, View, set_tensor
+from opwright._errors import Refused
+from opwright._library import Operator, PathLike
+from opwright._results import bare_or_tuple, flat
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A tensor in a graph."""
+
+    graph: "Graph"
+    index: int
+
+
+class Graph:
+    """A graph of custom operators: a model to save, or the value of a `graph` attribute."""
+
+    def __init__(self) -> None:
+        self._names: list[str | None] = []
+        self._inputs: list[tuple[Value, str | None]] = []
+        self._outputs: list[tuple[Value, str | None]] = []
+        self._constants: list[tuple[Value, View]] = []
+        self._nodes: list[tuple[Operator, list[Value | None], list[Value], Arguments]] = []
+        self._libraries: dict[Path, None] = {}
+        self._text: str | None = None
+
+    def input(self, name: str, type: str | None = None) -> Value:
+        """A type is written as in "f32[batch, 4]". A subgraph's inputs need none."""
+        self._inputs.append((self._new_value(name), type))
+        return self._inputs[-1][0]
+
+    def call(
+        self, function: Callable[..., Any], /, *args: Any, _results: int | None = None, **named: Any
+    ) -> Any:
+        """Adds a node for one of a loaded library's operators, with the arguments that it takes.
+
+        An array or a number becomes a constant. It returns a value for each output, and then for
+        each `mut` input. With a variadic or `any` output, `_results` says how many that makes.
+        """
+        op: Operator | None = getattr(function, "__opwright__", None)
+        if op is None:
+            raise TypeError(f"{function!r} is not an operator of a loaded library")
+        if _results is None and any(p.several for p in op.outputs):
+            raise Refused(f"{op.name}: say how many results this node has, as in _results=2")
+        signature = inspect.signature(function)
+        bound = signature.bind(
+            *args, **{k + "_" * keyword.iskeyword(k): v for k, v in named.items()}
+        )
+        given = [bound.arguments.get(name) for name in signature.parameters]
+        inputs, attrs = given[: len(op.inputs)], given[len(op.inputs) :]
+        for p, value in zip(op.attrs, attrs, strict=True):
+            if p.kind == "graph" and isinstance(value, Graph):
+                self._libraries |= value._libraries
+        attrs = [
+            _snapshot(v) if p.kind == "tensor" and v is not None else text_of(v)
+            for p, v in zip(op.attrs, attrs, strict=True)
+        ]
+        if op.takes_any:
+            inputs[-1], kinds = _kinds.to_tensors(inputs[-1] or (), _arrays.letter_of, _operand_for)
+            attrs.append(kinds if kinds.strip("t") else None)
+        held = Arguments(op, [None] * len(inputs) + attrs)
+        groups = [v if p.several else [v] for p, v in zip(op.inputs, inputs, strict=True)]
+        row = [None if v is None else self._value_for(v) for v in flat(groups)]
+        count = len(op.outputs) + sum(p.mut for p in op.inputs) if _results is None else _results
+        results = [self._new_value() for _ in range(count)]
+        self._nodes.append((op, row, results, held))
+        self._libraries[op.library.path] = None
+        return bare_or_tuple(results)
+
+    def output(self, value: Value, name: str | None = None, type: str | None = None) -> None:
+        """The type is needed only for saving, and only if it cannot be inferred."""
+        value = self._value_for(value)
+        known = self._names[value.index]
+        if name and known and name != known:
+            raise Refused(f"this value is already named '{known}', so it cannot be '{name}'")
+        self._names[value.index] = known or name
+        self._outputs.append((value, type))
+        self._text = None
+
+    def text(self) -> str:
+        """Verifies the graph, and gives the text that stands for it as an attribute."""
+        if self._text is None:
+            with native.verified(self._parts(), self._libraries) as graph:
+                spell = native.library().opw_graph_text
+                room = ctypes.create_string_buffer(spell(graph, None, ctypes.c_size_t(0)) + 1)
+                if (
+                    spell(graph, room, ctypes.c_size_t(len(room))) + 1 != len(room)
+                    or not room.value
+                ):
+                    raise MemoryError
+                self._text = room.value.decode()
+        return self._text
+
+    def save(self, path: PathLike, *, for_onnxruntime: bool = False) -> None:
+        """Verifies the graph, and writes it as ONNX.
+
+        ONNX Runtime crashes on a custom node's graph attribute, so for it a subgraph is text.
+        """
+        with native.verified(self._parts(), self._libraries) as graph:
+            _abi.call(
+                native.library().opw_graph_save, graph, os.fsencode(path), int(for_onnxruntime)
+            )
+
+    def _new_value(self, name: str | None = None) -> Value:
+        self._names.append(name)
+        self._text = None
+        return Value(self, len(self._names) - 1)
+
+    def _value_for(self, given: Any) -> Value:
+        if not isinstance(given, Value):
+            self._constants.append((self._new_value(), _snapshot(given)))
+            return self._constants[-1][0]
+        if given.graph is not self:
+            raise Refused("this value belongs to another graph; make it an input of this one")
+        return given
+
+    def _parts(self) -> native.Parts:
+        def name_of(value: Value | None) -> bytes:
+            return (
+                b"" if value is None else (self._names[value.index] or f"_{value.index}").encode()
+            )
+
+        def ports(items: list[tuple[Value, str | None]]) -> Any:
+            return native.Ports([native.Port(name_of(v), t and t.encode()) for v, t in items])
+
+        constants = [native.Named(name_of(value)) for value, _ in self._constants]
+        for named, (_, view) in zip(constants, self._constants, strict=True):
+            set_tensor(named.value, view)
+        nodes = [
+            native.Node(
+                f"{op.library.name}::{op.name}".encode(),
+                native.Names(list(map(name_of, inputs))),
+                native.Names(list(map(name_of, results))),
+                native.Attrs(
+                    [
+                        native.Named(p.name.encode(), v)
+                        for p, v in zip(op.carried, held.values, strict=True)
+                    ]
+                ),
+            )
+            for op, inputs, results, held in self._nodes
+        ]
+        return native.Parts(
+            ports(self._inputs), native.Attrs(constants), native.Nodes(nodes), ports(self._outputs)
+        )
+
+
+def _snapshot(tensor: Any) -> View:
+    return _arrays.view_of(
+        np.asarray(tensor.detach() if hasattr(tensor, "detach") else tensor).copy()
+    )
+
+
+def _operand_for(letter: str, value: Any) -> Any:
+    return value if letter == "t" else _arrays.array_for(letter, value)
+
+
+def text_of(value: Any) -> Any:
+    """A graph's text, and any other value as it is."""
+    return value.text() if isinstance(value, Graph) else value

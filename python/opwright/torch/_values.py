@@ -1,0 +1,90 @@
+"""Python's values as what the dispatcher carries, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from opwright import _kinds
+from opwright._arguments import dtype_code
+from opwright._errors import Refused
+from opwright._graph import text_of
+from opwright._library import Operator, Parameter
+from opwright._results import spread_any
+from opwright.torch._shapes import DTYPES, groups_of
+
+_jit_tracing = torch._C._is_tracing
+_DTYPES = {letter: getattr(torch, name) for letter, name in _kinds.DTYPES.items()}
+_SYMBOLS = (("i", torch.SymInt), ("f", torch.SymFloat), ("b", torch.SymBool))
+
+
+def _is_traced_size(value: torch.Tensor) -> bool:
+    if value.dim() or value.dtype != torch.int64:
+        return False
+    node = torch._C._get_value_trace(value).node()  # type: ignore[attr-defined]
+    return bool(node.kind() == "prim::NumToTensor")
+
+
+def _letter_of(value: Any) -> str:
+    if isinstance(value, torch.Tensor):  # under torch.jit.trace, so is a size
+        return "i" if _jit_tracing() and _is_traced_size(value) else "t"
+    for letter, kind in _SYMBOLS:
+        if isinstance(value, kind):
+            return letter
+    return _kinds.plain_letter(
+        value.item() if type(value).__module__ == "numpy" and not value.ndim else value
+    )
+
+
+def _tensor_for(letter: str, value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return value
+    if letter == "t":
+        raise Refused(
+            f"an argument is a {type(value).__name__}; pass tensors, numbers, text or lists"
+        )
+    if not _jit_tracing():
+        try:
+            return torch.tensor(value, dtype=_DTYPES[letter], device="cpu")
+        except ValueError:
+            raise Refused(f"the argument {value!r:.100} does not fit in 64 bits") from None
+    # That tracer would warn of a constant, and lose a size in a list.
+    if letter in "ifb":
+        return torch.full((), int(value) if letter == "b" else value, dtype=_DTYPES[letter])
+    items = [_tensor_for("f" if letter == "F" else "i", item) for item in value]
+    return (torch.stack(items) if items else torch.empty(0)).to(_DTYPES[letter])
+
+
+def _attribute(parameter: Parameter, value: Any) -> Any:
+    if parameter.kind == "dtype" and value is not None and not isinstance(value, torch.dtype):
+        if dtype_code(value) == len(DTYPES):
+            raise Refused(f"attribute {parameter.name} is {value!r}, which kernels cannot take")
+        return DTYPES[dtype_code(value)]
+    return text_of(value) if parameter.kind == "graph" else value
+
+
+def carried(op: Operator, arguments: Sequence[Any]) -> list[Any]:
+    inputs = list(arguments[: len(op.inputs)])
+    attrs = [_attribute(p, v) for p, v in zip(op.attrs, arguments[len(inputs) :], strict=True)]
+    if op.takes_any:
+        inputs[-1], kinds = _kinds.to_tensors(inputs[-1], _letter_of, _tensor_for)
+        attrs.append(kinds)
+    return inputs + attrs
+
+
+def _read(letter: str, tensor: torch.Tensor) -> Any:
+    """A tracer must not take a result for a constant, so what it cannot follow stays a tensor."""
+    if _jit_tracing() or (letter == "s" and torch.compiler.is_compiling()):
+        return tensor
+    return tensor.item() if letter in "ifb" else _kinds.plain_value(letter, tensor)
+
+
+def from_groups(op: Operator, groups: Sequence[Any], kinds: str) -> Any:
+    return spread_any(op, groups, kinds, _read)
+
+
+def from_dispatcher(op: Operator, returned: Any) -> Any:
+    if not op.gives_any:
+        return returned
+    *groups, tags = groups_of(op, returned)
+    return from_groups(op, groups, "".join(_kinds.ALPHABET[tag.dim() - 1] for tag in tags))

@@ -1,0 +1,56 @@
+/* Protocol buffers' wire format.
+ *
+ * A built library reads subgraphs and may need only libc, and the static protobuf-c that
+ * distributions ship cannot be linked into a shared library. */
+#ifndef OPW_BASE_WIRE_H
+#define OPW_BASE_WIRE_H
+
+#include "base/text.h"
+
+typedef enum {
+  OPW_WIRE_VARINT = 0,
+  OPW_WIRE_64_BITS = 1,
+  OPW_WIRE_BYTES = 2,
+  OPW_WIRE_32_BITS = 5,
+} opw_wire_type;
+
+/* Steps through a message's fields. */
+typedef struct {
+  opw_scope *scope;
+  opw_bytes rest;
+  uint64_t field;
+  opw_wire_type type;
+  uint64_t number; /* of any type but bytes */
+  opw_bytes bytes;
+} opw_wire;
+
+static inline opw_wire opw_wire_open(opw_scope *scope, opw_bytes message) {
+  return (opw_wire){.scope = scope, .rest = message};
+}
+
+/* False at the end. Raises if the message is damaged, as do the functions below. */
+bool opw_wire_next(opw_wire *wire);
+
+/* The current field's value. Text may hold no NUL. */
+opw_bytes opw_wire_bytes(const opw_wire *wire);
+const char *opw_wire_text(const opw_wire *wire);
+uint64_t opw_wire_number(const opw_wire *wire, opw_wire_type type);
+
+typedef struct {
+  uint64_t *items;
+  int64_t count;
+} opw_numbers;
+
+/* Adds the numbers of a repeated field, packed or not. */
+void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_numbers *numbers);
+
+void opw_put_varint(opw_text *out, int field, uint64_t number);
+void opw_put_float(opw_text *out, int field, float real);
+void opw_put_bytes(opw_text *out, int field, opw_bytes bytes);
+void opw_put_text(opw_text *out, int field, const char *text);
+
+/* What is written between these two is one nested message. */
+size_t opw_put_open(opw_text *out, int field);
+void opw_put_close(opw_text *out, size_t opened);
+
+#endif

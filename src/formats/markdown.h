@@ -1,0 +1,10 @@
+/* A library's manual. */
+#ifndef OPW_FORMATS_MARKDOWN_H
+#define OPW_FORMATS_MARKDOWN_H
+
+#include "schema/library.h"
+
+/* Leaves out private operators. */
+const char *opw_markdown_library(opw_scope *scope, const opw_library *library);
+
+#endif

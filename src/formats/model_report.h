@@ -1,0 +1,12 @@
+/* A model's nodes, with their inferred shapes and costs. */
+#ifndef OPW_FORMATS_MODEL_REPORT_H
+#define OPW_FORMATS_MODEL_REPORT_H
+
+#include "runtime/graph/graph.h"
+
+/* For people, and as JSON. */
+const char *opw_list_model(opw_scope *scope, const opw_graph *graph, const opw_analysis *analysis);
+const char *opw_describe_model(opw_scope *scope, const opw_graph *graph,
+                               const opw_analysis *analysis);
+
+#endif

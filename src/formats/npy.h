@@ -1,0 +1,13 @@
+/* NumPy's .npy files. */
+#ifndef OPW_FORMATS_NPY_H
+#define OPW_FORMATS_NPY_H
+
+#include "base/text.h"
+#include "base/value.h"
+
+/* In either order of axes or of bytes. Two raw bytes, which is how ml_dtypes saves it, are bf16. */
+opw_tensor opw_read_npy(opw_scope *scope, const char *path);
+
+opw_bytes opw_npy_bytes(opw_scope *scope, const opw_tensor *dense);
+
+#endif

@@ -1,0 +1,57 @@
+/* The runtime's side of an opw_context. */
+#ifndef OPW_RUNTIME_CONTEXT_H
+#define OPW_RUNTIME_CONTEXT_H
+
+#include "runtime/invocation.h"
+
+/* One run of a kernel or a callback. */
+typedef struct opw_slice {
+  opw_context ctx;
+  opw_invocation *call;
+  opw_error *error;
+  opw_arena scratch;
+  opw_status failure; /* of one of the context's functions */
+  bool explained;     /* by opw_fail */
+  bool may_return;
+} opw_slice;
+
+/* The context's functions. A kernel reaches them through this table, because the runtime that calls
+ * it need not be the one that is linked beside it. Later formats only add to the end. */
+struct opw_services {
+  void *(*scratch)(opw_slice *, size_t);
+  opw_status (*fail)(opw_slice *, const char *, va_list);
+  opw_value (*attribute)(opw_slice *, const char *);
+  int64_t (*size)(opw_slice *, const char *);
+  opw_status (*choose)(opw_slice *, const char *, int64_t);
+  opw_status (*give)(opw_slice *, const opw_value *);
+  void *(*give_tensor)(opw_slice *, opw_tensor);
+  opw_status (*run)(opw_slice *, const opw_graph *, const opw_value *, int64_t, opw_results *);
+};
+extern const struct opw_services opw_own_services;
+
+static inline opw_context *opw_enter(opw_slice *slice, opw_invocation *call, opw_error *error) {
+  *slice = (opw_slice){.ctx = {.end = 1,
+                               .device = call->host->device,
+                               .stream = call->host->stream,
+                               .inputs = call->inputs,
+                               .input_count = call->input_count,
+                               .services = &opw_own_services,
+                               .slice = slice},
+                       .call = call,
+                       .error = error};
+  return &slice->ctx;
+}
+
+opw_status opw_explain_failure(const opw_slice *slice, opw_status returned, const char *what);
+
+/* Takes what the kernel or callback returned. A failure is OPW_INVALID or OPW_NO_MEMORY. */
+static inline opw_status opw_leave(opw_slice *slice, opw_status returned, const char *what) {
+  if (slice->scratch.newest) opw_arena_release(&slice->scratch);
+  return OPW_UNLIKELY(returned || slice->failure) ? opw_explain_failure(slice, returned, what)
+                                                  : OPW_OK;
+}
+
+/* Adds a value to the results of `any`. */
+opw_status opw_give(opw_invocation *call, const opw_value *value, int depth);
+
+#endif

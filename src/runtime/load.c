@@ -1,0 +1,48 @@
+/* Opens a built library for a registry. */
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "runtime/registry.h"
+
+typedef struct {
+  opw_registry *registry;
+  const char *path;
+} load_job;
+
+/* The loader answers a path that it has seen with the file that it loaded then. So each file gets
+ * a spelling of its own, with its inode's bits as "./" and "/". */
+static const char *spelling_of(opw_scope *scope, const char *path) {
+  struct stat about;
+  if (stat(path, &about)) opw_raise_system(scope, path, "read it");
+  const char *slash = strrchr(path, '/');
+  opw_text text = opw_text_new(scope);
+  opw_text_add(&text, "%.*s/", slash ? (int)(slash - path) : 1, slash ? path : ".");
+  for (ino_t bits = about.st_ino; bits; bits >>= 1) opw_text_add(&text, bits & 1 ? "./" : "/");
+  opw_text_add(&text, "%s", slash ? slash + 1 : path);
+  return text.chars;
+}
+
+static void load(opw_scope *scope, void *data) {
+  const load_job *job = data;
+  const char *spelling = spelling_of(scope, job->path);
+  void *library = dlopen(spelling, RTLD_NOW | RTLD_LOCAL);
+  const opw_place at = {.file = job->path};
+  if (!library) {
+    const char *reason = dlerror();
+    const size_t length = strlen(spelling);
+    opw_raise(scope, at, "cannot load it: %s",
+              strncmp(reason, spelling, length) ? reason : reason + length + strlen(": "));
+  }
+  const opw_tables *(*tables)(void) = NULL;
+  void *address = dlsym(library, "opwright_tables");
+  memcpy(&tables, &address, sizeof address);
+  dlclose(library); /* a built library is never unloaded */
+  if (!tables) opw_raise(scope, at, "this is not a library that `opwright build` made");
+  opw_scope_check(scope, opw_register_tables(job->registry, tables(), job->path, scope->error));
+}
+
+opw_status opw_load_library(opw_registry *registry, const char *path, opw_error *error) {
+  return opw_scope_once(load, &(load_job){registry, path}, error);
+}

@@ -1,0 +1,84 @@
+#include "runtime/op.h"
+
+#include <string.h>
+
+#include "runtime/isa.h"
+
+static int argument_named(const opw_schema *schema, const char *name) {
+  for (int i = 0; name && i < schema->input_count + schema->attr_count; i++) {
+    if (strcmp(opw_argument_entry(schema, i)->name, name) == 0) return i;
+  }
+  return OPW_NO_INDEX;
+}
+
+static const int *compile_order(opw_scope *scope, const opw_schema *schema, opw_names names) {
+  int *order = OPW_NEW(scope, int, names.count);
+  bool seen[OPW_MAX_ARGUMENTS] = {0};
+  bool sound = names.count == schema->input_count + schema->attr_count && !schema->takes_any;
+  for (int i = 0; sound && i < names.count; i++) {
+    order[i] = argument_named(schema, names.items[i]);
+    sound = order[i] != OPW_NO_INDEX && !seen[order[i]];
+    if (sound) seen[order[i]] = true;
+  }
+  if (sound) return order;
+  opw_raise(scope, schema->definition->at,
+            "the order of %s must name each input and attribute once, and none may be 'any'",
+            schema->name);
+}
+
+/* Definitions in C have no places of their own, so their faults point at the whole. */
+static void place_entries(opw_scope *scope, opw_entries *entries, opw_place at) {
+  opw_entry *items = OPW_NEW(scope, opw_entry, entries->count);
+  for (int i = 0; i < entries->count; i++) {
+    items[i] = entries->items[i];
+    items[i].name_at = items[i].rule_at = at;
+  }
+  entries->items = items;
+}
+
+void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *descriptor) {
+  static const opw_entry open[] = {{"inputs", "any"}, {"outputs", "any"}};
+  op->descriptor = *descriptor;
+  opw_definition *definition = &op->descriptor.schema;
+  if (definition->family) definition->family(definition);
+  if (!definition->name) opw_raise(scope, definition->at, "an operator needs a .schema.name");
+  if (!definition->inherits) definition->inherits = opw_short_name(definition->name);
+  if (!definition->inputs.count && !definition->outputs.count) {
+    definition->inputs = (opw_entries){&open[0], 1};
+    definition->outputs = (opw_entries){&open[1], 1};
+  }
+  opw_entries *sections[] = {&definition->types,   &definition->inputs,  &definition->attrs,
+                             &definition->outputs, &definition->let,     &definition->require,
+                             &definition->counts,  &definition->in_place};
+  for (int i = 0; i < OPW_COUNT(sections); i++) place_entries(scope, sections[i], definition->at);
+  definition->parallel.rule_at = definition->flops.rule_at = definition->at;
+  op->schema = opw_schema_compile(scope, definition);
+  opw_check_runnable(scope, op->schema);
+  if (descriptor->order.count) op->order = compile_order(scope, op->schema, descriptor->order);
+  if (!descriptor->pack_params != !descriptor->params_size) {
+    opw_raise(scope, definition->at, "%s needs both .pack_params and .params_size, or neither",
+              op->schema->name);
+  }
+}
+
+opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *tables, const char *file) {
+  if (tables->format > OPW_LIBRARY_FORMAT) {
+    opw_raise(scope, (opw_place){.file = file},
+              "this has library format %d, and this opwright reads up to %d; upgrade opwright",
+              tables->format, OPW_LIBRARY_FORMAT);
+  }
+  const int level = opw_isa_choose(scope);
+  opw_op *ops = OPW_NEW(scope, opw_op, tables->op_count);
+  for (int i = 0; i < tables->op_count; i++) {
+    opw_op *op = &ops[i];
+    opw_descriptor descriptor = {.schema = tables->definitions[i]};
+    descriptor.schema.name = opw_format(scope, "%s::%s", tables->name, descriptor.schema.name);
+    descriptor.schema.at.file = file;
+    opw_op_from_descriptor(scope, op, &descriptor);
+    op->tables = tables;
+    op->level = level;
+    op->generated = tables->kernels[i] + (ptrdiff_t)level * op->schema->variant_count;
+    op->descriptor.kernel = op->generated[0];
+  }
+  return ops;
+}

@@ -1,0 +1,25 @@
+/* An operator: its schema, and the kernels that run it. */
+#ifndef OPW_RUNTIME_OP_H
+#define OPW_RUNTIME_OP_H
+
+#include "runtime/tables.h"
+#include "schema/schema.h"
+
+struct opw_op {
+  const opw_schema *schema;
+  opw_kernel *const *generated; /* by variant, for this machine; NULL unless it is from tables */
+  const int *order;             /* the argument at each position; NULL for the declared order */
+  const opw_tables *tables;
+  int level; /* of the generated kernels' instruction set */
+  /* Where the operators of its subgraphs are found: there, or else wherever the function says. */
+  opw_registry *registry;
+  opw_registry *(*find_registry)(opw_error *error);
+  opw_descriptor descriptor;
+};
+
+void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *descriptor);
+
+/* One for each of the library's operators. `file` stands for its ops.yaml in messages. */
+opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *tables, const char *file);
+
+#endif

@@ -1,0 +1,18 @@
+/* What the runtime asks of a registry, beyond the public header. */
+#ifndef OPW_RUNTIME_REGISTRY_H
+#define OPW_RUNTIME_REGISTRY_H
+
+#include "base/text.h"
+#include "opwright/graph.h"
+#include "runtime/op.h"
+
+/* All of a built library's operators, or none. `file` names it in messages. */
+opw_status opw_register_tables(opw_registry *registry, const opw_tables *tables, const char *file,
+                               opw_error *error);
+
+/* The graph that opw_graph_text spelt. The last few are remembered, since a host that has only the
+ * text gives it with every call. */
+opw_status opw_graph_from_text(opw_registry *registry, opw_bytes text, opw_graph **out_graph,
+                               opw_error *error);
+
+#endif

@@ -1,0 +1,170 @@
+#include "schema/fillers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "schema/elements.h"
+#include "schema/refuse.h"
+
+enum { MOST_DRAWS = 64 };
+
+typedef struct {
+  opw_match *match;
+  const opw_operand *input;
+  opw_tensor tensor;
+  uint64_t *state;
+  int64_t count;
+  bool real;
+  bool ranged;        /* by the rule, and not by default */
+  opw_slot low, high; /* doubles, with `high` left out; or integers, with it taken in */
+} filler;
+
+/* SplitMix64. */
+static uint64_t next_bits(const filler *f) {
+  uint64_t bits = *f->state += 0x9e3779b97f4a7c15U;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+  return bits ^ bits >> 31;
+}
+
+static double next_unit(const filler *f) { return (double)(next_bits(f) >> 11) * 0x1p-53; }
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+
+static opw_status narrow_range(filler *f, opw_formula low, opw_formula high) {
+  if (!low.expr || (low.expr->reads | high.expr->reads) & f->match->absent) return OPW_OK;
+  opw_slot from;
+  opw_slot to;
+  if (!opw_eval(f->match, low.expr, &from)) return opw_refuse_formula(f->match, low);
+  if (!opw_eval(f->match, high.expr, &to)) return opw_refuse_formula(f->match, high);
+  f->ranged = true;
+  if (f->real) {
+    f->low.real = fmax(f->low.real, from.real);
+    f->high.real = fmin(f->high.real, to.real);
+    return OPW_OK;
+  }
+  const bool whole = low.expr->type != OPW_FLOAT;
+  f->low.integer = most(f->low.integer, whole ? from.integer : opw_whole_limit(from.real));
+  f->high.integer = least(f->high.integer,
+                          most(whole ? to.integer : opw_whole_limit(to.real), INT64_MIN + 1) - 1);
+  return OPW_OK;
+}
+
+static opw_status find_range(filler *f) {
+  static const double largest[] = {
+      [OPW_F16] = 65504, [OPW_BF16] = 0x1.fep127, [OPW_F32] = 0x1.fffffep127, [OPW_F64] = 0x1p1022};
+  if (f->real) {
+    f->high.real = largest[f->tensor.dtype];
+    f->low.real = -f->high.real;
+  } else {
+    opw_integer_limits(f->tensor.dtype, &f->low.integer, &f->high.integer);
+  }
+  OPW_TRY(narrow_range(f, f->input->low, f->input->high));
+  OPW_TRY(narrow_range(f, f->input->fill_low, f->input->fill_high));
+  if (!f->ranged && !f->input->total.expr) {
+    f->low = f->real ? (opw_slot){.real = 0} : (opw_slot){0};
+    f->high = f->real ? (opw_slot){.real = 1} : (opw_slot){1};
+  }
+  return OPW_OK;
+}
+
+static opw_status refuse_range(const filler *f) {
+  return opw_refuse_operand(f->match, f->input, " cannot be filled: no %s lies in its range",
+                            opw_dtype_name(f->tensor.dtype));
+}
+
+/* Rounding to the type may leave the range, and then it draws again. The last try is the low end.
+ */
+static opw_status draw_real(const filler *f, int64_t at) {
+  for (int draw = 0; draw <= MOST_DRAWS; draw++) {
+    opw_slot value = {.real = f->low.real + (draw < MOST_DRAWS ? next_unit(f) : 0) *
+                                                (f->high.real - f->low.real)};
+    opw_write_element(&f->tensor, at, value);
+    opw_read_elements(&f->tensor, at, 1, &value);
+    if (value.real >= f->low.real && value.real < f->high.real) return OPW_OK;
+  }
+  return refuse_range(f);
+}
+
+static opw_status draw_integer(const filler *f, int64_t at) {
+  if (f->low.integer > f->high.integer) return refuse_range(f);
+  const uint64_t span = (uint64_t)f->high.integer - (uint64_t)f->low.integer + 1;
+  const uint64_t step = span ? next_bits(f) % span : next_bits(f);
+  opw_write_element(&f->tensor, at, (opw_slot){(int64_t)((uint64_t)f->low.integer + step)});
+  return OPW_OK;
+}
+
+/* What `count` lengths of one size add up to, or `limit` if that is less. */
+static int64_t capped(int64_t count, int64_t size, int64_t limit) {
+  int64_t sum = 0;
+  return __builtin_mul_overflow(count, size, &sum) ? limit : least(sum, limit);
+}
+
+/* Each length is drawn around the mean of what is left, among those that leave the rest feasible.
+ */
+static opw_status draw_lengths(const filler *f) {
+  opw_slot total = {f->count};
+  const opw_formula rule = f->input->total;
+  if (!(rule.expr->reads & f->match->absent) && !opw_eval(f->match, rule.expr, &total)) {
+    return opw_refuse_formula(f->match, rule);
+  }
+  const int64_t shortest = f->ranged ? most(f->low.integer, 0) : total.integer > 0;
+  const int64_t longest = f->high.integer;
+  if (total.integer < 0 || (f->count && shortest > longest) ||
+      capped(f->count, shortest, INT64_MAX) > total.integer ||
+      capped(f->count, longest, total.integer) < total.integer) {
+    return opw_refuse_operand(f->match, f->input,
+                              " cannot be filled: %" PRId64 " lengths of %" PRId64 " to %" PRId64
+                              " do not sum to %" PRId64 "%s",
+                              f->count, shortest, least(longest, total.integer), total.integer,
+                              f->ranged ? "" : "; 'fill 0..' allows empty ones");
+  }
+  for (int64_t i = 0, left = total.integer; i < f->count; i++) {
+    const int64_t others = f->count - 1 - i;
+    const int64_t low = most(shortest, left - capped(others, longest, left));
+    const int64_t high = least(longest, left - others * shortest);
+    const double mean = (double)left / (double)(others + 1);
+    int64_t length = low - 1;
+    for (int draw = 0; draw < MOST_DRAWS && low < high && (length < low || length > high); draw++) {
+      const double normal = sqrt(-2 * log(1 - next_unit(f))) * cos(2 * M_PI * next_unit(f));
+      length = opw_whole_limit(mean + normal * fmax(1, mean / 2) - 0.5);
+    }
+    length = least(most(length, low), high);
+    opw_write_element(&f->tensor, i, (opw_slot){length});
+    left -= length;
+  }
+  return OPW_OK;
+}
+
+static int compare_elements(const void *a, const void *b, void *data) {
+  const filler *f = data;
+  opw_slot x;
+  opw_slot y;
+  opw_read_elements(&(opw_tensor){(void *)a, .dtype = f->tensor.dtype}, 0, 1, &x);
+  opw_read_elements(&(opw_tensor){(void *)b, .dtype = f->tensor.dtype}, 0, 1, &y);
+  return f->real ? (x.real > y.real) - (x.real < y.real)
+                 : (x.integer > y.integer) - (x.integer < y.integer);
+}
+
+opw_status opw_fill_input(opw_match *match, const opw_operand *input, const opw_tensor *dense,
+                          uint64_t *state) {
+  filler f = {match, input, *dense, NULL, opw_elements(dense)};
+  f.state = state;
+  if (opw_dtype_is_complex(dense->dtype)) {
+    f.tensor.dtype = dense->dtype == OPW_C64 ? OPW_F32 : OPW_F64;
+    f.count *= 2;
+  }
+  f.real = opw_dtype_is_real(f.tensor.dtype);
+  OPW_TRY(find_range(&f));
+  if (input->total.expr) OPW_TRY(draw_lengths(&f));
+  for (int64_t i = 0; !input->total.expr && i < f.count; i++)
+    OPW_TRY(f.real ? draw_real(&f, i) : draw_integer(&f, i));
+  const size_t size = opw_dtype_size(dense->dtype);
+  const int64_t row = dense->rank ? dense->shape[dense->rank - 1] : 1;
+  for (int64_t i = 0; input->ascending && i < f.count; i += row) {
+    qsort_r((char *)dense->data + (size_t)i * size, (size_t)row, size, compare_elements, &f);
+  }
+  return OPW_OK;
+}

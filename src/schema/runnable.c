@@ -1,0 +1,53 @@
+/* What a valid definition may still lack for the call path. */
+#include <string.h>
+
+#include "schema/schema.h"
+
+/* A node lists its operands in one row, and it must be clear where each one ends. */
+static void check_row(opw_scope *scope, const opw_operand *operands, int count, bool inputs) {
+  const opw_operand *first = NULL;
+  for (const opw_operand *operand = operands; operand < operands + count; operand++) {
+    const opw_place at = operand->entry->rule_at;
+    if (operand->any && (first || operand + 1 < operands + count)) {
+      opw_raise(scope, at, "'any' must be the last %s, with nothing variadic before it",
+                inputs ? "input" : "output");
+    }
+    if (!operand->several) continue;
+    if (!first) first = operand;
+    if (!inputs || strcmp(first->count.text, operand->count.text) == 0) continue;
+    opw_raise(scope, at, "variadic inputs share one count; write %s here too, as %s does",
+              first->count.text, first->entry->name);
+  }
+}
+
+static bool call_can_tell(const opw_schema *schema, int variable) {
+  for (int i = 0; i < schema->input_count; i++) {
+    if (schema->inputs[i].type_variable == variable) return true;
+  }
+  for (int i = 0; i < schema->attr_count; i++) {
+    if (schema->attrs[i].type_variable == variable) return true;
+  }
+  return schema->types[variable].count == 1;
+}
+
+void opw_check_runnable(opw_scope *scope, const opw_schema *schema) {
+  check_row(scope, schema->inputs, schema->input_count, true);
+  check_row(scope, schema->outputs, schema->output_count, false);
+  for (int i = 0; i < schema->output_count; i++) {
+    const opw_operand *output = &schema->outputs[i];
+    const opw_place at = output->entry->rule_at;
+    if (output->any && schema->mut_count) {
+      opw_raise(scope, at, "an operator that gives 'any' has no 'mut' input");
+    }
+    if (output->summed && schema->variadic_outputs) {
+      opw_raise(scope, at, "an operator with a variadic output has no 'sum' output");
+    }
+    const int type = output->type_variable;
+    if (type == OPW_NO_INDEX || call_can_tell(schema, type)) continue;
+    const char *name = schema->types[type].entry->name;
+    opw_raise(scope, at,
+              "no input has type %s, so a call cannot tell what '%s' is to be; name one type here, "
+              "or add an attribute of type dtype(%s)",
+              name, output->entry->name, name);
+  }
+}

@@ -1,0 +1,91 @@
+/* Registering, finding and executing on many threads at once. It also runs under ThreadSanitizer.
+ */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "programs.h"
+
+enum { THREADS = 4, ROUNDS = 200, LARGE = 1 << 17 };
+
+static opw_registry *registry;
+static opw_graph *shared_graph;
+static char body[1024];
+static char names[THREADS][ROUNDS][24];
+static atomic_int faults, contested_wins;
+
+typedef struct {
+  opw_task *task;
+  void *job;
+  int64_t first, last;
+} share;
+
+static void *do_share(void *data) {
+  const share *s = data;
+  s->task(s->first, s->last, s->job);
+  return NULL;
+}
+
+static opw_status two_threads(void *self, int64_t count, opw_task *task, void *job) {
+  (void)self;
+  pthread_t other;
+  share half = {task, job, count / 2, count};
+  if (pthread_create(&other, NULL, do_share, &half)) return OPW_FAILED;
+  task(0, count / 2, job);
+  return pthread_join(other, NULL) ? OPW_FAILED : OPW_OK;
+}
+
+static void expect_last(opw_status status, const opw_results *results, float wanted) {
+  const opw_tensor *y = status ? NULL : &results->items[0].tensor;
+  faults += !y || ((const float *)y->data)[opw_elements(y) - 1] != wanted;
+  opw_release(results->owner);
+}
+
+static void *work(void *data) {
+  char(*own)[24] = data;
+  static float large[LARGE] = {[LARGE - 1] = 1};
+  opw_error failure;
+  opw_results r;
+  faults += opw_load_library(registry, FROZEN_LIBRARY, &failure) != OPW_OK;
+  contested_wins +=
+      opw_register(registry, &(opw_descriptor){.schema.name = "Contested"}, &failure) == OPW_OK;
+  for (int i = 0; i < ROUNDS; i++) {
+    opw_descriptor descriptor = scale_descriptor;
+    descriptor.schema.name = own[i];
+    faults += opw_register(registry, &descriptor, &failure) != OPW_OK;
+    const int64_t count = i % 50 ? 1 : LARGE;
+    const opw_request call = {OPW_VALUES(opw_dense(OPW_F32, 1, &count, large + LARGE - count)),
+                              .pool = {NULL, two_threads}};
+    for (int thread = 0; thread < THREADS; thread++) { /* the others' may be there by now */
+      const opw_op *op = opw_find(registry, names[thread][i], i % 50 ? NULL : &failure);
+      faults += !op && names[thread] == own;
+      if (op) expect_last(opw_execute(op, &call, &r, &failure), &r, 2);
+    }
+    expect_last(opw_graph_run(shared_graph, &call, &r, &failure), &r, 6);
+    const opw_request grouped = {call.args, OPW_ATTRS({"body", opw_string(body)}),
+                                 .pool = call.pool};
+    expect_last(opw_execute(opw_find(registry, "test::group", NULL), &grouped, &r, &failure), &r,
+                6);
+    faults += opw_list_ops(registry, NULL, 0) <= (size_t)i;
+  }
+  return NULL;
+}
+
+TEST(everything_at_once) {
+  registry = opw_registry_new();
+  OK(opw_register(registry, &scale_descriptor, &error) ||
+     opw_register(registry, &group_descriptor, &error));
+  OK(opw_graph_new(registry, &times_six, &shared_graph, &error));
+  opw_graph_text(shared_graph, body, sizeof body);
+  for (int i = 0; i < THREADS * ROUNDS; i++)
+    snprintf(names[i / ROUNDS][i % ROUNDS], sizeof **names, "op%d", i);
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, work, names[i]), 0);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  assert_int_equal(faults, 0);
+  assert_int_equal(contested_wins, 1);
+  opw_graph_free(shared_graph);
+  opw_registry_free(registry);
+}
+
+RUN_TESTS(CASE(everything_at_once))

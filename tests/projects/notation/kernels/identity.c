@@ -1,0 +1,6 @@
+#include "identity.h"
+
+OPW_KERNEL(identity) {
+  for (int64_t i = 0; i < a->args_len; i++) opw_return(ctx, a->args[i]);
+  return OPW_OK;
+}

@@ -1,4 +1,4 @@
-"""serve.py MODEL INPUT.npy LIBRARY...: runs a saved model with only its libraries, and no opwright."""
+"""serve.py MODEL INPUT.npy LIBRARY...: runs a saved model with only its libraries."""
 
 import sys
 import warnings

@@ -128,7 +128,8 @@ def test_run_verifies_every_node_before_any_runs(ops, libraries, tmp_path):
 def test_run_reads_constants_as_onnx_itself_writes_them(libraries, tmp_path):
     model = onnx.parser.parse_model("""
         <ir_version: 9, opset_import: ["" : 18, "notation" : 1]>
-        g (float[2, 3] x) => (a, b, c) <float[2] f = {1.5, 2}, int8[2] i = {-1, 2}, double d = {0.1}>
+        g (float[2, 3] x) => (a, b, c)
+        <float[2] f = {1.5, 2}, int8[2] i = {-1, 2}, double d = {0.1}>
         { a, b, c = notation.identity (f, i, d) }
     """)
     onnx.save(model, tmp_path / "m.onnx")

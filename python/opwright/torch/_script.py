@@ -23,7 +23,8 @@ def _pack_list(value: Any, tensors: list[Tensor]) -> str:
         tensors.append(torch.tensor(value, dtype=torch.int64))
         return "I"
     if torch.jit.isinstance(value, list[float]):
-        tensors.append(torch.tensor(value, dtype=torch.float64))
+        items = [torch.full([1], item, dtype=torch.float64) for item in value]
+        tensors.append(torch.cat([torch.empty(0, dtype=torch.float64)] + items))  # noqa: RUF005
         return "F"
     if torch.jit.isinstance(value, list[bool]):
         tensors.extend([torch.tensor(item) for item in value])

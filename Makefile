@@ -5,7 +5,7 @@ C_FILES = $(shell find include src ops tests bench examples -name build -prune -
 
 PREFIX ?= /usr/local
 
-.PHONY: setup demo install test test-c test-python bench lint format clean
+.PHONY: setup demo install test test-c test-aarch64 test-python onnxruntime-headers matrix bench lint format clean
 
 # The Python package is installed in place; the command is rebuilt whenever its source changes.
 setup: .venv/bin/opwright
@@ -17,7 +17,7 @@ setup: .venv/bin/opwright
 	.venv/bin/uv pip install --quiet --python .venv -r requirements-dev.txt
 	touch $@
 
-.venv/bin/opwright: .venv/packages pyproject.toml CMakeLists.txt $(shell find cmake include src)
+.venv/bin/opwright: .venv/packages pyproject.toml CMakeLists.txt $(shell find cmake include src python -name __pycache__ -prune -o -type f -print)
 	.venv/bin/uv pip install --quiet --python .venv --no-build-isolation --no-deps --reinstall \
 	  --config-settings build-dir=build/wheel --editable .
 	touch $@
@@ -30,7 +30,7 @@ install:
 	cmake --build build/release --parallel $(shell nproc)
 	cmake --install build/release --prefix "$(PREFIX)"
 
-test: lint test-c test-python
+test: lint test-python
 
 build/dev/build.ninja: | .venv/packages
 	cmake -S . -B build/dev -G Ninja -DOPW_DEVELOP=ON -DOPW_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=RelWithDebInfo
@@ -39,7 +39,22 @@ test-c: build/dev/build.ninja
 	cmake --build build/dev
 	ctest --test-dir build/dev --output-on-failure
 
-test-python: setup test-c
+build/aarch64/build.ninja: | .venv/packages
+	scripts/fetch-aarch64-packages build/aarch64-root
+	cmake -S . -B build/aarch64 -G Ninja -DOPW_DEVELOP=ON --toolchain cmake/aarch64.cmake
+
+test-aarch64: build/aarch64/build.ninja
+	cmake --build build/aarch64
+	ctest --test-dir build/aarch64 --output-on-failure
+
+# Its wheel has none. Without them, one test is skipped, except in CI.
+onnxruntime-headers:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/build/onnxruntime" --channel conda-forge --no-deps onnxruntime-cpp=1.24.2
+
+matrix: setup
+	python tests/matrix/matrix.py
+
+test-python: setup test-c test-aarch64
 	pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 bench: setup

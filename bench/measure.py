@@ -37,3 +37,22 @@ def target(what, figure, holds):
     print(f"    {'ok    ' if holds else 'MISSED'} {what}: {figure}", flush=True)
     if not holds:
         missed.append(what)
+
+
+def compile_peer(name, *flags):
+    """A C++ peer of bench/, as a shared library."""
+    source, library = ROOT / f"bench/{name}.cpp", ROOT / f"build/{name}.so"
+    if not library.exists() or library.stat().st_mtime < source.stat().st_mtime:
+        options = ["-std=c++17", "-O2", "-DNDEBUG", "-w", "-shared", "-fPIC"]
+        subprocess.run(["c++", *options, source, *flags, "-o", library], check=True)
+    return str(library)
+
+
+def per_node(chain, kinds, long, number, rounds):
+    """Microseconds for a node: a chain of `long`, less a chain of 1. `chain` gives what runs one."""
+    best = race(
+        {(name, n): chain(kind, n) for name, kind in kinds.items() for n in (1, long)},
+        number,
+        rounds,
+    )
+    return {name: (best[name, long] - best[name, 1]) / (long - 1) for name in kinds}

@@ -1,8 +1,10 @@
 """What one node costs in ONNX Runtime."""
 
+import functools
+
 import numpy as np
 import onnxruntime as ort
-from measure import ROOT, build, heading, race, target, times
+from measure import ROOT, build, heading, per_node, target, times
 from onnx import TensorProto, helper
 
 LONG = 1001
@@ -27,9 +29,7 @@ def chain(kind, domain, length):
 def run():
     x = np.ones(4, np.float32)
     kinds = {"ours": ("neg", "bench"), "Neg": ("Neg", "")}
-    chains = {(name, n): chain(*kind, n) for name, kind in kinds.items() for n in (1, LONG)}
-    best = race({key: lambda f=f: f(x) for key, f in chains.items()}, 10, 60)
-    node = {name: (best[name, LONG] - best[name, 1]) / (LONG - 1) for name in kinds}
+    node = per_node(lambda kind, n: functools.partial(chain(*kind, n), x), kinds, LONG, 10, 60)
     heading("One ONNX Runtime node on 4 floats")
     times(f"from a chain of {LONG}, less a chain of 1", node)
     ratio = node["ours"] / node["Neg"]

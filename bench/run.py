@@ -6,7 +6,15 @@ import sys
 
 import measure
 
-BENCHMARKS = ["kernel_speed", "torch_cost", "onnx_cost", "engine", "memory"]
+BENCHMARKS = [
+    "kernel_speed",
+    "torch_cost",
+    "onnx_cost",
+    "tensorflow_cost",
+    "jax_cost",
+    "engine",
+    "memory",
+]
 # Without the first two, page faults are most of what a large call measures. Without the third,
 # Inductor may silently emit scalar code. All three are read when a process starts.
 ENVIRONMENT = {

@@ -1,5 +1,6 @@
 """Builds the operator in this folder and the bundled ones, trains a small model with them in
-PyTorch, and serves it from ONNX Runtime with the same library files."""
+PyTorch, and serves it from ONNX Runtime with the same library files. Then it compares one file's values
+and gradients in PyTorch, TensorFlow and JAX."""
 
 import logging
 import subprocess
@@ -8,9 +9,14 @@ import time
 import warnings
 from pathlib import Path
 
+import jax
+import numpy as np
 import onnxruntime
+import tensorflow as tf
 import torch
 
+import opwright.jax
+import opwright.tensorflow
 import opwright.torch
 
 HERE = Path(__file__).resolve().parent
@@ -66,3 +72,42 @@ for library in libraries:
 difference = (torch.from_numpy(served) - model(x)).abs().max().item()
 print(f"Served from ONNX Runtime {onnxruntime.__version__}: at most {difference:.1e} from PyTorch")
 assert difference < 1e-4, "the hosts disagree"
+
+
+def in_pytorch(*arrays):
+    given = [torch.tensor(array, requires_grad=True) for array in arrays]
+    y = demo.snake(*given)
+    return y.detach(), *torch.autograd.grad(y.sum(), given)
+
+
+def in_tensorflow(*arrays):
+    given = [tf.Variable(array) for array in arrays]
+    with tf.GradientTape() as tape:
+        y = opwright.tensorflow.load(libraries[0]).snake(*given)
+    return y, *tape.gradient(y, given)
+
+
+def in_jax(*arrays):
+    y, backward = jax.vjp(jax.jit(opwright.jax.load(libraries[0]).snake), *arrays)
+    return y, *backward(jax.numpy.ones_like(y))
+
+
+def in_onnx_runtime(x, alpha):
+    graph, path = opwright.Graph(), HERE / "build/snake.onnx"
+    graph.output(graph.call(demo.snake, graph.input("x", f"f32[rows, {WIDTH}]"), alpha))
+    graph.save(path)
+    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})
+
+
+arrays = model.first(x).detach().numpy(), model.alpha.detach().numpy()
+wanted = in_pytorch(*arrays)
+for name, host in (
+    ("TensorFlow", in_tensorflow),
+    ("JAX", in_jax),
+    ("ONNX Runtime", in_onnx_runtime),
+):
+    results = host(*arrays)
+    assert all(map(np.array_equal, results, wanted)), f"{name} disagrees"
+    print(
+        f"{libraries[0].name} in {name}: PyTorch's values{' and gradients' * (len(results) > 1)}, bit for bit"
+    )

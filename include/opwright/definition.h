@@ -19,8 +19,8 @@ typedef struct {
   const char *op; /* "library::operator" */
   opw_names inputs, outputs;
   opw_attrs attrs;
-  const char *name; /* for messages; may be NULL */
-  opw_device device;
+  const char *name;  /* for messages; may be NULL */
+  opw_device device; /* for opw_infer_devices; a graph does not keep it */
 } opw_node;
 
 typedef struct {

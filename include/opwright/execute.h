@@ -25,7 +25,8 @@ typedef struct {
   opw_values args;
   opw_attrs attrs; /* by name */
   /* Dense tensors to write into, one for each result. Then nothing is allocated for results, and
-   * `out_results` may be NULL. They share no memory with each other. */
+   * `out_results` may be NULL. They share no memory with each other. A size that the kernel chooses
+   * is not known in time to give one. */
   opw_values outputs;
   int output_count; /* for inference, where neither rules nor callbacks decide it */
   opw_allocator allocator;

@@ -15,7 +15,8 @@ typedef enum {
   OPW_NO_MEMORY = 3,
 } opw_status;
 
-/* The caller's own, so that failing allocates and prints nothing. Filled only on failure. */
+/* The caller's own, and never NULL, so that failing allocates and prints nothing. Filled only on
+ * failure. */
 typedef struct {
   char message[1024];
 } opw_error;

@@ -3,7 +3,7 @@
 import ctypes
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class View:
 
     dtype: int
     shape: Sequence[Any]
+    ranked: bool = field(default=True, kw_only=True)
     data: int = 0
     strides: Sequence[int] | None = None
     owner: Any = None
@@ -99,5 +100,9 @@ def set_tensor(value: _abi.Value, view: View) -> None:
     steps = None if view.strides is None else _abi.sizes(view.strides)
     value.kind = Kind.TENSOR
     value.tensor = _abi.Tensor(
-        view.data, _abi.sizes(view.shape), steps, len(view.shape), view.dtype
+        view.data,
+        _abi.sizes(view.shape),
+        steps,
+        len(view.shape) if view.ranked else _abi.UNKNOWN_RANK,
+        view.dtype,
     )

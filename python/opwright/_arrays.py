@@ -39,3 +39,7 @@ def array_for(letter: str, value: Any) -> NDArray[Any]:
         return np.asarray(value, _kinds.DTYPES.get(letter))
     except OverflowError:
         raise Refused(f"the argument {value!r:.100} does not fit in 64 bits") from None
+
+
+def unless_tensor(letter: str, value: Any) -> Any:
+    return value if letter == "t" else array_for(letter, value)

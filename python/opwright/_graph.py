@@ -71,7 +71,9 @@ class Graph:
             for p, v in zip(op.attrs, attrs, strict=True)
         ]
         if op.takes_any:
-            inputs[-1], kinds = _kinds.to_tensors(inputs[-1] or (), _arrays.letter_of, _operand_for)
+            inputs[-1], kinds = _kinds.to_tensors(
+                inputs[-1] or (), _arrays.letter_of, _arrays.unless_tensor
+            )
             attrs.append(kinds if kinds.strip("t") else None)
         held = Arguments(op, [None] * len(inputs) + attrs)
         groups = [v if p.several else [v] for p, v in zip(op.inputs, inputs, strict=True)]
@@ -115,6 +117,10 @@ class Graph:
             _abi.call(
                 native.library().opw_graph_save, graph, os.fsencode(path), int(for_onnxruntime)
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is the graph's text, which every `graph` attribute takes as well."""
+        return str, (self.text(),)
 
     def _new_value(self, name: str | None = None) -> Value:
         self._names.append(name)
@@ -166,10 +172,6 @@ def _snapshot(tensor: Any) -> View:
     )
 
 
-def _operand_for(letter: str, value: Any) -> Any:
-    return value if letter == "t" else _arrays.array_for(letter, value)
-
-
 def text_of(value: Any) -> Any:
-    """A graph's text, and any other value as it is."""
-    return value.text() if isinstance(value, Graph) else value
+    """A graph's text, and any other value as it is. A packed wheel has a Graph class of its own."""
+    return value.text() if hasattr(value, "text") else value

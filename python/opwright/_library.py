@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ class Parameter:
     kind: str = "tensor"
     default: Any = None
     broadcast: bool = False
+    variable: str | None = None  # the type variable that it has, or sets
+    dtypes: Sequence[str] = ()
     shape: str | None = None  # the name of an output's shape function
 
     @staticmethod
@@ -59,7 +62,11 @@ class Operator:
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]
         self.outputs = [Parameter.read(item) for item in entry["outputs"]]
+        self.variables: list[str] = [item["name"] for item in entry["types"]]
         self.parameters = self.inputs + self.attrs
+        self.results = self.outputs + [
+            p for p in self.inputs if p.mut
+        ]  # where arrays cannot change
         self.takes_any = any(p.kind == "any" for p in self.inputs)
         self.gives_any = any(p.kind == "any" for p in self.outputs)
         # What a host passes: an `any` input is a list of tensors, and its kinds come last.

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import importlib
 import inspect
 import keyword
 import math
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, cast
 
+from opwright import _saved
 from opwright._errors import Error
 from opwright._library import Library, Operator
 
@@ -18,14 +20,18 @@ Function = Callable[..., Any]
 class Operators(ModuleType):
     """A library's operators, as attributes."""
 
-    def __init__(self, library: Library, define: Callable[[Operator], Function]) -> None:
+    def __init__(self, library: Library, host: str, define: Callable[[Operator], Function]) -> None:
         super().__init__(library.name, f"The operators of {library.path}.")
         self.__all__ = list(library.ops)
         self.__isa__ = library.level
+        self.__saved_as__ = _saved.remember(self, host, library.path)
         for op in library.ops.values():
             function: Any = define(op)
-            function.__opwright__ = op
+            function.__opwright__, function.__module__ = op, self.__saved_as__
             setattr(self, op.name, function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__saved_as__,)
 
     def __getattr__(self, name: str) -> Function:
         near = difflib.get_close_matches(name, self.__all__, 1)
@@ -61,7 +67,7 @@ def _is_literal(default: Any) -> bool:
 
 
 def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Function:
-    """A function with the operator's signature. In `body`, {inputs} and {arguments} are its names.
+    """A function with the operator's signature. In `body`, {inputs}, {arguments} and {0} are names.
 
     It is compiled, and not a closure over *args, so that Python itself binds the arguments and
     torch.compile keeps a cache for each operator. Helpers start with _, as no parameter does.
@@ -78,12 +84,12 @@ def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Func
         for name, p in zip(names, op.parameters, strict=True)
         if _is_literal(p.default)
     ]
-    lines += body.format(inputs=inputs, arguments=arguments).splitlines()
+    lines += body.format(*names, inputs=inputs, arguments=arguments).splitlines()
     # The attributes of an operator that takes `any` can only be named.
     by_position = len(op.inputs) - 1 if op.takes_any else len(names)
     declared = ["*" * (i == by_position) + name for i, name in enumerate(names)]
     source = "\n    ".join([f"def {op.name}({', '.join(declared)}):", *lines])
-    scope = {**helpers, "__name__": f"opwright.{op.library.name}"}
+    scope = dict(helpers)
     exec(compile(source, f"<opwright {op.name}>", "exec"), scope)
     function = scope[op.name]
 

@@ -47,12 +47,16 @@ def bare_or_tuple(results: Sequence[Any]) -> Any:
 
 
 def spread_any(
-    op: Operator, groups: Sequence[Any], kinds: str, read: Callable[[str, Any], Any]
+    op: Operator,
+    groups: Sequence[Any],
+    kinds: str,
+    read: Callable[[str, Any], Any],
+    last: Sequence[Any] = (),
 ) -> Any:
     """What the operator's function returns."""
     if op.gives_any:
         groups = [*groups[:-1], *_kinds.from_tensors(kinds, groups[-1], read)]
-    return bare_or_tuple(groups)
+    return bare_or_tuple([*groups, *last])
 
 
 def flat(groups: Sequence[Any]) -> list[Any]:

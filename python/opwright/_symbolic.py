@@ -5,7 +5,7 @@ The library's own interpreter records its arithmetic on the symbols, and it is r
 
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opwright import _abi
@@ -42,7 +42,7 @@ class UndecidedError(Error):
 def map_sizes(value: Any, change: Callable[[Any], Any]) -> Any:
     """An argument, with `change` applied to every number in it."""
     if isinstance(value, View):
-        return View(value.dtype, [change(size) for size in value.shape], present=value.present)
+        return replace(value, shape=[change(size) for size in value.shape])
     if isinstance(value, list | tuple):
         return [map_sizes(item, change) for item in value]
     return change(value)
@@ -50,7 +50,7 @@ def map_sizes(value: Any, change: Callable[[Any], Any]) -> Any:
 
 def _copy(tensor: _abi.Tensor, present: bool) -> View:
     if tensor.rank == _abi.UNKNOWN_RANK:
-        return View(_abi.FOREIGN, [])
+        return View(tensor.dtype, [], ranked=False)
     return View(tensor.dtype, tensor.shape[: tensor.rank], present=present)
 
 
@@ -63,19 +63,27 @@ def _trace(op: Operator, given: Sequence[Any], symbols: int) -> tuple[list[Any],
     return terms[: trace.count], results
 
 
-def check(op: Operator, given: Sequence[Any]) -> None:
-    """Raises what a call with these concrete sizes would."""
-    _trace(op, given, 0)
+def check(op: Operator, given: Sequence[Any]) -> Results:
+    """Raises what a call would. A size, given or returned, is concrete, or negative if unknown."""
+    return _trace(op, given, 0)[1]
+
+
+def undecided(op: Operator, output: Parameter) -> UndecidedError:
+    advice = "; give it 'like', or an infer callback" if output.kind == "any" else ""
+    return UndecidedError(
+        f"{op.name}: this host needs to know {output.name} before the call{advice}"
+    )
 
 
 def _check_decided(op: Operator, output: Parameter, view: View) -> None:
     """Only a callback may leave a size open: it may depend on the inputs' values."""
     by_callback = output.shape is not None or output.kind == "any"
-    if view.dtype == _abi.FOREIGN or (_abi.UNKNOWN in view.shape and not by_callback):
-        advice = "; give it 'like', or an infer callback" if output.kind == "any" else ""
-        raise UndecidedError(
-            f"{op.name}: tracing needs the types and ranks of {output.name}{advice}"
-        )
+    if (
+        view.dtype == _abi.FOREIGN
+        or not view.ranked
+        or (_abi.UNKNOWN in view.shape and not by_callback)
+    ):
+        raise undecided(op, output)
 
 
 def infer(op: Operator, given: Sequence[Any], algebra: Algebra) -> Results:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opwright import _abi, _arrays, _kinds
+from opwright import _abi, _arrays, _kinds, _process
 from opwright._arguments import Arguments
 from opwright._errors import Refused
 from opwright._graph import text_of
@@ -19,7 +19,8 @@ __all__ = ["load"]
 
 def load(path: PathLike) -> Operators:
     """The operators of a built library."""
-    return Operators(open_library(path), _define)
+    library = open_library(path)
+    return _process.once(("numpy", library), lambda: Operators(library, "numpy", _define))
 
 
 def _define(op: Operator) -> Function:

@@ -61,15 +61,20 @@ static bool holds(opw_scope *scope, const char *path, opw_bytes contents) {
 /* Once it has been renamed, there is nothing to remove. */
 static void remove_partial(void *path) { unlink(path); }
 
-/* Writes the file under another name, and gives that; NULL if it is already as it should be. */
-static const char *stage(opw_scope *scope, const char *path, opw_bytes contents, mode_t mode) {
+const char *opw_partial_path(opw_scope *scope, const char *path) {
   static atomic_uint staged;
-  if (holds(scope, path, contents)) return NULL;
+  if (opw_is_folder(path))
+    opw_raise(scope, (opw_place){.file = path}, "cannot write it: it is a folder");
   opw_make_parents(scope, path);
   char *partial = opw_format(scope, "%s.%d.%u.partial", path, (int)getpid(), staged++);
   opw_defer(scope, remove_partial, partial);
-  if (opw_is_folder(path))
-    opw_raise(scope, (opw_place){.file = path}, "cannot write it: it is a folder");
+  return partial;
+}
+
+/* Writes the file under another name, and gives that; NULL if it is already as it should be. */
+static const char *stage(opw_scope *scope, const char *path, opw_bytes contents, mode_t mode) {
+  if (holds(scope, path, contents)) return NULL;
+  const char *partial = opw_partial_path(scope, path);
   const int descriptor = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
   FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
   if (!file) opw_raise_system(scope, path, "write it");
@@ -78,23 +83,23 @@ static const char *stage(opw_scope *scope, const char *path, opw_bytes contents,
   return partial;
 }
 
-static void commit(opw_scope *scope, const char *partial, const char *path) {
+void opw_commit_partial(opw_scope *scope, const char *partial, const char *path) {
   if (partial && rename(partial, path)) opw_raise_system(scope, path, "write it");
 }
 
 void opw_write_file(opw_scope *scope, const char *path, opw_bytes contents) {
-  commit(scope, stage(scope, path, contents, 0666), path);
+  opw_commit_partial(scope, stage(scope, path, contents, 0666), path);
 }
 
 void opw_write_executable(opw_scope *scope, const char *path, opw_bytes contents) {
-  commit(scope, stage(scope, path, contents, 0777), path);
+  opw_commit_partial(scope, stage(scope, path, contents, 0777), path);
 }
 
 void opw_write_files(opw_scope *scope, opw_words paths, const opw_bytes *contents) {
   const char **partials = OPW_NEW(scope, const char *, paths.count);
   for (int i = 0; i < paths.count; i++)
     partials[i] = stage(scope, paths.items[i], contents[i], 0666);
-  for (int i = 0; i < paths.count; i++) commit(scope, partials[i], paths.items[i]);
+  for (int i = 0; i < paths.count; i++) opw_commit_partial(scope, partials[i], paths.items[i]);
 }
 
 bool opw_exists(const char *path) { return access(path, F_OK) == 0; }

@@ -15,6 +15,11 @@ void opw_write_executable(opw_scope *scope, const char *path, opw_bytes contents
 /* The same for several, of which none is replaced unless all could be written. */
 void opw_write_files(opw_scope *scope, opw_words paths, const opw_bytes *contents);
 
+/* For a file that something else writes: a name beside it, which is removed with the scope unless
+ * it has been committed. */
+const char *opw_partial_path(opw_scope *scope, const char *path);
+void opw_commit_partial(opw_scope *scope, const char *partial, const char *path);
+
 /* Makes the folders that a file at `path` needs. */
 void opw_make_parents(opw_scope *scope, const char *path);
 

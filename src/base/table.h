@@ -8,8 +8,8 @@
 
 /* Starts zeroed. It borrows its keys. */
 typedef struct {
-  struct opw_buckets *_Atomic buckets;
   size_t count;
+  struct opw_buckets *_Atomic buckets;
 } opw_table;
 
 /* NULL if the key is not there. */

@@ -72,12 +72,25 @@ void opw_write_hex(opw_bytes bytes, char *out_digits) {
 bool opw_read_hex(opw_scope *scope, opw_bytes digits, opw_bytes *out_bytes) {
   char *bytes = OPW_NEW(scope, char, digits.size / 2 + 1);
   for (size_t i = 0; i < digits.size; i++) {
-    const char *digit = memchr(hex_digits, digits.data[i], 16);
-    if (!digit) return false;
-    bytes[i / 2] = (char)(bytes[i / 2] * 16 + (digit - hex_digits));
+    const char *digit = strchr(hex_digits, digits.data[i]);
+    if (!digit || !*digit) return false;
+    bytes[i / 2] = (char)((unsigned char)bytes[i / 2] << 4 | (digit - hex_digits));
   }
   *out_bytes = (opw_bytes){bytes, digits.size / 2};
   return digits.size % 2 == 0;
+}
+
+char *opw_camel_case(opw_scope *scope, const char *first, const char *second) {
+  char *words = opw_format(scope, "_%s_%s", first, second);
+  char *to = words;
+  bool starts_word = false;
+  for (const char *c = words; *c; c++) {
+    const char letter = *c;
+    if (letter != '_') *to++ = (char)(starts_word ? toupper((unsigned char)letter) : letter);
+    starts_word = letter == '_';
+  }
+  *to = '\0';
+  return words;
 }
 
 bool opw_is_identifier(const char *name) {

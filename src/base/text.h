@@ -40,6 +40,9 @@ void opw_write_hex(opw_bytes bytes, char *out_digits);
 /* False if the text is not such digits. */
 bool opw_read_hex(opw_scope *scope, opw_bytes digits, opw_bytes *out_bytes);
 
+/* "my_lib" and "rms_norm" make "MyLibRmsNorm". */
+char *opw_camel_case(opw_scope *scope, const char *first, const char *second);
+
 bool opw_is_identifier(const char *name);
 bool opw_ends_with(const char *text, const char *suffix);
 

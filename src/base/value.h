@@ -89,10 +89,10 @@ static inline bool opw_same_shape(const opw_tensor *a, const opw_tensor *b) {
   return true;
 }
 
-/* Whether its type and rank are in range, so that they may index tables. */
+/* Whether its type and rank are in range, so that they may index tables, and it has its shape. */
 static inline bool opw_is_sane(const opw_tensor *tensor) {
   return (unsigned)tensor->dtype <= OPW_UNKNOWN_TYPE && tensor->rank >= OPW_UNKNOWN_RANK &&
-         tensor->rank <= OPW_MAX_RANK;
+         tensor->rank <= OPW_MAX_RANK && (tensor->shape || tensor->rank <= 0);
 }
 
 /* A number is a tensor of rank 0, and text or a list of numbers one of rank 1. The view points into

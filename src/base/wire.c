@@ -60,6 +60,20 @@ uint64_t opw_wire_number(const opw_wire *wire, opw_wire_type type) {
   return wire->number;
 }
 
+opw_bytes opw_wire_find(opw_scope *scope, opw_bytes message, int field) {
+  opw_bytes found = {0};
+  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
+    if (wire.field == (uint64_t)field) found = opw_wire_bytes(&wire);
+  }
+  return found;
+}
+
+double opw_wire_real(uint64_t bits) {
+  float real = 0;
+  memcpy(&real, &bits, sizeof real);
+  return real;
+}
+
 void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_numbers *numbers) {
   if (wire->type != OPW_WIRE_BYTES) {
     *OPW_PUSH(wire->scope, numbers->items, numbers->count) = opw_wire_number(wire, type);

@@ -36,6 +36,12 @@ opw_bytes opw_wire_bytes(const opw_wire *wire);
 const char *opw_wire_text(const opw_wire *wire);
 uint64_t opw_wire_number(const opw_wire *wire, opw_wire_type type);
 
+/* The bytes of the last field with that number; their data is NULL if there is none. */
+opw_bytes opw_wire_find(opw_scope *scope, opw_bytes message, int field);
+
+/* The float in a field of 32 bits. */
+double opw_wire_real(uint64_t bits);
+
 typedef struct {
   uint64_t *items;
   int64_t count;

@@ -27,6 +27,7 @@ typedef struct {
   void (*run)(opw_scope *scope, const opw_arguments *arguments);
 } opw_cli_command;
 
-extern const opw_cli_command opw_new_command, opw_build_command, opw_show_command, opw_run_command;
+extern const opw_cli_command opw_new_command, opw_build_command, opw_show_command, opw_run_command,
+    opw_pack_command;
 
 #endif

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "cli/command.h"
 
-static const opw_cli_command *const commands[] = {&opw_new_command, &opw_build_command,
-                                                  &opw_show_command, &opw_run_command};
+static const opw_cli_command *const commands[] = {
+    &opw_new_command, &opw_build_command, &opw_show_command, &opw_run_command, &opw_pack_command};
 
 typedef struct {
   opw_words words;

@@ -16,7 +16,7 @@ static opw_values read_inputs(opw_scope *scope, opw_ports ports, opw_words given
     const char *path = NULL;
     const int input = opw_read_assignment(scope, given.items[i], "input", names, &path);
     if (values[input].kind)
-      opw_raise(scope, OPW_NOWHERE, "input '%s' is given twice", names.items[input]);
+      opw_raise(scope, OPW_NOWHERE, "input '%s' is given twice", ports.items[input].name);
     values[input] = opw_tensor_value(opw_read_npy(scope, path));
   }
   for (int i = 0; i < ports.count; i++) {

@@ -2,29 +2,47 @@
 
 #include "formats/json.h"
 
+static const char *variable_name(const opw_schema *schema, int variable) {
+  return variable == OPW_NO_INDEX ? NULL : schema->types[variable].entry->name;
+}
+
+static json_t *describe_dtypes(const opw_schema *schema, const opw_operand *operand) {
+  const opw_type_variable *variable =
+      operand->type_variable == OPW_NO_INDEX ? NULL : &schema->types[operand->type_variable];
+  json_t *list = json_array();
+  for (int i = 0; i < (variable ? variable->count : !operand->any); i++) {
+    list = opw_json_append(
+        list, json_string(opw_dtype_name(variable ? variable->choices[i] : operand->dtype)));
+  }
+  return list;
+}
+
 static json_t *describe_attrs(const opw_schema *schema) {
   json_t *list = json_array();
   for (int i = 0; i < schema->attr_count; i++) {
     const opw_attr *attr = &schema->attrs[i];
     const opw_entry *entry = attr->entry;
     list = opw_json_append(
-        list, json_pack("{ss ss ss? ss sb so}", "name", entry->name, "rule", entry->rule, "doc",
+        list, json_pack("{ss ss ss? ss sb so ss?}", "name", entry->name, "rule", entry->rule, "doc",
                         entry->doc, "kind", opw_kind_name(attr->kind), "optional", attr->optional,
-                        "default", opw_json_value(&attr->fallback)));
+                        "default", opw_json_value(&attr->fallback), "variable",
+                        variable_name(schema, attr->type_variable)));
   }
   return list;
 }
 
-static json_t *describe_operands(const opw_operand *operands, int count) {
+static json_t *describe_operands(const opw_schema *schema, const opw_operand *operands, int count) {
   json_t *list = json_array();
   for (int i = 0; i < count; i++) {
     const opw_entry *entry = operands[i].entry;
     const char *kind = operands[i].any ? "any" : operands[i].several ? "tensor[]" : "tensor";
     list = opw_json_append(
         list,
-        json_pack("{ss ss ss? sb sb ss sb ss?}", "name", entry->name, "rule", entry->rule, "doc",
-                  entry->doc, "optional", operands[i].optional, "mut", operands[i].mut, "kind",
-                  kind, "broadcast", operands[i].broadcast, "shape", entry->shape_name));
+        json_pack("{ss ss ss? sb sb ss sb ss? ss? so}", "name", entry->name, "rule", entry->rule,
+                  "doc", entry->doc, "optional", operands[i].optional, "mut", operands[i].mut,
+                  "kind", kind, "broadcast", operands[i].broadcast, "shape", entry->shape_name,
+                  "variable", variable_name(schema, operands[i].type_variable), "dtypes",
+                  describe_dtypes(schema, &operands[i])));
   }
   return list;
 }
@@ -50,17 +68,18 @@ static json_t *describe_origins(const opw_definition *op) {
 
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
-  return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb}", "name", op->name, "doc",
-      op->doc, "types", describe_entries(op->types), "inputs",
-      describe_operands(schema->inputs, schema->input_count), "attrs", describe_attrs(schema),
-      "outputs", describe_operands(schema->outputs, schema->output_count), "let",
-      describe_entries(op->let), "require", describe_entries(op->require), "parallel",
-      op->parallel.rule, "flops", op->flops.rule, "grad", op->grad.rule, "from",
-      describe_origins(op), "counts", describe_entries(op->counts), "in_place",
-      describe_entries(op->in_place), "callbacks", describe_entries(op->callback_names), "inherits",
-      op->inherits, "private", op->is_private, "cross_devices", op->cross_devices, "fillers",
-      !op->no_fillers, "partial_shapes", op->partial_shapes);
+  return json_pack("{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb}", "name",
+                   op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
+                   describe_operands(schema, schema->inputs, schema->input_count), "attrs",
+                   describe_attrs(schema), "outputs",
+                   describe_operands(schema, schema->outputs, schema->output_count), "let",
+                   describe_entries(op->let), "require", describe_entries(op->require), "parallel",
+                   op->parallel.rule, "flops", op->flops.rule, "grad", op->grad.rule, "from",
+                   describe_origins(op), "counts", describe_entries(op->counts), "in_place",
+                   describe_entries(op->in_place), "callbacks",
+                   describe_entries(op->callback_names), "inherits", op->inherits, "private",
+                   op->is_private, "cross_devices", op->cross_devices, "fillers", !op->no_fillers,
+                   "partial_shapes", op->partial_shapes);
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {

@@ -279,20 +279,35 @@ static void read_build(opw_scope *scope, const opw_yaml *node, opw_project *proj
   project->ldflags = read_flags(scope, y.ldflags);
 }
 
+bool opw_names_shared_library(const char *item) {
+  return *item != '-' && (opw_ends_with(item, ".so") || strstr(item, ".so."));
+}
+
+static const char *read_version(opw_scope *scope, const opw_yaml *node) {
+  static const char form[] = "numbers with dots between them, as in 'version: 1.2.0'";
+  const char *text = node ? text_of(scope, node, form) : "0.1.0";
+  if (!*text || text[strspn(text, "0123456789.")] || *text == '.' || opw_ends_with(text, ".") ||
+      strstr(text, "..")) {
+    opw_raise(scope, node ? node->at : OPW_NOWHERE, "found '%.40s', but expected %s", text, form);
+  }
+  return text;
+}
+
 opw_project opw_parse_ops_yaml(opw_scope *scope, const char *file, opw_bytes source) {
   const opw_yaml *root = opw_yaml_parse(scope, file, source);
   check_format(scope, root);
   struct {
-    const opw_yaml *format, *library, *build, *ops;
+    const opw_yaml *format, *library, *version, *build, *ops;
   } y = {0};
   READ_FIELDS(scope, root, "the keys format:, library: and ops:", {"format", &y.format},
-              {"library", &y.library}, {"build", &y.build}, {"ops", &y.ops});
+              {"library", &y.library}, {"version", &y.version}, {"build", &y.build},
+              {"ops", &y.ops});
   if (!y.library)
     opw_raise(scope, root->at, "the library has no name; add a line like 'library: myops'");
   const opw_yaml *ops = map_of(scope, y.ops, "each operator's name as a key, as in 'rms_norm:'");
   if (!ops->count) opw_raise(scope, root->at, "there are no operators; list them under 'ops:'");
 
-  opw_project project = {.source = source};
+  opw_project project = {.source = source, .version = read_version(scope, y.version)};
   read_build(scope, y.build, &project);
   opw_definition *definitions = OPW_NEW(scope, opw_definition, ops->count / 2);
   for (int i = 0; i < ops->count; i += 2) {

@@ -9,9 +9,13 @@ enum { OPW_OPS_YAML_FORMAT = 1 };
 typedef struct {
   opw_bytes source;
   opw_library library;
+  const char *version; /* of its wheel */
   /* The lists under `build:`. Each item is an entry's rule. */
   opw_entries sources, include, libraries, cflags, ldflags;
 } opw_project;
+
+/* Whether an item of `libraries` is the path of a shared one. */
+bool opw_names_shared_library(const char *item);
 
 /* `file` names the source in messages. */
 opw_project opw_parse_ops_yaml(opw_scope *scope, const char *file, opw_bytes source);

@@ -4,6 +4,7 @@
 
 #include "runtime/context.h"
 #include "runtime/invocation.h"
+#include "runtime/likeness.h"
 #include "schema/nodes.h"
 
 /* A variadic operand's slot points to one address for each of its tensors. */
@@ -59,6 +60,7 @@ static opw_status run(opw_invocation *call) {
   if (schema->mut_count && call->host->before_writing)
     OPW_TRY(call->host->before_writing(call->host->self, call->error));
   OPW_TRY(opw_launch(call));
+  if (schema->gives_any) OPW_TRY(opw_check_likeness(call));
   if (schema->mut_count && !call->host->functional) opw_write_back(call);
   if (!schema->chosen && !schema->has_contracts) return OPW_OK;
   const opw_status status = opw_finish_outputs(call);
@@ -90,6 +92,29 @@ opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, i
     }
   }
   return OPW_OK;
+}
+
+opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
+                              const int64_t *counts, opw_value *args, opw_error *error) {
+  int64_t left = total;
+  bool sound = true;
+  for (int i = 0; sound && i < schema->input_count + schema->attr_count; i++) {
+    if (i >= schema->input_count && schema->attrs[i - schema->input_count].kind != OPW_TENSOR)
+      continue;
+    const bool several = i < schema->input_count && schema->inputs[i].several;
+    const int64_t count = counts ? counts[i] : 1;
+    sound = count >= 0 && count <= left && (several || count <= 1);
+    if (!sound) break;
+    args[i] = several ? opw_list(row + total - left, count)
+              : count ? row[total - left]
+                      : (opw_value){OPW_NONE};
+    left -= count;
+  }
+  if (sound && !left) return OPW_OK;
+  return opw_error_set(
+      error, OPW_INVALID,
+      "%s: %d operands do not fit its inputs, of which an optional one has at most one",
+      schema->name, total);
 }
 
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error) {

@@ -27,6 +27,7 @@ typedef struct {
   /* The last word before a kernel that has a `mut` input runs. May be NULL. */
   opw_status (*before_writing)(void *self, opw_error *error);
   const opw_allocator *allocator; /* for subgraphs; may be NULL */
+  int64_t *chosen; /* takes the sizes that the kernel chose, in their declared order; may be NULL */
   /* As in a graph: each `mut` input is copied to one more result, after the outputs. */
   bool functional;
   bool reuses_memory; /* a result's memory may be an input's */
@@ -65,6 +66,11 @@ static inline bool opw_add_cost(opw_cost *total, const opw_cost *more) {
 /* Divides a node's inputs among the operands. Lists in `out_args` point into `inputs`. */
 opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, int count,
                             opw_value *out_args, opw_error *error);
+
+/* The same for a host whose row has no gaps, and goes on with the tensor attributes. `counts` says
+ * how many tensors each argument has there. NULL means one for each that can be a tensor. */
+opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
+                              const int64_t *counts, opw_value *args, opw_error *error);
 
 /* After a call that gave `made` results to a node that names `named`. */
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error);

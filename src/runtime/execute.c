@@ -55,6 +55,7 @@ opw_status opw_execute(const opw_op *op, const opw_request *request, opw_results
                        opw_error *error) {
   opw_call_args args;
   if (out_results) *out_results = (opw_results){0};
+  if (!op) return opw_error_set(error, OPW_INVALID, "there is no operator to execute");
   OPW_TRY(opw_read_request(op, request, &args, error));
   if (request->outputs.count || !out_results) return execute_into(op, args.values, request, error);
   opw_collector *collector = opw_collector_new(true, &request->allocator, error);

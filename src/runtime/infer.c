@@ -20,6 +20,13 @@ opw_status opw_report_result(opw_invocation *call, opw_result result, opw_tensor
         tensor.shape[i] < 0 && !opw_is_symbol(tensor.shape[i]) ? OPW_UNKNOWN : tensor.shape[i];
   }
   tensor = (opw_tensor){NULL, sizes, NULL, tensor.rank, tensor.dtype};
+  int64_t least[OPW_MAX_RANK];
+  int64_t bytes = 0;
+  for (int i = 0; i < tensor.rank; i++) least[i] = sizes[i] < 0 ? 1 : sizes[i];
+  if (!opw_dense_bytes(tensor.dtype, tensor.rank, least, &bytes)) {
+    return opw_refuse_size(call, opw_result_operand(call->schema, result.operand)->entry->name,
+                           &(opw_tensor){NULL, least, NULL, tensor.rank});
+  }
   if (!(opw_result_operand(call->schema, result.operand)->reads & call->schema->chosen)) {
     add_bytes(call->inference, &call->inference->cost.bytes_written, &tensor);
   }
@@ -60,10 +67,6 @@ static opw_status give_likeness(opw_invocation *call, const opw_likeness *like) 
   const opw_value *arg = &call->match.args[like->argument];
   if (arg->kind == OPW_GRAPH) return give_graph_results(call, arg->graph);
   if (arg->kind != OPW_LIST) return opw_give(call, arg, 0);
-  if (like->item >= arg->list.count) {
-    return opw_refuse(&call->match, 0, "a result is like %s[%d], but there is no such item",
-                      like->name->name, (int)like->item);
-  }
   for (int64_t i = 0; i < arg->list.count; i++) {
     if (like->item == OPW_NO_INDEX || like->item == i)
       OPW_TRY(opw_give(call, &arg->list.values[i], 0));

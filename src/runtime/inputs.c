@@ -100,7 +100,8 @@ static opw_status stretch(opw_invocation *call, const opw_operand *input, opw_te
 
 static opw_status prepare_input(opw_invocation *call, int index, opw_value *value) {
   const opw_operand *input = &call->schema->inputs[index];
-  bool shared = false;
+  bool shared = call->host->reuses_memory && call->schema->gives_any &&
+                !input->mut; /* they come as it runs */
   if (call->schema->mut_count && !call->host->functional && value->kind == OPW_TENSOR) {
     OPW_TRY(check_sharing(call, index, &value->tensor, &shared));
   }
@@ -124,7 +125,8 @@ static opw_status copy_to_results(opw_invocation *call) {
       int64_t bytes = 0;
       OPW_TRY(opw_measure(call, call->schema->inputs[i].entry->name, &given, &bytes));
       OPW_TRY(opw_make_result(call, result, bytes, &value->tensor));
-      opw_tensor_copy(&value->tensor, &given);
+      /* XLA may hand back the input's own memory, once nothing else needs it. */
+      if (value->tensor.data != given.data) opw_tensor_copy(&value->tensor, &given);
     }
     result.operand++;
     result.position++;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/context.h"
+#include "runtime/likeness.h"
 #include "runtime/unpack.h"
 #include "schema/nodes.h"
 #include "schema/refuse.h"
@@ -48,6 +49,7 @@ opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *ar
   call->unpacked = (opw_scope){0};
   call->outputs = NULL;
   call->bytes = 0;
+  call->likeness = 0;
   call->sum_count = 0;
   opw_workspace_open(&call->match.workspace);
   if (OPW_UNLIKELY(op->schema->has_objects || (host->kinds && op->schema->takes_any))) {
@@ -61,6 +63,7 @@ opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *ar
   }
   OPW_TRY(
       opw_match_args(&call->match, op->schema, args, inference ? inference->trace : NULL, error));
+  if (op->schema->gives_any) OPW_TRY(opw_check_liked_items(call));
   OPW_TRY(spread_inputs(call));
   return count_outputs(call);
 }

@@ -18,7 +18,8 @@ typedef struct {
   int input_count, output_count;
   int next_result; /* the position of the next tensor of `any` */
   int sum_count;
-  double bytes; /* read and written */
+  uint64_t likeness; /* a digest of the kinds, types and shapes of what `any` has given */
+  double bytes;      /* read and written */
   const void *params;
   int64_t counts[OPW_MAX_OPERANDS]; /* of each output's tensors */
   opw_sum sums[OPW_MAX_OPERANDS];

@@ -24,22 +24,27 @@ static const char *spelling_of(opw_scope *scope, const char *path) {
   return text.chars;
 }
 
-static void load(opw_scope *scope, void *data) {
-  const load_job *job = data;
-  const char *spelling = spelling_of(scope, job->path);
+void *opw_library_symbol(opw_scope *scope, const char *path, const char *name) {
+  const char *spelling = spelling_of(scope, path);
   void *library = dlopen(spelling, RTLD_NOW | RTLD_LOCAL);
-  const opw_place at = {.file = job->path};
+  const opw_place at = {.file = path};
   if (!library) {
     const char *reason = dlerror();
     const size_t length = strlen(spelling);
     opw_raise(scope, at, "cannot load it: %s",
               strncmp(reason, spelling, length) ? reason : reason + length + strlen(": "));
   }
-  const opw_tables *(*tables)(void) = NULL;
-  void *address = dlsym(library, "opwright_tables");
-  memcpy(&tables, &address, sizeof address);
+  void *address = dlsym(library, "opwright_tables") ? dlsym(library, name) : NULL;
   dlclose(library); /* a built library is never unloaded */
-  if (!tables) opw_raise(scope, at, "this is not a library that `opwright build` made");
+  if (!address) opw_raise(scope, at, "this is not a library that `opwright build` made");
+  return address;
+}
+
+static void load(opw_scope *scope, void *data) {
+  const load_job *job = data;
+  const opw_tables *(*tables)(void) = NULL;
+  void *address = opw_library_symbol(scope, job->path, "opwright_tables");
+  memcpy(&tables, &address, sizeof address);
   opw_scope_check(scope, opw_register_tables(job->registry, tables(), job->path, scope->error));
 }
 

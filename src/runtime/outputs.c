@@ -73,9 +73,11 @@ opw_status opw_prepare_outputs(opw_invocation *call) {
 }
 
 opw_status opw_finish_outputs(opw_invocation *call) {
+  int64_t *chosen = call->host->chosen;
   for (opw_name_set rest = call->schema->chosen; rest; rest &= rest - 1) {
     const opw_name *name = &call->schema->names[opw_first(rest)];
     const opw_slot *slots = &call->match.slots[name->slot];
+    if (chosen) *chosen++ = slots[0].integer;
     if (slots[0].integer >= 0 && slots[0].integer <= slots[1].integer) continue;
     return opw_error_set(call->error, OPW_FAILED,
                          "%s: the kernel chose %s = %" PRId64 ", outside 0 to its bound %" PRId64,

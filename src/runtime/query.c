@@ -62,6 +62,7 @@ bool opw_enforces_in_place(const opw_op *op, int input, int output) {
 
 opw_status opw_verify(const opw_op *op, const opw_node *node, opw_error *error) {
   OPW_TRY(opw_check_counts(op->schema, node->inputs.count, node->outputs.count, error));
+  OPW_TRY(opw_check_present(op->schema, node, error));
   OPW_TRY(opw_check_in_place(op->schema, node, error));
   return opw_check_required(op->schema, node, error);
 }

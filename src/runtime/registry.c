@@ -138,7 +138,13 @@ static void keep_failure(opw_scope *scope, void *data) {
   opw_registry *registry = or_default(NULL);
   opw_table_put(scope, &registry->failures, load->name,
                 opw_format(scope, "%s", load->error.message));
+  const opw_op *earlier = opw_table_get(&registry->table, load->name);
   opw_table_put(scope, &registry->table, load->name, NULL);
+  size_t kept = 0;
+  for (size_t i = 0; i < registry->count; i++) {
+    if (registry->ops[i] != earlier) registry->ops[kept++] = registry->ops[i];
+  }
+  registry->count = kept;
 }
 
 void opw_register_on_load(const opw_descriptor *descriptor, const char *file, int line) {

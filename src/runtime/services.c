@@ -3,6 +3,7 @@
 #include "runtime/graph/graph.h"
 #include "runtime/kinds.h"
 #include "runtime/layout.h"
+#include "runtime/likeness.h"
 #include "schema/refuse.h"
 
 opw_status opw_explain_failure(const opw_slice *slice, opw_status returned, const char *what) {
@@ -72,6 +73,7 @@ static opw_status choose(opw_slice *slice, const char *text, int64_t chosen) {
 }
 
 static opw_status mark(opw_invocation *call, char letter) {
+  call->likeness = opw_digest(call->likeness, letter);
   return call->host->mark ? call->host->mark(call->host->self, letter, call->error) : OPW_OK;
 }
 
@@ -87,6 +89,7 @@ static opw_status add_result(opw_invocation *call, char letter, opw_tensor *tens
     return opw_refuse(&call->match, 0, "%s has more than %d results", name, OPW_MAX_ITEMS);
   }
   OPW_TRY(mark(call, letter));
+  call->likeness = opw_digest_tensor(call->likeness, tensor);
   if (call->inference) return opw_report_result(call, result, *tensor);
   int64_t bytes = 0;
   OPW_TRY(opw_measure(call, name, tensor, &bytes));

@@ -12,14 +12,34 @@ enum { OPW_LIBRARY_FORMAT = 1 };
 /* Where the file keeps its ops.yaml, for readers that will not load it. */
 #define OPW_SOURCE_SECTION ".opwright.source"
 
-/* PyTorch gives a kernel no user data, so each operator has a thunk that knows its index. */
-typedef void opw_torch_thunk(uint64_t *stack, uint64_t arguments, uint64_t results);
+/* These callbacks take no user data, so each operator has thunks that know its index. */
+struct TF_ShapeInferenceContext;
+struct TSL_Status;
+typedef void *opw_xla_thunk(void *call_frame);
+
+typedef struct {
+  void (*torch)(uint64_t *stack, uint64_t arguments, uint64_t results);
+  void (*tensorflow)(struct TF_ShapeInferenceContext *inference, struct TSL_Status *status);
+  opw_xla_thunk *xla;
+} opw_thunks;
+
 void opw_torch_call(int op, uint64_t *stack);
-#define OPW_TORCH_THUNK(op)                                                                 \
-  static void opw_torch_thunk_##op(uint64_t *stack, uint64_t arguments, uint64_t results) { \
-    (void)arguments, (void)results;                                                         \
-    opw_torch_call(op, stack);                                                              \
-  }
+void opw_tensorflow_infer(int op, struct TF_ShapeInferenceContext *inference,
+                          struct TSL_Status *status);
+void *opw_xla_handle(int op, void *call_frame);
+
+#define OPW_DEFINE_THUNKS(op)                                                         \
+  static void opw_torch_##op(uint64_t *stack, uint64_t arguments, uint64_t results) { \
+    (void)arguments, (void)results;                                                   \
+    opw_torch_call(op, stack);                                                        \
+  }                                                                                   \
+  static void opw_tensorflow_##op(struct TF_ShapeInferenceContext *inference,         \
+                                  struct TSL_Status *status) {                        \
+    opw_tensorflow_infer(op, inference, status);                                      \
+  }                                                                                   \
+  static void *opw_xla_##op(void *call_frame) { return opw_xla_handle(op, call_frame); }
+#define OPW_THUNKS(op) \
+  { opw_torch_##op, opw_tensorflow_##op, opw_xla_##op }
 
 typedef struct {
   int format;
@@ -30,7 +50,7 @@ typedef struct {
   const opw_definition *definitions;
   /* For each operator: by level, then by variant. Their `params` is the schema's slots. */
   opw_kernel *const *const *kernels;
-  opw_torch_thunk *const *torch_thunks;
+  const opw_thunks *thunks; /* only for the library's own runtime */
 } opw_tables;
 
 /* Only in a built library, which exports it as the result of opwright_tables(). */

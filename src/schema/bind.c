@@ -41,6 +41,7 @@ static opw_status refuse_insane(const opw_match *match, const opw_operand *input
   if ((unsigned)tensor->dtype > OPW_UNKNOWN_TYPE) {
     return opw_refuse_operand(match, input, " has no valid element type");
   }
+  if (tensor->rank > 0 && !tensor->shape) return opw_refuse_operand(match, input, " has no shape");
   return opw_refuse_operand(match, input, " has %d axes; the limit is %d", tensor->rank,
                             OPW_MAX_RANK);
 }

@@ -163,7 +163,7 @@ opw_status opw_check_count(const opw_schema *schema, opw_side side, int count, o
   const bool uneven =
       side == OPW_INPUTS && variadic && (count - single_count(schema, side)) % variadic;
   if (in_range && !uneven) {
-    condition = broken(&schema->counts, opw_only(side), count, count);
+    condition = broken(&schema->counts, opw_only((int)side), count, count);
     if (!condition && (!allows || allows(count))) return OPW_OK;
   }
   opw_error_set(error, OPW_INVALID, "%s: got %d %s%s, ", schema->name, count,

@@ -4,6 +4,21 @@
 #include "schema/refuse.h"
 #include "schema/steps.h"
 
+/* Under a trace, a later input may know sizes of a run that the first did not. */
+static opw_status refine_run(opw_match *match, int input, int name, const int64_t *axes,
+                             int64_t count) {
+  const int64_t *held = opw_list_slots(match, name)->pointer;
+  bool better = false;
+  for (int i = 0; i < count; i++) better |= opw_is_symbol(held[i]) && !opw_is_symbol(axes[i]);
+  if (!better) return OPW_OK;
+  int64_t *sizes = opw_workspace_add(&match->workspace, (size_t)count * sizeof *sizes);
+  if (!sizes) return opw_no_memory(match->error);
+  for (int i = 0; i < count; i++) sizes[i] = opw_is_symbol(axes[i]) ? held[i] : axes[i];
+  if (opw_bind_run(match, name, sizes, count, input)) return OPW_OK;
+  return opw_refuse_shape(match, input, 0, "the product of %s %s", match->schema->names[name].text,
+                          match->fault);
+}
+
 static opw_status match_run(opw_match *match, int input, int name, const int64_t *shape, int axis,
                             int64_t count) {
   const int64_t *axes = count ? shape + axis : NULL;
@@ -18,7 +33,7 @@ static opw_status match_run(opw_match *match, int input, int name, const int64_t
     return opw_refuse_shape(match, input, opw_only(name), "axis %d differs from %s", axis + i,
                             text);
   }
-  return OPW_OK;
+  return match->trace && axes ? refine_run(match, input, name, axes, count) : OPW_OK;
 }
 
 /* The one run whose length this input decides is the unknown one, or the one that it broadcasts. */
@@ -101,7 +116,7 @@ static opw_status match_shape(opw_match *match, const opw_step *step, const opw_
     if (match->undecided) return OPW_OK;
     if (end.integer < 0) end.integer += tensor->rank;
     if (end.integer < 0 ||
-        end.integer + (operand->dims[step->dim].kind != OPW_DIM_RUN) > tensor->rank) {
+        end.integer > tensor->rank - (operand->dims[step->dim].kind != OPW_DIM_RUN)) {
       return opw_refuse_shape(match, input, step->formula.expr->reads, "it has no axis at %s",
                               step->formula.text);
     }

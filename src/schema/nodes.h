@@ -22,6 +22,8 @@ int opw_share_of(const opw_schema *schema, opw_side side, const opw_operand *ope
 const opw_operand *opw_operand_at(const opw_schema *schema, opw_side side, int position, int count);
 
 opw_status opw_check_in_place(const opw_schema *schema, const opw_node *node, opw_error *error);
+/* No input is "" that is not optional. */
+opw_status opw_check_present(const opw_schema *schema, const opw_node *node, opw_error *error);
 opw_status opw_check_required(const opw_schema *schema, const opw_node *node, opw_error *error);
 
 typedef enum { OPW_APART, OPW_ALLOWED, OPW_ENFORCED } opw_sharing;

@@ -21,7 +21,7 @@ static opw_step *add_step(opw_scope *scope, opw_schema *schema, opw_step_kind ki
   opw_step *step = OPW_PUSH(scope, schema->steps, schema->step_count);
   *step = (opw_step){.kind = kind, .owner = owner, .formula = formula};
   if (formula.expr) step->reads = formula.expr->reads;
-  if (kind == OPW_STEP_FORMULA || kind == OPW_STEP_LET) {
+  if (formula.expr && (kind == OPW_STEP_FORMULA || kind == OPW_STEP_LET)) {
     step->solvable = solvable_in(schema, formula.expr);
     step->binds = step->reads | (kind == OPW_STEP_LET ? opw_only(owner) : 0);
   }

@@ -12,6 +12,12 @@ static void check_row(opw_scope *scope, const opw_operand *operands, int count, 
       opw_raise(scope, at, "'any' must be the last %s, with nothing variadic before it",
                 inputs ? "input" : "output");
     }
+    if (first && inputs && operand->optional) {
+      opw_raise(
+          scope, at,
+          "put this optional input before %s; after it, a node could not show that it is absent",
+          first->entry->name);
+    }
     if (!operand->several) continue;
     if (!first) first = operand;
     if (!inputs || strcmp(first->count.text, operand->count.text) == 0) continue;

@@ -214,14 +214,15 @@ static void resolve_operand(opw_scope *scope, opw_schema *schema, opw_operand *o
 }
 
 static void check_broadcast(opw_scope *scope, const opw_operand *input) {
-  bool fits = input->dim_count && !input->mut;
+  bool fits = input->dim_count && !input->mut && !input->total.expr;
   for (int i = 0; i < input->dim_count; i++) {
     fits &= (input->dims[i].kind == OPW_DIM_RUN) == (i == 0) && !input->dims[i].position.expr;
   }
   if (fits) return;
-  opw_raise(scope, input->entry->rule_at,
-            "a broadcast input starts with its only run, as in broadcast T[*S, D], and has no 'at' "
-            "or 'mut'");
+  opw_raise(
+      scope, input->entry->rule_at,
+      "a broadcast input starts with its only run, as in broadcast T[*S, D], and has no 'at', "
+      "'mut' or 'sum'");
 }
 
 static void resolve_input(opw_scope *scope, opw_schema *schema, opw_operand *input) {

@@ -42,3 +42,14 @@ opw_status opw_check_required(const opw_schema *schema, const opw_node *node, op
   }
   return OPW_OK;
 }
+
+opw_status opw_check_present(const opw_schema *schema, const opw_node *node, opw_error *error) {
+  for (int i = 0; i < node->inputs.count; i++) {
+    const opw_operand *input =
+        *node->inputs.items[i] ? NULL : opw_operand_at(schema, OPW_INPUTS, i, node->inputs.count);
+    if (!input || input->optional || input->any) continue;
+    return opw_error_set(error, OPW_INVALID, "%s: input %s is absent, but is not optional",
+                         schema->name, input->entry->name);
+  }
+  return OPW_OK;
+}

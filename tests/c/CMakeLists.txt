@@ -1,9 +1,18 @@
 find_library(CMOCKA cmocka REQUIRED)
 
+# The frozen library is x86-64, so for another machine its project is built again.
+set(library "${PROJECT_SOURCE_DIR}/tests/fixtures/format1/libfrozen.so")
+if(CMAKE_CROSSCOMPILING)
+  set(library "${CMAKE_CURRENT_BINARY_DIR}/format1/build/libfrozen.so")
+  file(COPY ../fixtures/format1 DESTINATION .)
+  add_custom_target(frozen ALL "${CMAKE_COMMAND}" -E env "CC=${CMAKE_C_COMPILER}"
+                    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:command> build format1 DEPENDS command)
+endif()
+add_compile_definitions(TESTS="${PROJECT_SOURCE_DIR}/tests" FROZEN_LIBRARY="${library}")
+
 function(opw_test name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE tools ${CMOCKA})
-  target_compile_definitions(${name} PRIVATE TESTS="${PROJECT_SOURCE_DIR}/tests")
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -36,12 +45,13 @@ endif()
 target_link_options(test_no_memory PRIVATE -Wl,--wrap=posix_memalign)
 
 # ThreadSanitizer cannot share a program with the others. gcc's also needs addresses that are not random.
-add_executable(test_threads_tsan test_threads.c ${core})
-target_compile_definitions(test_threads_tsan PRIVATE TESTS="${PROJECT_SOURCE_DIR}/tests")
-target_compile_options(test_threads_tsan PRIVATE -O1 -fsanitize=thread)
-target_link_options(test_threads_tsan PRIVATE -fsanitize=thread)
-target_link_libraries(test_threads_tsan PRIVATE ${CMOCKA} m)
-add_test(NAME test_threads_tsan COMMAND setarch --addr-no-randomize $<TARGET_FILE:test_threads_tsan>)
+if(OPW_SANITIZE)
+  add_executable(test_threads_tsan test_threads.c ${core})
+  target_compile_options(test_threads_tsan PRIVATE -O1 -fsanitize=thread)
+  target_link_options(test_threads_tsan PRIVATE -fsanitize=thread)
+  target_link_libraries(test_threads_tsan PRIVATE ${CMOCKA} m)
+  add_test(NAME test_threads_tsan COMMAND setarch --addr-no-randomize $<TARGET_FILE:test_threads_tsan>)
+endif()
 
 # The examples and benchmarks that are C programs, so that warnings and clang-tidy reach them.
 add_library(programs OBJECT ../../examples/embed/topk.c ../../bench/engine.c)

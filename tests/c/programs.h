@@ -12,7 +12,6 @@
   { .rule = (text) }
 #define RULES(...) OPW_ENTRIES(__VA_ARGS__)
 #define REQUEST(...) (&(const opw_request){.args = OPW_VALUES(__VA_ARGS__)})
-#define FROZEN_LIBRARY TESTS "/fixtures/format1/libfrozen.so"
 #define UNRANKED opw_dense(OPW_F32, OPW_UNKNOWN_RANK, NULL, NULL)
 
 static opw_error error;

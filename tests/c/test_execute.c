@@ -164,6 +164,29 @@ TEST(any_takes_and_gives_every_kind) {
   assert_contains(executed(op, REQUEST(opw_int(1))), "got 1 input, but needs at least 2");
 }
 
+static opw_status reverse(const void *params, const opw_context *ctx) {
+  (void)params;
+  for (int i = ctx->input_count - 1; i >= 0; i--) opw_return(ctx, ctx->inputs[i]);
+  return OPW_OK;
+}
+
+TEST(any_keeps_its_inputs_and_its_rule) {
+  float data[] = {1, 2, 3};
+  const opw_values pair = OPW_VALUES(TENSOR(OPW_F32, data, 1), TENSOR(OPW_F32, data + 1, 1));
+  opw_descriptor descriptor = {
+      .schema = {.inputs = OPW_ENTRIES({"args", "any"}),
+                 .outputs = OPW_ENTRIES({"r", "any like args[0], args[1]"})},
+      .kernel = reverse};
+  const opw_op *op = registered(descriptor);
+  OK(opw_execute(op, &(opw_request){pair, .outputs = pair}, NULL, &error));
+  assert_true(data[0] == 2 && data[1] == 1);
+  assert_contains(executed(op, REQUEST(opw_int(1))), "there is no such item");
+  assert_contains(executed(op, REQUEST(pair.items[0], TENSOR(OPW_F32, data, 3))),
+                  "do not have the kinds, types and shapes");
+  assert_contains(executed(op, REQUEST(opw_dense(OPW_F32, 1, NULL, data))), "has no shape");
+  assert_contains(executed(NULL, REQUEST(opw_int(1))), "no operator");
+}
+
 TEST(a_misused_context_fails_the_call) {
   opw_descriptor descriptor = scale_descriptor;
   const opw_value x = TENSOR(OPW_F32, (float[]){1}, 1);
@@ -271,5 +294,5 @@ RUN_TESTS(CASE(every_part_has_a_getter), CASE(the_parameter_struct_reaches_the_k
           CASE(an_unknown_name_gives_null), CASE(a_registry_lists_in_order),
           CASE(faulty_descriptors_are_refused), CASE(faulty_arguments_are_refused),
           CASE(any_takes_and_gives_every_kind), CASE(a_misused_context_fails_the_call),
-          CASE(chosen_sizes_and_sums_in_a_descriptor), CASE(given_outputs),
-          CASE(dlpack_with_the_callers_allocator_and_pool), CASE(dlpack_types))
+          CASE(chosen_sizes_and_sums_in_a_descriptor), CASE(any_keeps_its_inputs_and_its_rule),
+          CASE(given_outputs), CASE(dlpack_with_the_callers_allocator_and_pool), CASE(dlpack_types))

@@ -89,6 +89,9 @@ TEST(verification_names_the_node) {
   assert_contains(
       REFUSAL(.nodes = OPW_NODES(SCALE("x", "y")), .outputs = OPW_PORTS({"y", "f32[]"})),
       "but the graph declares f32[]");
+  assert_contains(REFUSAL(.outputs = OPW_PORTS({"x", "i64[7]"})), "but the graph declares i64[7]");
+  assert_contains(REFUSAL(.nodes = OPW_NODES(SCALE("", "y"))), "x is absent, but is not optional");
+  assert_contains(REFUSAL(.nodes = OPW_NODES({"Bare"})), "no input and no output");
   const char *const types[] = {"float[2]", "f32[2",   "f32[,]",
                                "f32[2]]",  "f32[[2]", "f32[99999999999999999999]"};
   for (int i = 0; i < OPW_COUNT(types); i++)

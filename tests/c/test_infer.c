@@ -58,6 +58,10 @@ TEST(rules_work_on_partly_unknown_shapes) {
   assert_string_equal(inferred(op, REQUEST(LIST(SHAPE(4, -1), SHAPE(4, 3)), opw_int(-1))),
                       "f32[4, -1]");
   assert_string_equal(inferred(op, REQUEST(LIST(SHAPE(4), UNRANKED), opw_int(0))), "f32");
+  assert_contains(inferred(op, REQUEST(LIST(SHAPE(2, -1), SHAPE(3, 4), SHAPE(3, 5)), opw_int(0))),
+                  "differs from F");
+  assert_contains(inferred(op, REQUEST(LIST(SHAPE(2)), opw_int(INT64_MAX))),
+                  "it has no axis at axis");
   assert_contains(inferred(op, REQUEST(LIST(SHAPE(-1, 2), SHAPE(-1, 3)), opw_int(0))),
                   "differs from F");
   op = SCHEMA(.inputs = OPW_ENTRIES({"p", "broadcast f32[*S]"}, {"q", "broadcast f32[*S]"}),

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "programs.h"
+#include "runtime/threads.h"
 
 enum { THREADS = 4, ROUNDS = 200, LARGE = 1 << 17 };
 
@@ -13,25 +14,10 @@ static char body[1024];
 static char names[THREADS][ROUNDS][24];
 static atomic_int faults, contested_wins;
 
-typedef struct {
-  opw_task *task;
-  void *job;
-  int64_t first, last;
-} share;
-
-static void *do_share(void *data) {
-  const share *s = data;
-  s->task(s->first, s->last, s->job);
-  return NULL;
-}
-
 static opw_status two_threads(void *self, int64_t count, opw_task *task, void *job) {
   (void)self;
-  pthread_t other;
-  share half = {task, job, count / 2, count};
-  if (pthread_create(&other, NULL, do_share, &half)) return OPW_FAILED;
-  task(0, count / 2, job);
-  return pthread_join(other, NULL) ? OPW_FAILED : OPW_OK;
+  opw_share_with_own_threads(2, count, task, job);
+  return OPW_OK;
 }
 
 static void expect_last(opw_status status, const opw_results *results, float wanted) {

@@ -10,7 +10,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def notation():
-    return build(ROOT / "tests/projects/notation")
+    project = ROOT / "tests/projects/notation"
+    return project / "build/libnotation.so" if "OPWRIGHT_HOST" in os.environ else build(project)
 
 
 @pytest.fixture(scope="session")

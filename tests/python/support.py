@@ -54,14 +54,14 @@ def write(folder, files):
     return folder
 
 
-def constant_project(folder, value, library="constant", head=""):
-    """One operator, `f`, that fills its output with the C expression `value`."""
+def constant_project(folder, value, library="constant", head="", op="f"):
+    """One operator, which fills its output with the C expression `value`."""
     return write(
         folder,
         {
-            "ops.yaml": f"library: {library}\n{head}\nops:\n  f:\n    inputs:\n      x: f32[N]\n"
+            "ops.yaml": f"library: {library}\n{head}\nops:\n  {op}:\n    inputs:\n      x: f32[N]\n"
             "    outputs:\n      y: f32[N]\n",
-            "kernels/f.c": '#include "f.h"\nfloat helper(void);\nOPW_KERNEL(f) {\n'
+            f"kernels/{op}.c": f'#include "{op}.h"\nfloat helper(void);\nOPW_KERNEL({op}) {{\n'
             f"  for (int64_t i = 0; i < a->N; i++) a->y[i] = {value};\n  return OPW_OK;\n}}\n",
         },
     )

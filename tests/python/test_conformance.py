@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hosts import BF16, HOSTS
+from hosts import BF16, HOSTS, among, host
 
 DTYPES = [
     np.dtype(code)
@@ -16,7 +16,7 @@ DTYPES = [
 
 @pytest.fixture(params=HOSTS)
 def call(request, notation):
-    return HOSTS[request.param](notation)
+    return host(request.param, notation)
 
 
 def floats(*shape, dtype=np.float32):
@@ -30,17 +30,17 @@ def same(results, *expected):
 
 
 @pytest.mark.parametrize(
-    ("host", "dtype"),
+    ("where", "dtype"),
     [(h, d) for h in HOSTS for d in DTYPES if not (h == "onnxruntime" and d.kind == "c")],
     ids=str,
 )
-def test_every_element_type(notation, host, dtype):
+def test_every_element_type(notation, where, dtype):
     x = np.arange(70).reshape(2, 35).astype(dtype)
     if dtype.kind in "iu":
         x[0, :2] = np.iinfo(dtype).min, np.iinfo(dtype).max
     if dtype.kind == "c":
         x *= 1 + 2j
-    same(HOSTS[host](notation)("copy", x), x)
+    same(host(where, notation)("copy", x), x)
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (0, 8), (2, 1, 3, 1, 2), (1 << 20,)])
@@ -91,6 +91,13 @@ def test_attribute_defaults_and_values(call):
     assert call("echo", x, text="")[0][3] == 0
 
 
+def test_every_kind_of_attribute_may_be_absent(call):
+    x = np.zeros((), np.float32)
+    assert not call("awkward", x)[0].any()
+    given = {"name": "", "len": [], "type": [0.0], "e": 0.0, "on": False, "as": np.dtype("f2")}
+    assert call("awkward", x, x, **given, table=floats(2), huge=1.0)[0].all()
+
+
 def test_mut(call):
     y, x = floats(2, 3), floats(2, 3) + 1
     same(call("axpy", y, x, **{"lambda": 2.0}), y + 2 * x)
@@ -123,16 +130,41 @@ def test_an_operator_with_no_input(call):
     assert call("vector_bytes", shape=[2, 3])[0].shape == (2, 3)
 
 
-def test_a_sum_across_slices_is_the_same_in_every_host(notation):
+def test_results_are_numpys_bit_for_bit(call, notation):
     rng = np.random.default_rng(0)
     d_y, x = rng.standard_normal((2, 4001, 130), np.float32)
+    x[::2] *= np.float32(1e-39)  # subnormal, which some hosts' own threads would flush to zero
     scale = np.ones(130, np.float32)
-    first, *others = (
-        host(notation)("affine_grad", d_y, x, scale, scale, gain=1.0) for host in HOSTS.values()
+    for name, *inputs in (("affine_grad", d_y, x, scale, scale), ("affine", x, scale)):
+        same(call(name, *inputs, gain=0.75), *host("numpy", notation)(name, *inputs, gain=0.75))
+    assert_allclose(
+        call("affine_grad", d_y, x, scale, scale, gain=1.0)[0], d_y.sum(0, np.float64), atol=1e-3
     )
-    assert_allclose(first[0], d_y.sum(0, np.float64), atol=1e-3)
-    for other in others:
-        same(other, *first)
+
+
+def test_views_read_as_their_copies(call):
+    base = floats(4, 16)
+    for view in (base[:, 2:10], base.T, np.broadcast_to(base[0], (3, 16))):
+        same(call("copy", view), view)
+
+
+@pytest.mark.parametrize("shape", [(0, 8), (3, 0)])
+def test_the_backward_pass_of_an_empty_batch(call, shape):
+    x, row = floats(*shape), floats(shape[1])
+    same(call("affine_grad", x, x, row, row, gain=1.0), row * 0, x, row * 0)
+
+
+@pytest.mark.parametrize("where", among("numpy", "torch", "onnxruntime", "tensorflow", "jax"))
+def test_more_than_2_to_the_31_elements(notation, where):
+    x = np.zeros(2**31 + 8, np.uint8)
+    x[-1] = 7
+    same(host(where, notation)("top", x), np.array(7, np.uint8))
+
+
+def test_an_optional_input_before_a_variadic_one(call):
+    x = floats(3)
+    same(call("total", x, [x, x]), 3 * x)
+    same(call("total", None, [x, x]), 2 * x)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1, -3])
@@ -243,20 +275,19 @@ def test_a_refusal_names_its_cause(call, op, inputs, attrs, message):
         call(op, *inputs, **attrs)
 
 
-@pytest.mark.parametrize("host", ["numpy", "torch"])  # ONNX Runtime checks types itself
-def test_a_wrong_type_is_refused_with_both_types(notation, host):
-    call = HOSTS[host](notation)
-    with pytest.raises(RuntimeError, match="gather: index is i8, but must be i32 or i64"):
+@pytest.mark.parametrize("where", among("numpy", "torch", "tensorflow", "jax", "run"))
+def test_a_wrong_type_is_refused_with_both_types(
+    notation, where
+):  # ONNX Runtime checks them itself
+    call = host(where, notation)
+    with pytest.raises(Exception, match="gather: index is i8, but must be i32 or i64"):
         call("gather", ROW, np.int8([0]))
-    with pytest.raises(RuntimeError, match="scale is f64, but must be f32, like x"):
+    with pytest.raises(Exception, match="scale is f64, but must be f32, like x"):
         call("affine", ROW, np.ones(5))
 
 
-@pytest.mark.parametrize("host", ["torch", "onnxruntime"])
-def test_only_costly_calls_use_the_pool(notation, host):
-    import torch
-
-    torch.set_num_threads(2)
-    call = HOSTS[host](notation)
+@pytest.mark.parametrize("where", among("torch", "onnxruntime", "tensorflow", "jax"))
+def test_only_costly_calls_use_the_pool(notation, where):
+    call = host(where, notation)
     assert len(set(call("threads", floats(64), cost=1)[0])) == 1
-    assert len(set(call("threads", floats(64), cost=10**6)[0])) == 2
+    assert len(set(call("threads", floats(64), cost=10**6)[0])) >= 2

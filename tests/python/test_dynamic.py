@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from hosts.in_onnxruntime import session
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, build, constant_project
@@ -10,7 +11,6 @@ from torch.testing import assert_close
 
 import opwright.numpy
 import opwright.torch
-from hosts import session
 
 script = torch.jit._script.script
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -183,3 +183,15 @@ def test_numbers_in_and_out_of_onnx_runtime(dynamic, tmp_path):
     )
     results = session(tmp_path / "m.onnx", dynamic).run(None, {"x": np.ones(3, "f4")})
     assert_close(list(map(torch.from_numpy, results)), list(Model()(torch.ones(3))))
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_trace_follows_numbers_made_from_sizes(ops, dynamic):
+    blend = opwright.torch.load(dynamic).blend
+
+    def model(x):
+        return blend(x, x.shape[0] * 2, x.shape[0] > 3, x.shape[0] / 8)[0]
+
+    assert torch.jit._trace.trace(model, torch.ones(2))(torch.ones(4)).tolist() == [-4] * 4
+    split = torch.jit._trace.trace(lambda x: ops.split(x, [1, x.shape[0] - 1])[1], torch.ones(3))
+    assert split(torch.ones(3)).shape == (2,)

@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from hosts.in_onnxruntime import session
 from support import ROOT, build, opwright, python
 
-from hosts import HOSTS, session
+from hosts import HOSTS, host
 from opwright import Graph
 from opwright.torch import load
 
@@ -17,9 +18,9 @@ LIBRARY = FROZEN / "libfrozen.so"
 X, PICKED = np.float32([[1, 2, 3]]), np.int64([2, 0])
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_the_library_runs(host):
-    call = HOSTS[host](LIBRARY)
+@pytest.mark.parametrize("where", HOSTS)
+def test_the_library_runs(where):
+    call = host(where, LIBRARY)
     assert call("shift", X, PICKED, np.float32([1, 0]), tags=[4])[0].tolist() == [[7, 2]]
     with pytest.raises(Exception, match="off, with 1 tags"):
         call("shift", X, PICKED, mode="off")
@@ -75,7 +76,7 @@ def test_a_saved_module_runs(tmp_path):
 
 def test_the_librarys_callbacks_run_in_this_runtime():
     with pytest.raises(Exception, match="group: 3 is too many"):
-        HOSTS["run"](LIBRARY)("group", X, X, X, body=three_inputs())
+        host("run", LIBRARY)("group", X, X, X, body=three_inputs())
 
 
 def three_inputs():

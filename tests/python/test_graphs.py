@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from hosts.in_onnxruntime import session
 from numpy.testing import assert_array_equal
 from support import ROOT, opwright
 
-from hosts import session
 from opwright import Graph, Refused
 from opwright.numpy import load
 

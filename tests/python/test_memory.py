@@ -6,7 +6,9 @@ from support import ROOT, python
 SOURCE = """
     import sys
     sys.path[:0] = sys.argv[2:]
-    import ctypes, gc, numpy as np, torch, hosts, opwright.numpy, opwright.torch
+    import ctypes, gc, numpy as np, torch, opwright.numpy, opwright.torch
+    from hosts.in_onnxruntime import session
+    from hosts.nodes import model_of
     from onnx import TensorProto, helper
 
     class Usage(ctypes.Structure):
@@ -46,7 +48,7 @@ IN_PLACE = """
 SERVED = """
     node = helper.make_node("root", ["x"], ["y"], domain="notation")
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [4]) for name in "xy")
-    served = hosts.session(hosts.model_of([node], [x], [y], "notation"), sys.argv[1])
+    served = session(model_of([node], [x], [y], "notation"), sys.argv[1])
     calls = [lambda s=s: served.run(None, {"x": np.full(4, s, "f4")}) for s in (1, -1)]
 """
 SETUPS = {

@@ -4,11 +4,12 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from hosts.in_onnxruntime import session
+from hosts.nodes import model_of
 from numpy.testing import assert_allclose
 from onnx import TensorProto, helper
 
 import opwright.torch
-from hosts import model_of, session
 
 
 def value(name, shape, kind=TensorProto.FLOAT):
@@ -94,6 +95,7 @@ MODELS = {
     "mut": in_place,
     "chosen": chosen,
     "variadic": lambda ops, x: (ops.concat([x, *ops.split(x, [3, 5], -1)], 1).relu(),),
+    "absent_and_variadic": lambda ops, x: (ops.total(None, [x[0], x[1] * 2]),),
     "broadcast": lambda ops, x: (ops.product(x[:, None], x).relu(),),
     "objects": lambda ops, x: (ops.lookup((x[:, 0] > 0).long(), TABLE, torch.float64) + 1,),
     "callback": lambda ops, x: ops.cut(

@@ -7,16 +7,16 @@ from numpy.testing import assert_allclose
 from support import python
 
 import opwright.torch
-from hosts import BF16, HOSTS
+from hosts import BF16, HOSTS, host
 
 TOLERANCES = {np.dtype("f4"): 1e-5, np.dtype("f8"): 1e-12, np.dtype("f2"): 1e-3, BF16: 8e-3}
 SHAPES = [(0, 8), (3, 0), (1,), (2, 3, 7), (5, 32), (4, 77), (600, 1031)]
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("where", HOSTS)
 @pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
-def test_values_and_gradients(bundled, host, dtype):
-    call, rng = HOSTS[host](bundled), np.random.default_rng(0)
+def test_values_and_gradients(bundled, where, dtype):
+    call, rng = host(where, bundled), np.random.default_rng(0)
     for shape in SHAPES:
         x, d_y, weight = (rng.standard_normal(s).astype(dtype) for s in (shape, shape, shape[-1]))
         wide = [torch.tensor(a.astype("f8"), requires_grad=True) for a in (x, weight)]

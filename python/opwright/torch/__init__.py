@@ -1,21 +1,19 @@
 """Operators in PyTorch, with autograd, torch.compile, torch.export and ONNX export."""
 
 import functools
-import threading
 from typing import Any, cast
 
 import torch
 
-from opwright import _abi
+from opwright import _abi, _process
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
-from opwright.torch import _autograd, _onnx, _script, _shapes, _values
+from opwright.torch import _supported  # noqa: F401
+
+# isort: split
+from opwright.torch import _autograd, _onnx, _script, _shapes, _transforms, _values
 
 __all__ = ["load"]
-
-_lock = threading.Lock()
-# PyTorch drops a Library's registrations with the object.
-_loaded: dict[str, tuple[Operators, torch.library.Library]] = {}
 
 # An autograd kernel in Python costs microseconds, so a call that nothing is watching goes to the
 # operator's twin, which has none. Every graph that is recorded has the operator itself.
@@ -51,11 +49,9 @@ _HELPERS = {
 def load(path: PathLike) -> Operators:
     """The operators of a built library. They are also `torch.ops.<library>.<op>`."""
     library = open_library(path)
-    with _lock:
-        _abi.call(library.native.opwright_register_torch)
-        if library.name not in _loaded:
-            _loaded[library.name] = _register(library)
-        return _loaded[library.name][0]
+    _abi.call(library.native.opwright_register_torch)
+    # The torch.library.Library is kept too, since PyTorch drops its registrations with it.
+    return _process.once(("torch", library.name), lambda: _register(library))[0]
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:
@@ -64,10 +60,13 @@ def _register(library: Library) -> tuple[Operators, torch.library.Library]:
         for name in (op.name, f"_{op.name}"):
             fake = functools.partial(_shapes.fake_results, op)
             torch.library.register_fake(f"{library.name}::{name}", fake, lib=registry)
+            registry.impl(name, functools.partial(_transforms.autocast, op), "AutocastCPU")
+        batched = functools.partial(_transforms.batched, op)
+        torch.library.register_vmap(f"{library.name}::{op.name}", batched, lib=registry)
         _autograd.register(registry, op)
         for key in ("Autograd", "ADInplaceOrView"):
             registry.impl(f"_{op.name}", torch.library.fallthrough_kernel, key)
-    return Operators(library, _define), registry
+    return Operators(library, "torch", _define), registry
 
 
 def _define(op: Operator) -> Function:
@@ -96,7 +95,7 @@ def _define_plain(op: Operator) -> Function:
     def watched(*arguments: Any) -> Any:
         if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
             return _onnx.add_node(op, arguments)
-        return public(*arguments)
+        return public(*(_values.untraced(op, arguments) if torch._C._is_tracing() else arguments))
 
     def reword(error: RuntimeError, *inputs: Any) -> None:
         """The dispatcher's own complaints speak of the twin, and of backends for a None."""

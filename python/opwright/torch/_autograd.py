@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from opwright import _gradients
 from opwright._library import Operator, Parameter
 from opwright._results import bare_or_tuple, flat, regrouped
 from opwright.torch._shapes import groups_of, overload, with_defaults
@@ -51,10 +52,7 @@ class _Kernel:
                     "requires grad; call it under torch.no_grad(), or on a clone"
                 )
         results = groups_of(op, self.below_autograd(keys, arguments))
-        advice = (
-            "an operator that writes in place has none" if changed else "add a grad: to ops.yaml"
-        )
-        message = f"{op.name} has no gradient; {advice}"
+        message = _gradients.no_gradient(op)
         sources = [tensor for tensor in flat(arguments) if _is_inexact(tensor)]
         for tensor in filter(_is_inexact, flat(results) + [tensor for _, tensor in changed]):
             NoGradient.run(message, tensor, *(s for s in sources if s is not tensor))
@@ -75,14 +73,11 @@ class _DifferentiableKernel(_Kernel):
         ]
         self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
 
-    def no_gradient_for(self, name: str) -> str:
-        return f"{self.op.name} has no gradient for {name}: {self.grad.name} gives no d_{name}"
-
     def record(self, keys: Any, arguments: list[Any]) -> Any:
         # A node of its own raises only if this very input's gradient is asked for.
         for i in self.undefined:
             if torch._C._any_requires_grad(arguments[i]):
-                message = self.no_gradient_for(self.op.parameters[i].name)
+                message = _gradients.no_gradient_for(self.op, self.op.parameters[i].name)
                 guarded = [NoGradient.run(message, t.clone()) for t in flat([arguments[i]])]
                 (arguments[i],) = regrouped(guarded, [arguments[i]])
         count = len(self.op.inputs)
@@ -113,9 +108,8 @@ class _DifferentiableKernel(_Kernel):
 
     def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
         op, call, found = self.op, ctx.call, self.call_grad(ctx, incoming)
-        ignored = f"{op.name} has no gradient through {{0}}: {self.grad.name} takes no d_{{0}}"
         checks = [
-            zero_or_raise(gradient.detach(), ignored.format(p.name))
+            zero_or_raise(gradient.detach(), _gradients.no_gradient_through(op, p.name))
             for p, gradient in zip(_owners(op.outputs, call.outputs), incoming, strict=True)
             if gradient is not None and f"d_{p.name}" not in self.taken
         ]
@@ -132,10 +126,7 @@ class _DifferentiableKernel(_Kernel):
                 gradient = _filled(self.stand_in(p.name, incoming), kind)
             # Autograd sums a broadcast input's gradient down to its shape.
             if needed and not p.broadcast and gradient.shape != kind.shape:
-                raise RuntimeError(
-                    f"{self.grad.name}: d_{p.name} has shape {list(gradient.shape)}, "
-                    f"but {p.name} has {list(kind.shape)}"
-                )
+                raise _gradients.wrong_shape(op, p.name, gradient.shape, kind.shape)
             # Adding the zeros keeps the checks in a compiled graph.
             gradients.append(sum(checks, gradient) if needed else None)
         return gradients
@@ -146,7 +137,7 @@ class _DifferentiableKernel(_Kernel):
             [gradient.any() for gradient in incoming if gradient is not None]
         ).any()
         if f"d_{name}" in self.given:  # its `if` was false, and no node is waiting to raise
-            return zero_or_raise(flowing, self.no_gradient_for(name))
+            return zero_or_raise(flowing, _gradients.no_gradient_for(self.op, name))
         return flowing
 
 

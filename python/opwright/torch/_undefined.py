@@ -10,17 +10,25 @@ import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.function import _SingleLevelFunction
 
+from opwright import _process
 
-@torch.library.custom_op("opwright::undefined_gradient", mutates_args=())
-def zero_or_raise(incoming: torch.Tensor, message: str) -> torch.Tensor:
+
+def _zero_or_raise(incoming: torch.Tensor, message: str) -> torch.Tensor:
     if incoming.any():
         raise RuntimeError(message)
     return incoming.new_zeros((), dtype=torch.float32)
 
 
-@zero_or_raise.register_fake
-def _(incoming: torch.Tensor, message: str) -> torch.Tensor:
-    return incoming.new_empty((), dtype=torch.float32)
+def _define() -> Any:
+    defined = torch.library.custom_op(
+        "opwright::undefined_gradient", _zero_or_raise, mutates_args=()
+    )
+    defined.register_fake(lambda incoming, _: incoming.new_empty((), dtype=torch.float32))
+    defined.register_vmap(lambda _, __, incoming, message: (defined(incoming, message), None))
+    return defined
+
+
+zero_or_raise = _process.once("opwright::undefined_gradient", _define)
 
 
 class InDispatcher(_SingleLevelFunction):

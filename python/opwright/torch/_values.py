@@ -18,16 +18,28 @@ _DTYPES = {letter: getattr(torch, name) for letter, name in _kinds.DTYPES.items(
 _SYMBOLS = (("i", torch.SymInt), ("f", torch.SymFloat), ("b", torch.SymBool))
 
 
-def _is_traced_size(value: torch.Tensor) -> bool:
-    if value.dim() or value.dtype != torch.int64:
-        return False
-    node = torch._C._get_value_trace(value).node()  # type: ignore[attr-defined]
-    return bool(node.kind() == "prim::NumToTensor")
+def _sources(value: Any, seen: set[int]) -> set[str]:
+    """The kinds of the nodes at which a traced value's arithmetic starts."""
+    node = value.node()
+    if value.unique() in seen or node.kind() == "prim::Constant":
+        return set()
+    seen.add(value.unique())
+    if node.kind() == "prim::NumToTensor" or not node.inputsSize():
+        return {node.kind()}
+    return set().union(*(_sources(source, seen) for source in node.inputs()))
+
+
+def _traced_letter(value: torch.Tensor) -> str:
+    """Under torch.jit.trace a size is a tensor, as is whatever is worked out from sizes alone."""
+    traced = None if value.dim() else torch._C._get_value_trace(value)  # type: ignore[attr-defined]
+    if traced is None or _sources(traced, set()) != {"prim::NumToTensor"}:
+        return "t"
+    return "b" if value.dtype == torch.bool else "f" if value.is_floating_point() else "i"
 
 
 def _letter_of(value: Any) -> str:
-    if isinstance(value, torch.Tensor):  # under torch.jit.trace, so is a size
-        return "i" if _jit_tracing() and _is_traced_size(value) else "t"
+    if isinstance(value, torch.Tensor):
+        return _traced_letter(value) if _jit_tracing() else "t"
     for letter, kind in _SYMBOLS:
         if isinstance(value, kind):
             return letter
@@ -38,7 +50,7 @@ def _letter_of(value: Any) -> str:
 
 def _tensor_for(letter: str, value: Any) -> Any:
     if isinstance(value, torch.Tensor):
-        return value
+        return value if letter == "t" else value.to(_DTYPES[letter])
     if letter == "t":
         raise Refused(
             f"an argument is a {type(value).__name__}; pass tensors, numbers, text or lists"
@@ -63,7 +75,18 @@ def _attribute(parameter: Parameter, value: Any) -> Any:
     return text_of(value) if parameter.kind == "graph" else value
 
 
+def untraced(op: Operator, arguments: Sequence[Any]) -> list[Any]:
+    """torch.jit.trace cannot follow a size into a list attribute, and warns as it fixes one."""
+    return [
+        [int(item) for item in value]
+        if p.kind == "int[]" and isinstance(value, list | tuple)
+        else value
+        for p, value in zip(op.parameters, arguments, strict=True)
+    ]
+
+
 def carried(op: Operator, arguments: Sequence[Any]) -> list[Any]:
+    arguments = untraced(op, arguments) if _jit_tracing() else arguments
     inputs = list(arguments[: len(op.inputs)])
     attrs = [_attribute(p, v) for p, v in zip(op.attrs, arguments[len(inputs) :], strict=True)]
     if op.takes_any:

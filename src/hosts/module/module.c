@@ -1,12 +1,20 @@
 #include "hosts/module/module.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 
 static const opw_op *ready;
 static opw_scope memory; /* lives as long as the process: the library is never unloaded */
 static opw_error failure;
 
 const opw_tables *opwright_tables(void) { return &opw_built; }
+
+bool opw_find_symbol(void *library, const char *name, void *out_function) {
+  void *address = dlsym(library, name);
+  memcpy(out_function, &address, sizeof address);
+  return address;
+}
 
 static void compile(opw_scope *scope, void *unused) {
   (void)unused;

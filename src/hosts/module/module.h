@@ -21,6 +21,12 @@ const opw_op *opw_module_ops(opw_error *error);
 /* The operators of this library, and of every other that the process has loaded. */
 opw_registry *opw_neighbours(opw_error *error);
 
+/* If this library's file has been replaced, a symbol of the one that is there now; else NULL. */
+void *opw_symbol_in_rebuilt(opw_scope *scope, const char *name);
+
+/* Sets a function pointer, to NULL if the library has no such function. */
+bool opw_find_symbol(void *library, const char *name, void *out_function);
+
 /* For opw_load_library. */
 OPW_EXPORT const opw_tables *opwright_tables(void);
 

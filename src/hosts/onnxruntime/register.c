@@ -28,8 +28,18 @@ static unsigned type_of(const ort_custom_op *self, const opw_operand *operand) {
 }
 
 static const char *name(const ort_custom_op *self) { return schema_of(self)->name; }
+
+/* The inputs before the variadic one. Only these can be left out. Older versions refuse a whole
+ * library that has an operator with two inputs of any type. */
+static size_t single_inputs(const ort_custom_op *self) {
+  const opw_schema *schema = schema_of(self);
+  int count = 0;
+  while (count < schema->input_count && !schema->inputs[count].several) count++;
+  return is_loose(self) && opw_ort.version < OPW_ORT_MODERN ? 0 : (size_t)count;
+}
+
 static size_t input_count(const ort_custom_op *self) {
-  return is_loose(self) ? 1 : (size_t)schema_of(self)->input_count;
+  return single_inputs(self) + (single_inputs(self) < (size_t)schema_of(self)->input_count);
 }
 
 static size_t output_count(const ort_custom_op *self) {
@@ -48,7 +58,7 @@ static unsigned output_type(const ort_custom_op *self, size_t output) {
 }
 
 static unsigned input_presence(const ort_custom_op *self, size_t input) {
-  if (is_loose(self)) return OPW_ORT_VARIADIC;
+  if (input == single_inputs(self)) return OPW_ORT_VARIADIC;
   return schema_of(self)->inputs[input].optional ? OPW_ORT_OPTIONAL : OPW_ORT_REQUIRED;
 }
 
@@ -117,7 +127,7 @@ void opw_ort_check(opw_scope *scope, ort_status *status) {
   if (opw_ort_take(status, &error)) opw_raise(scope, OPW_NOWHERE, "%s", error.message);
 }
 
-/* Each variant is its own kernel. Older versions refuse an operator with two inputs of any type. */
+/* Each variant is its own kernel. */
 static void add_variants(opw_scope *scope, ort_domain *domain, const opw_op *op) {
   const ort_callbacks callbacks = {
       .version = OPW_ORT_OLDEST,
@@ -155,7 +165,7 @@ static void make_domain(opw_scope *scope, void *out_domain) {
   opw_scope_check(scope, ops ? OPW_OK : OPW_FAILED);
   ort_domain *domain = NULL;
   opw_ort_check(scope, opw_ort.CreateCustomOpDomain(opw_built.name, &domain));
-  for (int i = 0; i < opw_built.op_count; i++) add_variants(scope, domain, &ops[i]);
+  for (int i = 0; ops && i < opw_built.op_count; i++) add_variants(scope, domain, &ops[i]);
   *(ort_domain **)out_domain = domain;
 }
 
@@ -182,6 +192,13 @@ static opw_status load_functions(const ort_base *base, opw_error *error) {
   return OPW_OK;
 }
 
+typedef ort_status *entry_point(ort_options *, const ort_base *);
+
+static void find_rebuilt(opw_scope *scope, void *out_entry) {
+  void *address = opw_symbol_in_rebuilt(scope, "RegisterCustomOps");
+  memcpy(out_entry, &address, sizeof address);
+}
+
 /* Called once for each SessionOptions. They share one domain, which lives as long as the process.
  */
 OPW_EXPORT ort_status *RegisterCustomOps(ort_options *options, const ort_base *base);
@@ -204,6 +221,10 @@ ort_status *RegisterCustomOps(ort_options *options, const ort_base *base) {
                            opw_built.name);
   }
   pthread_mutex_unlock(&lock);
+  /* The host asked for a path, and got this library even if that has been rebuilt since. */
+  entry_point *rebuilt = NULL;
+  if (status == OPW_OK) status = opw_scope_once(find_rebuilt, (void *)&rebuilt, &error);
   if (status) return opw_ort.CreateStatus(OPW_ORT_FAIL, error.message);
+  if (rebuilt && rebuilt != RegisterCustomOps) return rebuilt(options, base);
   return opw_ort.AddCustomOpDomain(options, domain);
 }

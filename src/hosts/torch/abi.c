@@ -1,7 +1,8 @@
 #include "hosts/torch/abi.h"
 
 #include <dlfcn.h>
-#include <string.h>
+
+#include "hosts/module/module.h"
 
 opw_torch_api opw_torch;
 
@@ -12,16 +13,10 @@ static int32_t delete_box_before_2_13(torch_value *box) {
   return 0;
 }
 
-static bool find(void *torch, const char *name, void *out_function) {
-  void *address = dlsym(torch, name);
-  memcpy(out_function, &address, sizeof address);
-  return address;
-}
-
 static opw_status too_old(void *torch, const char *missing, opw_error *error) {
   opw_error_set(error, OPW_FAILED, "opwright needs PyTorch 2.10 or later, and this one ");
   uint64_t (*version)(void) = NULL;
-  if (find(torch, "aoti_torch_abi_version", &version) && version()) {
+  if (opw_find_symbol(torch, "aoti_torch_abi_version", &version) && version()) {
     opw_error_add(error, "(%d.%d) ", (int)(version() >> 56), (int)(version() >> 48 & 0xff));
   }
   opw_error_add(error, "has no %s", missing);
@@ -42,18 +37,20 @@ opw_status opw_torch_find(opw_error *error) {
   void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (!torch) return opw_error_set(error, OPW_INVALID, "PyTorch is not loaded in this process");
 #define FIND(name, ...) \
-  if (!find(torch, #name, &opw_torch.name)) return too_old(torch, #name, error);
+  if (!opw_find_symbol(torch, #name, &opw_torch.name)) return too_old(torch, #name, error);
   OPW_TORCH_FUNCTIONS(FIND)
   for (int i = 0; i < OPW_DTYPE_COUNT; i++) {
     int32_t (*code)(void) = NULL;
-    if (!find(torch, dtype_functions[i], &code)) return too_old(torch, dtype_functions[i], error);
+    if (!opw_find_symbol(torch, dtype_functions[i], &code))
+      return too_old(torch, dtype_functions[i], error);
     opw_torch.dtype_codes[i] = code();
   }
   opw_torch.cpu = opw_torch.aoti_torch_device_type_cpu();
-  if (find(torch, "torch_delete_stable_ivalue", &opw_torch.delete_box)) return OPW_OK;
+  if (opw_find_symbol(torch, "torch_delete_stable_ivalue", &opw_torch.delete_box)) return OPW_OK;
   opw_torch.delete_box = delete_box_before_2_13;
   /* A replaced operator delete is global; otherwise it is that of PyTorch's own libstdc++. */
-  if (find(RTLD_DEFAULT, "_ZdlPv", &cxx_delete) || find(torch, "_ZdlPv", &cxx_delete))
+  if (opw_find_symbol(RTLD_DEFAULT, "_ZdlPv", &cxx_delete) ||
+      opw_find_symbol(torch, "_ZdlPv", &cxx_delete))
     return OPW_OK;
   return too_old(torch, "operator delete", error);
 }

@@ -2,10 +2,11 @@
 #ifndef OPW_HOSTS_TORCH_ABI_H
 #define OPW_HOSTS_TORCH_ABI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/value.h"
+#include "opwright/value.h"
 
 #define OPW_TORCH_TARGET_VERSION (UINT64_C(2) << 56 | UINT64_C(10) << 48)
 
@@ -60,7 +61,7 @@ typedef struct {
   /* Frees the heap word that holds an optional argument. */
   int32_t (*delete_box)(torch_value *);
   int32_t cpu;
-  int32_t dtype_codes[OPW_DTYPE_COUNT];
+  int32_t dtype_codes[OPW_UNKNOWN_TYPE];
 } opw_torch_api;
 
 extern opw_torch_api opw_torch;

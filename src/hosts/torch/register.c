@@ -1,9 +1,9 @@
 /* Defines the library's operators in PyTorch: on load if PyTorch is there, else when asked. */
 #include <pthread.h>
 
+#include "hosts/module/claim.h"
 #include "hosts/module/module.h"
 #include "hosts/torch/abi.h"
-#include "hosts/torch/claim.h"
 #include "hosts/torch/signature.h"
 
 const opw_torch_signature *opw_torch_signatures;
@@ -39,7 +39,7 @@ static void define_all(opw_scope *scope, void *ops) {
       const char *text = opw_format(scope, "%s%s", names[twin], signatures[i].text);
       if (opw_torch.aoti_torch_library_def(definitions, text) ||
           opw_torch.torch_library_impl(needs_a_tensor(op->schema) ? on_cpu : anywhere, names[twin],
-                                       opw_built.torch_thunks[i], OPW_TORCH_TARGET_VERSION)) {
+                                       opw_built.thunks[i].torch, OPW_TORCH_TARGET_VERSION)) {
         opw_raise(scope, OPW_NOWHERE, "PyTorch refused to define %s::%s; is the name taken?",
                   library, text);
       }
@@ -51,9 +51,10 @@ static opw_status register_once(opw_error *error) {
   static opw_scope memory;
   const opw_op *ops = opw_module_ops(error);
   if (!ops) return OPW_FAILED;
-  bool first = false;
-  OPW_TRY(opw_torch_claim(opw_built.name, &first, error));
-  return first ? opw_scope_run(&memory, define_all, (void *)ops, error) : OPW_OK;
+  static opw_claim own = {"PyTorch"};
+  const opw_claim *holder = NULL;
+  OPW_TRY(opw_stake_claim(&own, &holder, error));
+  return holder == &own ? opw_scope_run(&memory, define_all, (void *)ops, error) : OPW_OK;
 }
 
 /* For a library that was loaded before PyTorch was. Every call gives the first one's outcome. */

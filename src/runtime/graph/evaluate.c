@@ -151,7 +151,7 @@ static opw_status give_output(const evaluator *e, int output, opw_collector *col
   const int value = e->graph->outputs[output];
   const opw_tensor *held = &e->values[value].tensor;
   const opw_port *port = &e->graph->parts.outputs.items[output];
-  if (port->type && !fits(&e->graph->declared[value], held, NULL))
+  if (!fits(&e->graph->promised[output], held, e->sizes))
     return refuse_port(e, "output", port, held);
   opw_tensor tensor = *held;
   opw_retain(tensor.owner);

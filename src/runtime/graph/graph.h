@@ -37,6 +37,7 @@ struct opw_graph {
   int value_count, widest;
   int *last_use;        /* by value, the node after which it is dead */
   opw_tensor *declared; /* by value; whatever its port does not say is unknown */
+  opw_tensor *promised; /* likewise, by output */
   opw_symbols symbols;
 };
 

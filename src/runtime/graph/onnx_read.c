@@ -6,15 +6,6 @@
 
 static void read_graph(opw_scope *scope, opw_bytes message, opw_graph *graph, int depth);
 
-/* The last field of that number; its data is NULL if there is none. */
-static opw_bytes nested(opw_scope *scope, opw_bytes message, int field) {
-  opw_bytes found = {0};
-  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
-    if (wire.field == (uint64_t)field) found = opw_wire_bytes(&wire);
-  }
-  return found;
-}
-
 static const char *dim_text(opw_scope *scope, opw_bytes dim) {
   const char *text = "?";
   for (opw_wire wire = opw_wire_open(scope, dim); opw_wire_next(&wire);) {
@@ -31,7 +22,7 @@ static const char *dim_text(opw_scope *scope, opw_bytes dim) {
 
 static const char *type_text(opw_scope *scope, opw_bytes type) {
   enum { STRING_TYPE = 8 };
-  const opw_bytes tensor = nested(scope, type, ONNX_TYPE_TENSOR);
+  const opw_bytes tensor = opw_wire_find(scope, type, ONNX_TYPE_TENSOR);
   uint64_t element = 0;
   for (opw_wire wire = opw_wire_open(scope, tensor); opw_wire_next(&wire);) {
     if (wire.field == ONNX_TYPE_ELEMENT) element = opw_wire_number(&wire, OPW_WIRE_VARINT);
@@ -40,7 +31,7 @@ static const char *type_text(opw_scope *scope, opw_bytes type) {
   const opw_dtype dtype = opw_dtype_from_onnx(element);
   const char *foreign = element == STRING_TYPE ? "string" : "other";
   const char *name = dtype == OPW_UNKNOWN_TYPE ? foreign : opw_dtype_name(dtype);
-  const opw_bytes shape = nested(scope, tensor, ONNX_TYPE_SHAPE);
+  const opw_bytes shape = opw_wire_find(scope, tensor, ONNX_TYPE_SHAPE);
   if (!shape.data) return name;
   opw_words dims = {0};
   for (opw_wire wire = opw_wire_open(scope, shape); opw_wire_next(&wire);) {
@@ -57,12 +48,6 @@ static void read_port(opw_scope *scope, opw_bytes message, opw_ports *ports) {
     if (wire.field == ONNX_PORT_TYPE) port.type = type_text(scope, opw_wire_bytes(&wire));
   }
   *(opw_port *)OPW_PUSH(scope, ports->items, ports->count) = port;
-}
-
-static double real_of(uint64_t bits) {
-  float real = 0;
-  memcpy(&real, &bits, sizeof real);
-  return real;
 }
 
 static opw_value read_message(opw_scope *scope, opw_onnx_attr_type type, opw_bytes bytes,
@@ -95,11 +80,11 @@ static opw_value read_attr_value(opw_scope *scope, opw_bytes message, opw_onnx_a
   }
   const uint64_t last = numbers.count ? numbers.items[numbers.count - 1] : 0;
   if (type == ONNX_INT) return opw_int((int64_t)last);
-  if (type == ONNX_FLOAT) return opw_float(real_of(last));
+  if (type == ONNX_FLOAT) return opw_float(opw_wire_real(last));
   if (type == ONNX_INTS) return opw_ints((const int64_t *)numbers.items, numbers.count);
   if (type == ONNX_FLOATS) {
     double *reals = OPW_NEW(scope, double, numbers.count);
-    for (int64_t i = 0; i < numbers.count; i++) reals[i] = real_of(numbers.items[i]);
+    for (int64_t i = 0; i < numbers.count; i++) reals[i] = opw_wire_real(numbers.items[i]);
     return opw_floats(reals, numbers.count);
   }
   if (is_list) return opw_list(values, count);
@@ -177,7 +162,7 @@ static void read_graph(opw_scope *scope, opw_bytes message, opw_graph *graph, in
 }
 
 void opw_read_onnx(opw_scope *scope, opw_bytes model, opw_graph *graph, int depth) {
-  const opw_bytes message = nested(scope, model, ONNX_MODEL_GRAPH);
+  const opw_bytes message = opw_wire_find(scope, model, ONNX_MODEL_GRAPH);
   if (!message.data) opw_raise(scope, OPW_NOWHERE, "this is not an ONNX model: it has no graph");
   read_graph(scope, message, graph, depth);
 }

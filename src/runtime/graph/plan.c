@@ -113,6 +113,9 @@ static void plan_node(planner *p) {
     return;
   }
   plan_attrs(p, node, planned);
+  if (!node->inputs.count && !node->outputs.count)
+    opw_raise(p->scope, OPW_NOWHERE, "it has no input and no output");
+  opw_scope_check(p->scope, opw_check_present(planned->op->schema, node, p->scope->error));
   /* With kinds, the node's tensors are not its values, which the call counts. */
   if (planned->kinds) return;
   opw_scope_check(p->scope, opw_check_counts(planned->op->schema, node->inputs.count,
@@ -157,4 +160,7 @@ void opw_graph_plan(opw_scope *scope, opw_graph *graph, opw_registry *registry, 
   declare_types(&p, parts->inputs, 0);
   declare_types(&p, graph->notes, given);
   declare_types(&p, parts->outputs, given);
+  graph->promised = OPW_NEW(scope, opw_tensor, parts->outputs.count);
+  for (int i = 0; i < parts->outputs.count; i++)
+    graph->promised[i] = opw_parse_port(scope, &parts->outputs.items[i], &graph->symbols);
 }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/keywords.h"
+#include "base/table.h"
 #include "targets/native/fields.h"
 #include "targets/native/generate.h"
 
@@ -126,7 +127,18 @@ static void check_operator(opw_scope *scope, const opw_schema *schema) {
 void opw_check_buildable(opw_scope *scope, const opw_library *library) {
   refuse_if(scope, opw_library_name_fault(library->name), library->name, "a library's name",
             library->at);
-  for (int i = 0; i < library->count; i++) check_operator(scope, library->ops[i]);
+  opw_table types = {0};
+  for (int i = 0; i < library->count; i++) {
+    const opw_schema *schema = library->ops[i];
+    check_operator(scope, schema);
+    const char *type = opw_camel_case(scope, library->name, schema->name);
+    const char *other = opw_table_get(&types, type);
+    if (other)
+      opw_raise(scope, schema->definition->at,
+                "'%s' and '%s' are both %s in TensorFlow; give one another name", other,
+                schema->name, type);
+    opw_table_put(scope, &types, type, schema->name);
+  }
 }
 
 opw_bytes opw_generate_name_probe(opw_scope *scope, const opw_library *library) {

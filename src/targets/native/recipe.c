@@ -121,7 +121,7 @@ static void add_sources(writer *w, opw_entries patterns) {
 /* A shared library given by path is found beside ours, or where the project has it. */
 static void add_library(opw_scope *scope, opw_command *link, const opw_entry *entry) {
   const char *name = entry->rule;
-  const bool shared = opw_ends_with(name, ".so") || strstr(name, ".so.");
+  const bool shared = opw_names_shared_library(name);
   if (*name == '-' ||
       !(shared || strchr(name, '/') || opw_ends_with(name, ".a") || opw_ends_with(name, ".o"))) {
     ADD(scope, &link->words, *name == '-' ? name : opw_format(scope, "-l%s", name));

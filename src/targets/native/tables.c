@@ -48,7 +48,7 @@ static void add_operator(opw_text *text, const opw_schema *schema, int index) {
   const char *list = opw_words_join(text->scope, symbols, ",\n    ");
   opw_text_add(text, "opw_kernel %s;\n", list);
   opw_text_add(text, "static opw_kernel *const opw_kernels_%d[] = {\n    %s};\n", index, list);
-  opw_text_add(text, "OPW_TORCH_THUNK(%d)\n%s\n", index,
+  opw_text_add(text, "OPW_DEFINE_THUNKS(%d)\n%s\n", index,
                opw_callback_declarations(text->scope, schema->definition));
 }
 
@@ -109,7 +109,7 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project) {
     add_operator(&operators, library->ops[i], i);
     add_definition(&definitions, library->ops[i]->definition);
     opw_text_add(&kernels, "    opw_kernels_%d,\n", i);
-    opw_text_add(&thunks, "    opw_torch_thunk_%d,\n", i);
+    opw_text_add(&thunks, "    OPW_THUNKS(%d),\n", i);
   }
   return OPW_RENDER(scope, "native/tables.c.in", {"name", library->name},
                     {"count", opw_format(scope, "%d", library->count)},

@@ -314,3 +314,35 @@ ops:
     outputs:
       count: i64[]
       results: any
+
+  total:
+    inputs:
+      start: f32[D]?
+      xs: f32[D] for i < N
+    outputs:
+      y: f32[D]
+
+  top:
+    doc: The last byte, for tensors past 2^31 elements.
+    inputs:
+      x: u8[*n]
+    require: n > 0
+    outputs:
+      y: u8[]
+
+  awkward:
+    doc: Names and absent attributes that a host may have no way to spell.
+    inputs:
+      X: f32[]
+      list: f32[]?
+    attrs:
+      name: str?
+      len: int[]?
+      type: float[]?
+      e: float?
+      on: bool?
+      as: dtype?
+      table: tensor?
+      huge: float = -inf
+    outputs:
+      Given: bool[9]

@@ -1,0 +1,149 @@
+"""All that is static about one call: what XLA is told, and how its results are grouped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+
+from opwright import _abi, _arrays, _symbolic
+from opwright._arguments import View, dtype_code
+from opwright._library import Operator, Parameter
+from opwright._results import flat
+
+_WIDER = {"i32": "i64", "u32": "u64", "f32": "f64"}
+_NUMBERS = {"int": np.int64, "float": np.float64, "int[]": np.int64, "float[]": np.float64}
+
+
+def is_operand(parameter: Parameter) -> bool:
+    return parameter.several or parameter.kind == "tensor"
+
+
+@dataclass(frozen=True)
+class Plan:
+    prefix: str  # of the library's targets
+    op: Operator
+    attrs: tuple[Any, ...]  # for each value that the operator carries; None for an operand
+    counts: tuple[int, ...]  # likewise, how many tensors it has
+    widened: tuple[int, ...]
+    results: tuple[Any, ...]  # a ShapeDtypeStruct for each, and then for each chosen size
+    views: Any = field(compare=False)  # the results, in their groups
+    kinds: str = field(compare=False)
+
+    def grouped(self, operands: Sequence[Any]) -> list[Any]:
+        """The call's arguments, with these in place of its tensors."""
+        rest = iter(operands)
+        lists = [[next(rest) for _ in range(count)] for count in self.counts]
+        return [
+            items if p.several else items[0] if items else attr
+            for p, items, attr in zip(self.op.parameters, lists, self.attrs, strict=False)
+        ]
+
+    def run(self, *operands: Any) -> Sequence[Any]:
+        op = self.op
+        named = {
+            p.name: _attribute(p, v)
+            for p, v in zip(op.carried, self.attrs, strict=True)
+            if v is not None
+        }
+        if self.counts != tuple(int(is_operand(p)) for p in op.parameters):
+            named["opw_counts"] = np.array(self.counts, np.int64)
+        if self.widened:
+            named["opw_widen"] = np.array(self.widened, np.int64)
+        changed = [i for i, p in enumerate(op.inputs) if p.mut]
+        first = len(flat(self.views)) - len(changed)
+        aliases = {sum(self.counts[:i]): first + k for k, i in enumerate(changed) if self.counts[i]}
+        # Nothing says that a kernel treats a leading axis as a batch, so vmap loops.
+        call = jax.ffi.ffi_call(
+            self.prefix + op.name,
+            self.results,
+            vmap_method="sequential",
+            input_output_aliases=aliases,
+        )
+        results: Sequence[Any] = call(*operands, **named)
+        return results
+
+
+def _attribute(parameter: Parameter, value: Any) -> Any:
+    if parameter.kind == "dtype":
+        return np.int64(dtype_code(value))
+    if parameter.kind in _NUMBERS:
+        return np.array(value, _NUMBERS[parameter.kind])[()]
+    return bool(value) if parameter.kind == "bool" else value
+
+
+def _meant_type(parameter: Parameter, operand: Any, is_number: bool) -> int:
+    """Without x64, a 32-bit array stands for a 64-bit one where only that will do."""
+    code = dtype_code(operand.dtype)
+    name = _abi.SHORT_DTYPES[code] if code != _abi.FOREIGN else ""
+    needed = is_number or (name not in parameter.dtypes and _WIDER.get(name) in parameter.dtypes)
+    has_x64 = jax.dtypes.canonicalize_dtype(np.int64) == np.int64
+    return dtype_code(_WIDER[name]) if needed and name in _WIDER and not has_x64 else code
+
+
+def _view(op: Operator, code: int, operand: Any) -> View:
+    """A shape function may read an input's values, where they are known by now."""
+    if (
+        isinstance(operand, jax.core.Tracer)
+        or not any(p.shape for p in op.outputs)
+        or code == _abi.FOREIGN
+    ):
+        return View(code, operand.shape)
+    return _arrays.view_of(np.asarray(operand, _arrays.dtype_of(code)))
+
+
+def _infer(op: Operator, given: Sequence[Any]) -> tuple[Any, int]:
+    """The results at the bounds of the sizes that the kernel chooses, and how many those are."""
+    bounds = []
+
+    def at_bound(bound: Any, _: Any) -> Any:
+        if bound is None:
+            raise _symbolic.undecided(op, next(p for p in op.outputs if p.shape or p.kind == "any"))
+        bounds.append(bound)
+        return bound
+
+    sizes = [size for view in flat(given) if isinstance(view, View) for size in view.shape]
+    symbol_type = next((type(size) for size in sizes if not isinstance(size, int)), type(...))
+    operations = {"<": jax.core.min_dim, ">": jax.core.max_dim, "~": jax.core.max_dim}
+    algebra = _symbolic.Algebra(symbol_type, {**operations, "=": lambda a, _: a, "?": at_bound})
+    return _symbolic.infer(op, given, algebra), len(bounds)
+
+
+def _frozen(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return tuple(value) if isinstance(value, list) else value
+
+
+def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, list[Any]]:
+    """From the values that the operator carries. Also gives the call's operands."""
+    letters = [letter for letter in given[-1] if letter not in "n[]"] if op.takes_any else []
+    operands: list[Any] = []
+    described, counts, widened = [], [], []
+    for p, value in zip(op.carried, given, strict=True):
+        views = []
+        for item, operand in enumerate(
+            flat([value]) if is_operand(p) and value is not None else []
+        ):
+            code = _meant_type(p, operand, p.kind == "any" and letters[item] != "t")
+            widened += [len(operands)] * (code != dtype_code(operand.dtype))
+            operands.append(operand)
+            views.append(_view(op, code, operand))
+        described.append(
+            views if p.several and isinstance(value, list) else views[0] if views else value
+        )
+        counts.append(len(views))
+    inferred, chosen = _infer(op, described)
+    narrowed = jax.dtypes.canonicalize_dtype
+    results = [
+        jax.ShapeDtypeStruct(tuple(v.shape), narrowed(_arrays.dtype_of(v.dtype)))
+        for v in flat(inferred.groups)
+    ]
+    results += [jax.ShapeDtypeStruct((), narrowed(np.int64))] * chosen
+    attrs = tuple(
+        None if is_operand(p) else _frozen(v) for p, v in zip(op.carried, given, strict=True)
+    )
+    counted = tuple(counts[: len(op.parameters)])
+    return Plan(
+        prefix, op, attrs, counted, tuple(widened), tuple(results), inferred.groups, inferred.kinds
+    ), operands

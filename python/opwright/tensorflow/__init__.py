@@ -1,0 +1,83 @@
+"""Operators in TensorFlow, with gradients and static shapes."""
+
+import ctypes
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from opwright import _abi, _process
+from opwright._library import Library, Operator, PathLike, open_library
+from opwright._namespace import Function, Operators, define_function
+from opwright.tensorflow import _supported  # noqa: F401
+
+# isort: split
+from opwright.tensorflow import _gradient
+from opwright.tensorflow._op import Op
+
+__all__ = ["load"]
+
+
+def load(path: PathLike) -> Operators:
+    """The operators of a built library. Their op types are <Library><Op>."""
+    resolved = Path(path).resolve(strict=True)
+    tf.load_op_library(str(resolved))  # first, since a library defines its ops only as it is loaded
+    library = open_library(resolved)
+    wrappers = tf.load_op_library(_holder(library) or _load_copy(library))
+    _share_thread_setting(library)
+    return _process.once(("tensorflow", library.name), lambda: _register(library, wrappers))
+
+
+def _holder(library: Library) -> str | None:
+    path = ctypes.c_char_p()
+    _abi.call(library.native.opwright_tensorflow_holder, ctypes.byref(path))
+    return os.fsdecode(path.value) if path.value else None
+
+
+def _load_copy(library: Library) -> str:
+    """Another host had the file first. The copy stays open, so that its path is never reused."""
+    descriptor = os.memfd_create(library.path.name)
+    with open(descriptor, "wb", closefd=False) as copy:
+        copy.write(library.path.read_bytes())
+    path = f"/proc/self/fd/{descriptor}"
+    tf.load_op_library(path)
+    _holder(Library(library.path, ctypes.CDLL(path)))  # raises if that defined nothing
+    return path
+
+
+def _share_thread_setting(library: Library) -> None:
+    threads = ctypes.c_ssize_t.in_dll(library.native, "opwright_tensorflow_threads")
+    threads.value = tf.config.threading.get_intra_op_parallelism_threads()
+
+
+def _register(library: Library, wrappers: Any) -> Operators:
+    ops = {name: Op(op, wrappers) for name, op in library.ops.items()}
+    for op in ops.values():
+        tf.RegisterGradient(op.type)(functools.partial(_gradient.gradients, ops, op))
+    return Operators(library, "tensorflow", lambda op: _define(op, ops[op.name]))
+
+
+def _define(op: Operator, tf_op: Op) -> Function:
+    # The setting may change until TensorFlow has run something, so the first call reads it again.
+    unread = [True]
+
+    def general(*arguments: Any) -> Any:
+        if unread:
+            _share_thread_setting(op.library)
+            unread.clear()
+        return tf_op.returned(arguments)
+
+    if not tf_op.is_plain:
+        return define_function(op, "return _general({arguments})", {"_general": general})
+    # An eager call on tensors needs no inference, and its arguments fit TensorFlow's own wrapper.
+    tensors = " and ".join(f"_type({{{i}}}) is _Eager" for i in range(len(op.inputs)))
+    named = [f"{tf_op.keyword(p)}={{{i}}}" for i, p in enumerate(op.attrs, len(op.inputs))]
+    body = (
+        f"if {tensors} and not _unread and _eager(): return _raw({{inputs}}{', '.join(named)})\n"
+        "return _general({arguments})"
+    )
+    helpers = {"_general": general, "_unread": unread, "_raw": tf_op.raw, "_type": type}
+    eager = {"_Eager": tf.__internal__.EagerTensor, "_eager": tf.executing_eagerly}
+    return define_function(op, body, helpers | eager)

@@ -1,0 +1,176 @@
+"""One operator as an op, in the form that src/hosts/tensorflow/definition.c declares."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from opwright import _abi, _arrays, _kinds, _symbolic
+from opwright._arguments import View, dtype_code
+from opwright._errors import Refused
+from opwright._graph import text_of
+from opwright._library import Operator, Parameter
+from opwright._results import Results, flat, regrouped, spread_any
+
+DTYPES = [tf.as_dtype(name) for name in _abi.DTYPES]
+_ABSENT = {"int[]": [-(2**63)], "float[]": [float(np.finfo(np.float32).min)]}
+
+
+def _tensor_for(letter: str, value: Any) -> Any:
+    return tf.convert_to_tensor(_arrays.unless_tensor(letter, value))
+
+
+def _read(letter: str, tensor: Any) -> Any:
+    is_plain = letter != "t" and tf.executing_eagerly()
+    return _kinds.plain_value(letter, tensor.numpy()) if is_plain else tensor
+
+
+def _view(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_view(item) for item in value]
+    if not tf.is_tensor(value):
+        return value
+    sizes = [_abi.UNKNOWN if size is None else size for size in value.shape] if value.shape else []
+    return View(dtype_code(value.dtype.name), sizes, ranked=value.shape.rank is not None)
+
+
+def _attribute(parameter: Parameter, value: Any) -> Any:
+    if value is not None and parameter.kind == "dtype":
+        value = DTYPES[dtype_code(value)]
+    if not parameter.optional:
+        return value
+    if parameter.kind in _ABSENT:
+        return _ABSENT[parameter.kind] if value is None else value
+    return [] if value is None else [value]
+
+
+def _attribute_of_node(parameter: Parameter, value: Any) -> Any:
+    if parameter.optional and parameter.kind in _ABSENT:
+        return None if value == _ABSENT[parameter.kind] else value
+    if parameter.optional:
+        value = value[0] if value else None
+    if parameter.kind.startswith("float") and parameter.default is not None:
+        rounded = np.float32(parameter.default).tolist()
+        value = parameter.default if value == rounded else value
+    if isinstance(value, tf.DType):
+        return value.name
+    return value.decode() if isinstance(value, bytes) else value
+
+
+class Op:
+    def __init__(self, op: Operator, wrappers: Any) -> None:
+        self.op = op
+        words = f"{op.library.name}_{op.name}".split("_")
+        self.type = "".join(word[:1].upper() + word[1:] for word in words)
+        self.raw = getattr(wrappers, self.type).__wrapped__
+        self._keywords = inspect.signature(self.raw).parameters
+        self.operands = [
+            i for i, p in enumerate(op.parameters) if p.kind.startswith("tensor") or p.several
+        ]
+        self.is_plain = (
+            bool(op.inputs)
+            and len(op.results) == 1
+            and all(p.kind == "tensor" and not p.optional for p in op.inputs + op.results)
+            and all(p.kind in ("int", "float", "bool", "str") and not p.optional for p in op.attrs)
+        )
+
+    def keyword(self, parameter: Parameter) -> str:
+        """The op's attribute for one of ours, which has a prefix if Python's wrapper has the name."""
+        prefixed = f"opw_{parameter.name}"
+        return prefixed if prefixed in self._keywords else parameter.name
+
+    def _converted(self, parameter: Parameter, value: Any, like: dict[Any, Any]) -> Any:
+        """What has no type of its own takes that of its neighbours, as in TensorFlow's own ops."""
+        if value is None or not parameter.kind.startswith("tensor"):
+            return value.name if isinstance(value, tf.DType) else text_of(value)
+        first = DTYPES[dtype_code(parameter.dtypes[0])] if parameter.dtypes else None
+
+        def convert(item: Any) -> Any:
+            hint = None if hasattr(item, "dtype") else like.get(parameter.variable, first)
+            return tf.convert_to_tensor(item, dtype_hint=hint)
+
+        is_list = parameter.several and isinstance(value, list | tuple)
+        return list(map(convert, value)) if is_list else convert(value)
+
+    def _carried(self, arguments: Sequence[Any]) -> list[Any]:
+        op, given = self.op, list(arguments)
+        like = {
+            p.variable: tf.as_dtype(item.dtype)
+            for p, value in zip(op.inputs, given, strict=False)
+            for item in (flat([value]) if p.several else [value])
+            if p.variable and hasattr(item, "dtype")
+        }
+        given = [self._converted(p, v, like) for p, v in zip(op.parameters, given, strict=True)]
+        if op.takes_any:
+            last = len(op.inputs) - 1
+            given[last], kinds = _kinds.to_tensors(given[last], _arrays.letter_of, _tensor_for)
+            given.append(kinds)
+        return given
+
+    def _settings(self, given: Sequence[Any], inferred: Results) -> dict[str, Any]:
+        op = self.op
+        named = {
+            self.keyword(p): _attribute(p, value)
+            for p, value in zip(op.carried[len(op.inputs) :], given[len(op.inputs) :], strict=True)
+            if p.kind != "tensor"
+        }
+        for i, (p, group) in enumerate(zip(op.results, inferred.groups, strict=False)):
+            views = flat([group])
+            if any(view.dtype == _abi.FOREIGN for view in views):
+                raise _symbolic.undecided(op, p)
+            if p.several:
+                named[f"opw_out{i}"] = (
+                    [DTYPES[v.dtype] for v in views] if p.kind == "any" else len(views)
+                )
+            variable = f"opw_type{op.variables.index(p.variable)}" if p.variable else ""
+            if views and variable in self._keywords:
+                named[variable] = DTYPES[views[0].dtype]
+        return named
+
+    def call(self, arguments: Sequence[Any]) -> tuple[list[Any], str]:
+        """One group for each result, and the kinds of those of `any`."""
+        op, given = self.op, self._carried(arguments)
+        try:
+            inferred = _symbolic.check(op, [_view(value) for value in given])
+        except Refused as refusal:
+            if not tf.executing_eagerly():
+                raise  # a ValueError, as TensorFlow's own shape errors are
+            raise tf.errors.InvalidArgumentError(None, None, str(refusal)) from None
+        operands = [
+            flat([given[i]]) * (given[i] is not None) if op.parameters[i].optional else given[i]
+            for i in self.operands
+        ]
+        returned = self.raw(*operands, **self._settings(given, inferred))
+        groups = [returned] if len(op.results) == 1 else returned
+        # Where there is no output at all, a graph gives the operation itself.
+        tensors = [tensor for tensor in flat(groups) if tf.is_tensor(tensor)]
+        views = flat(inferred.groups)
+        for tensor, view in zip(tensors, views, strict=True):
+            if view.ranked and not tf.executing_eagerly():
+                tensor.set_shape([None if size < 0 else size for size in view.shape])
+        kept = [
+            tensor if view.present else None for tensor, view in zip(tensors, views, strict=True)
+        ]
+        return regrouped(kept, inferred.groups), inferred.kinds
+
+    def returned(self, arguments: Sequence[Any]) -> Any:
+        return spread_any(self.op, *self.call(arguments), _read)
+
+    def arguments_of(self, node: Any, operands: Sequence[Any]) -> list[Any]:
+        """A node's arguments, with `operands` in place of its tensors."""
+        rest, arguments = iter(operands), []
+        for i, p in enumerate(self.op.parameters):
+            if i not in self.operands:
+                arguments.append(_attribute_of_node(p, node.get_attr(self.keyword(p))))
+            elif p.several or p.optional:
+                count = node.get_attr(f"opw_in{i}")
+                items = [next(rest) for _ in range(count if isinstance(count, int) else len(count))]
+                arguments.append(items if p.several else items[0] if items else None)
+            else:
+                arguments.append(next(rest))
+        return arguments
+
+    def output_views(self, arguments: Sequence[Any]) -> list[Any]:
+        return _symbolic.check(self.op, [_view(value) for value in arguments]).groups

@@ -1,0 +1,21 @@
+#include <stdio.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/project.h"
+#include "targets/wheel/wheel.h"
+
+static void run(opw_scope *scope, const opw_arguments *arguments) {
+  const opw_built_project built = opw_build_and_report(scope, arguments->operand);
+  printf("Packed %s\n", opw_path(scope, built.folder, opw_pack_wheel(scope, &built.project)));
+}
+
+const opw_cli_command opw_pack_command = {
+    .name = "pack",
+    .operand = "[DIR]",
+    .summary = "Build a project, and make a Python wheel of it under DIR/build",
+    .details =
+        "The wheel serves every version of Python and of the frameworks, and needs no opwright.",
+    .example = "opwright pack myops && pip install myops/build/*.whl",
+    .run = run,
+};

@@ -1,0 +1,16 @@
+/* What the commands that take a project share. */
+#ifndef OPW_CLI_PROJECT_H
+#define OPW_CLI_PROJECT_H
+
+#include "formats/ops_yaml.h"
+
+typedef struct {
+  const char *folder; /* as the user sees it; it is now the working directory */
+  opw_project project;
+} opw_built_project;
+
+/* Builds it, and says how that went. `operand` is a folder or its ops.yaml, or NULL for this one.
+ */
+opw_built_project opw_build_and_report(opw_scope *scope, const char *operand);
+
+#endif

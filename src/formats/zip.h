@@ -1,0 +1,15 @@
+/* Zip archives. */
+#ifndef OPW_FORMATS_ZIP_H
+#define OPW_FORMATS_ZIP_H
+
+#include "base/text.h"
+
+typedef struct {
+  const char *path;
+  opw_bytes contents;
+} opw_zip_entry;
+
+/* Replaces the file in one step. The same entries give the same bytes. */
+void opw_write_zip(opw_scope *scope, const char *path, const opw_zip_entry *entries, int count);
+
+#endif

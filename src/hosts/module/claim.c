@@ -1,0 +1,88 @@
+#include "hosts/module/claim.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "hosts/module/module.h"
+
+OPW_SHARED_POINTER(opw_claim, opwright_claims);
+
+static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
+
+static void find_build_id(const char *base, opw_claim *own) {
+  const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)base;
+  const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(base + header->e_phoff);
+  for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
+    for (size_t at = 0; segment->p_type == PT_NOTE && at < segment->p_memsz;) {
+      const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(base + segment->p_vaddr + at);
+      if (note->n_type == NT_GNU_BUILD_ID) {
+        own->build_id = (const char *)(note + 1) + padded(note->n_namesz);
+        own->build_id_size = note->n_descsz;
+      }
+      at += sizeof *note + padded(note->n_namesz) + padded(note->n_descsz);
+    }
+  }
+}
+
+static bool same_build(const opw_claim *a, const opw_claim *b) {
+  return a->build_id_size && a->build_id_size == b->build_id_size &&
+         memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
+}
+
+/* A rebuilt file is loaded under a new spelling of its path, with "/." and "//" in it. */
+static void add_path(opw_error *error, const char *path) {
+  for (; *path; path++) {
+    if (strncmp(path, "/./", 3) == 0) {
+      path++;
+    } else if (strncmp(path, "//", 2) != 0) {
+      opw_error_add(error, "%c", *path);
+    }
+  }
+}
+
+static opw_status describe_self(opw_claim *own, opw_error *error) {
+  Dl_info self;
+  if (!dladdr(&opw_built, &self))
+    return opw_error_set(error, OPW_FAILED, "%s cannot find itself", opw_built.name);
+  *own = (opw_claim){own->host, opwright_claims, opw_built.name, self.dli_fname};
+  find_build_id(self.dli_fbase, own);
+  return OPW_OK;
+}
+
+/* Among the claims that follow `own`. */
+static opw_status find_holder(const opw_claim *own, const opw_claim **out_holder,
+                              opw_error *error) {
+  const opw_claim *other = own->next;
+  while (other && (strcmp(other->name, own->name) != 0 || strcmp(other->host, own->host) != 0))
+    other = other->next;
+  *out_holder = other;
+  if (!other || same_build(other, own)) return OPW_OK;
+  opw_error_set(error, OPW_FAILED, "%s already has a library named '%s', from ", own->host,
+                own->name);
+  add_path(error, other->path);
+  opw_error_add(error, ", and ");
+  add_path(error, own->path);
+  opw_error_add(error,
+                " is a different build of it; restart the process to use that in %s, or give it "
+                "another library: name",
+                own->host);
+  return OPW_FAILED;
+}
+
+opw_status opw_find_claim(const char *host, const opw_claim **out_holder, opw_error *error) {
+  opw_claim own = {host};
+  OPW_TRY(describe_self(&own, error));
+  return find_holder(&own, out_holder, error);
+}
+
+opw_status opw_stake_claim(opw_claim *own, const opw_claim **out_holder, opw_error *error) {
+  OPW_TRY(describe_self(own, error));
+  do {
+    OPW_TRY(find_holder(own, out_holder, error));
+    if (*out_holder) return OPW_OK;
+  } while (!atomic_compare_exchange_strong(&opwright_claims, &own->next, own));
+  *out_holder = own;
+  return OPW_OK;
+}

@@ -1,0 +1,26 @@
+/* PyTorch and TensorFlow each have one set of operator names for the process, which cannot be
+ * redefined. Every opwright library, of any version, notes here what it has registered. */
+#ifndef OPW_HOSTS_MODULE_CLAIM_H
+#define OPW_HOSTS_MODULE_CLAIM_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* Shared between libraries, so the layout is part of library format 1. */
+typedef struct opw_claim {
+  const char *host; /* its name, for messages too. The rest starts zeroed. */
+  struct opw_claim *next;
+  const char *name, *path;
+  const void *build_id;
+  size_t build_id_size;
+} opw_claim;
+
+/* Gives the claim that a copy of this very build has on its name, or NULL. Fails if another has it.
+ */
+opw_status opw_find_claim(const char *host, const opw_claim **out_holder, opw_error *error);
+
+/* The same, but if the name is free, `own` becomes the holder. */
+opw_status opw_stake_claim(opw_claim *own, const opw_claim **out_holder, opw_error *error);
+
+#endif

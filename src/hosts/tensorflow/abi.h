@@ -1,0 +1,98 @@
+/* The part of TensorFlow's C API that the adapter uses, as of TensorFlow 2.16. */
+#ifndef OPW_HOSTS_TENSORFLOW_ABI_H
+#define OPW_HOSTS_TENSORFLOW_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Handles keep TensorFlow's struct tags, so that a test can hold each signature to the real one. */
+typedef struct TF_Buffer tf_buffer;
+typedef struct TF_DimensionHandle tf_dim;
+typedef struct TF_KernelBuilder tf_kernel_builder;
+typedef struct TF_OpDefinitionBuilder tf_op_builder;
+typedef struct TF_OpKernelConstruction tf_node;
+typedef struct TF_OpKernelContext tf_call;
+typedef struct TF_ShapeHandle tf_shape;
+typedef struct TF_ShapeInferenceContext tf_inference;
+typedef struct TF_Tensor tf_tensor;
+typedef struct TSL_Status tf_status;
+
+/* How a TF_Buffer begins. */
+typedef struct {
+  const void *data;
+  size_t length;
+} tf_bytes;
+
+enum { OPW_TF_INVALID_ARGUMENT = 3, OPW_TF_RESOURCE_EXHAUSTED = 8, OPW_TF_UNKNOWN = 2 };
+
+/* ours, its name in C after TF_, its name in an op's definition, its number */
+/* clang-format off */
+#define OPW_TF_TYPES(X)                                                                      \
+  X(OPW_F32, FLOAT, "float", 1) X(OPW_F64, DOUBLE, "double", 2) X(OPW_I32, INT32, "int32", 3) \
+  X(OPW_U8, UINT8, "uint8", 4) X(OPW_I16, INT16, "int16", 5) X(OPW_I8, INT8, "int8", 6)       \
+  X(OPW_C64, COMPLEX64, "complex64", 8) X(OPW_I64, INT64, "int64", 9)                         \
+  X(OPW_BOOL, BOOL, "bool", 10) X(OPW_BF16, BFLOAT16, "bfloat16", 14)                         \
+  X(OPW_U16, UINT16, "uint16", 17) X(OPW_C128, COMPLEX128, "complex128", 18)                  \
+  X(OPW_F16, HALF, "half", 19) X(OPW_U32, UINT32, "uint32", 22) X(OPW_U64, UINT64, "uint64", 23)
+/* clang-format on */
+
+/* name after TF_, result, parameters */
+#define OPW_TF_FUNCTIONS(X)                                                                  \
+  X(NewStatus, tf_status *, void)                                                            \
+  X(DeleteStatus, void, tf_status *)                                                         \
+  X(SetStatus, void, tf_status *, unsigned, const char *)                                    \
+  X(GetCode, unsigned, const tf_status *)                                                    \
+  X(Message, const char *, const tf_status *)                                                \
+  X(DeleteBuffer, void, tf_buffer *)                                                         \
+  X(NewOpDefinitionBuilder, tf_op_builder *, const char *)                                   \
+  X(OpDefinitionBuilderAddInput, void, tf_op_builder *, const char *)                        \
+  X(OpDefinitionBuilderAddOutput, void, tf_op_builder *, const char *)                       \
+  X(OpDefinitionBuilderAddAttr, void, tf_op_builder *, const char *)                         \
+  X(OpDefinitionBuilderSetShapeInferenceFunction, void, tf_op_builder *,                     \
+    void (*)(tf_inference *, tf_status *))                                                   \
+  X(RegisterOpDefinition, void, tf_op_builder *, tf_status *)                                \
+  X(NewShapeHandle, tf_shape *, void)                                                        \
+  X(DeleteShapeHandle, void, tf_shape *)                                                     \
+  X(NewDimensionHandle, tf_dim *, void)                                                      \
+  X(DeleteDimensionHandle, void, tf_dim *)                                                   \
+  X(DimensionHandleValue, int64_t, tf_dim *)                                                 \
+  X(ShapeInferenceContextNumInputs, int64_t, tf_inference *)                                 \
+  X(ShapeInferenceContextGetInput, void, tf_inference *, int, tf_shape *, tf_status *)       \
+  X(ShapeInferenceContextSetOutput, void, tf_inference *, int, tf_shape *, tf_status *)      \
+  X(ShapeInferenceContextSetUnknownShape, void, tf_inference *, tf_status *)                 \
+  X(ShapeInferenceContextRank, int64_t, tf_inference *, tf_shape *)                          \
+  X(ShapeInferenceContextDim, void, tf_inference *, tf_shape *, int64_t, tf_dim *)           \
+  X(ShapeInferenceContextScalar, tf_shape *, tf_inference *)                                 \
+  X(ShapeInferenceContextVectorFromSize, tf_shape *, tf_inference *, size_t)                 \
+  X(ShapeInferenceContextConcatenateShapes, void, tf_inference *, tf_shape *, tf_shape *,    \
+    tf_shape *, tf_status *)                                                                 \
+  X(NewKernelBuilder, tf_kernel_builder *, const char *, const char *, void *(*)(tf_node *), \
+    void (*)(void *, tf_call *), void (*)(void *))                                           \
+  X(RegisterKernelBuilder, void, const char *, tf_kernel_builder *, tf_status *)             \
+  X(OpKernelConstruction_GetNodeDef, tf_buffer *, tf_node *, tf_status *)                    \
+  X(OpKernelConstruction_Failure, void, tf_node *, tf_status *)                              \
+  X(OpKernelContext_Failure, void, tf_call *, tf_status *)                                   \
+  X(NumInputs, int, tf_call *)                                                               \
+  X(NumOutputs, int, tf_call *)                                                              \
+  X(GetInput, void, tf_call *, int, tf_tensor **, tf_status *)                               \
+  X(ExpectedOutputDataType, unsigned, tf_call *, int)                                        \
+  X(AllocateOutput, tf_tensor *, tf_call *, int, unsigned, const int64_t *, int, size_t,     \
+    tf_status *)                                                                             \
+  X(TensorType, unsigned, const tf_tensor *)                                                 \
+  X(NumDims, int, const tf_tensor *)                                                         \
+  X(Dim, int64_t, const tf_tensor *, int)                                                    \
+  X(TensorData, void *, const tf_tensor *)                                                   \
+  X(DeleteTensor, void, tf_tensor *)
+
+/* In another of TensorFlow's files, which a program may not have. */
+#define OPW_TF_OPTIONAL_FUNCTIONS(X) \
+  X(GetRegisteredKernelsForOp, tf_buffer *, const char *, tf_status *)
+
+#define OPW_TF_FIELD(name, result, ...) result (*name)(__VA_ARGS__);
+
+typedef struct {
+  OPW_TF_FUNCTIONS(OPW_TF_FIELD)
+  OPW_TF_OPTIONAL_FUNCTIONS(OPW_TF_FIELD)
+} opw_tf_api;
+
+#endif

@@ -1,0 +1,150 @@
+/* One node: made once, then computed on any number of threads at a time. */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "hosts/tensorflow/adapter.h"
+#include "runtime/threads.h"
+
+typedef struct {
+  opw_scope memory;
+  opw_bytes node_def; /* only while the kernel is being made */
+  opw_tf_settings settings;
+  tf_status *_Atomic spare; /* a status costs an allocation, so one that is still OK is kept */
+} node_kernel;
+
+static void set_failure(tf_status *status, opw_status ours, const opw_error *error) {
+  const unsigned other = ours == OPW_INVALID ? OPW_TF_INVALID_ARGUMENT : OPW_TF_UNKNOWN;
+  opw_tf.SetStatus(status, ours == OPW_NO_MEMORY ? OPW_TF_RESOURCE_EXHAUSTED : other,
+                   error->message);
+}
+
+static void read_node(opw_scope *scope, void *data) {
+  node_kernel *kernel = data;
+  kernel->settings = opw_tf_read_node(scope, kernel->node_def);
+}
+
+void opw_tf_destroy(void *data) {
+  node_kernel *kernel = data;
+  if (!kernel) return;
+  if (kernel->spare) opw_tf.DeleteStatus(kernel->spare);
+  opw_scope_release(&kernel->memory);
+  free(kernel);
+}
+
+void *opw_tf_create(tf_node *node) {
+  tf_status *status = opw_tf.NewStatus();
+  tf_buffer *node_def = opw_tf.OpKernelConstruction_GetNodeDef(node, status);
+  node_kernel *kernel = calloc(1, sizeof *kernel);
+  opw_error error;
+  opw_status outcome = opw_no_memory(&error);
+  if (kernel && node_def) {
+    kernel->node_def =
+        (opw_bytes){((const tf_bytes *)node_def)->data, ((const tf_bytes *)node_def)->length};
+    outcome = opw_scope_run(&kernel->memory, read_node, kernel, &error);
+  }
+  if (outcome) {
+    set_failure(status, outcome, &error);
+    opw_tf.OpKernelConstruction_Failure(node, status);
+  }
+  if (node_def) opw_tf.DeleteBuffer(node_def);
+  opw_tf.DeleteStatus(status);
+  return kernel;
+}
+
+typedef struct {
+  const opw_schema *schema;
+  tf_call *call;
+  tf_status *status;
+  int made, output_count;
+  opw_workspace memory;
+} frame;
+
+static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
+  frame *f = self;
+  f->made++;
+  if (result.position >= f->output_count) return OPW_OK;
+  const unsigned type = opw_tf.ExpectedOutputDataType(f->call, result.position);
+  if (type != opw_tf_type(tensor->dtype)) {
+    return opw_error_set(error, OPW_INVALID,
+                         "%s: output %d is %s in this call, but %s in the graph", f->schema->name,
+                         result.position, opw_dtype_name(tensor->dtype),
+                         opw_dtype_name(opw_tf_dtype(type)));
+  }
+  const size_t bytes = (size_t)opw_elements(tensor) * opw_dtype_size(tensor->dtype);
+  tf_tensor *made = opw_tf.AllocateOutput(f->call, result.position, type, tensor->shape,
+                                          tensor->rank, bytes, f->status);
+  if (!made)
+    return opw_error_set(error, OPW_NO_MEMORY, "%s: %s", f->schema->name,
+                         opw_tf.Message(f->status));
+  tensor->data = opw_tf.TensorData(made);
+  opw_tf.DeleteTensor(made); /* the call keeps the memory */
+  return OPW_OK;
+}
+
+/* The Python package sets it to TensorFlow's intra-op setting, which the C API does not show. */
+OPW_SHARED_POINTER(void, opwright_tensorflow_threads);
+
+static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *job) {
+  (void)self;
+  int64_t threads = (intptr_t)opwright_tensorflow_threads;
+  const char *variable = threads > 0 ? NULL : getenv("TF_NUM_INTRAOP_THREADS");
+  if (variable) threads = strtol(variable, NULL, 10);
+  cpu_set_t cores;
+  if (threads <= 0 && !sched_getaffinity(0, sizeof cores, &cores)) threads = CPU_COUNT(&cores);
+  opw_share_with_own_threads(threads, count, task, job);
+  return OPW_OK;
+}
+
+static opw_status read_input(frame *f, int index, opw_value *out, opw_error *error) {
+  tf_tensor *handle = NULL;
+  opw_tf.GetInput(f->call, index, &handle, f->status);
+  if (!handle)
+    return opw_error_set(error, OPW_FAILED, "%s: %s", f->schema->name, opw_tf.Message(f->status));
+  const int rank = opw_tf.NumDims(handle);
+  int64_t *shape = opw_workspace_add(&f->memory, (size_t)rank * sizeof *shape);
+  for (int axis = 0; shape && axis < rank; axis++) shape[axis] = opw_tf.Dim(handle, axis);
+  *out = opw_tensor_value((opw_tensor){opw_tf.TensorData(handle), shape, NULL, rank,
+                                       opw_tf_dtype(opw_tf.TensorType(handle))});
+  opw_tf.DeleteTensor(handle); /* likewise */
+  return shape ? OPW_OK : opw_no_memory(error);
+}
+
+static opw_status compute(frame *f, const opw_tf_settings *settings, opw_error *error) {
+  const opw_schema *schema = f->schema;
+  const int count = opw_tf.NumInputs(f->call);
+  opw_value *row = opw_workspace_add(&f->memory, (size_t)count * sizeof *row);
+  if (!row) return opw_no_memory(error);
+  for (int i = 0; i < count; i++) OPW_TRY(read_input(f, i, &row[i], error));
+  opw_value args[OPW_MAX_ARGUMENTS];
+  for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
+    args[i] = settings->args[i];
+  OPW_TRY(opw_group_operands(schema, row, count, settings->counts, args, error));
+  const opw_host host = {f, allocate, .kinds = settings->kinds, .pool = {NULL, parallel_for},
+                         .functional = true};
+  OPW_TRY(opw_call(settings->op, args, &host, error));
+  return opw_check_results(schema, f->made, f->output_count, error);
+}
+
+void opw_tf_compute(void *data, tf_call *call) {
+  node_kernel *kernel = data;
+  frame f;
+  f.schema = kernel->settings.op->schema;
+  f.call = call;
+  f.status = atomic_exchange(&kernel->spare, NULL);
+  if (!f.status) f.status = opw_tf.NewStatus();
+  f.made = 0;
+  f.output_count = opw_tf.NumOutputs(call);
+  opw_workspace_open(&f.memory);
+  opw_error error;
+  const uint64_t mode = opw_keep_subnormals();
+  const opw_status outcome = compute(&f, &kernel->settings, &error);
+  opw_restore_subnormals(mode);
+  opw_workspace_close(&f.memory);
+  if (outcome) {
+    set_failure(f.status, outcome, &error);
+    opw_tf.OpKernelContext_Failure(call, f.status);
+  } else {
+    f.status = atomic_exchange(&kernel->spare, f.status);
+  }
+  if (f.status) opw_tf.DeleteStatus(f.status);
+}

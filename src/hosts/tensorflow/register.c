@@ -1,0 +1,106 @@
+/* Defines the library's ops, if it is TensorFlow that is loading it. At any other time a mistake
+ * would abort the process, and TensorFlow would make no Python wrappers. */
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <string.h>
+
+#include "hosts/module/claim.h"
+#include "hosts/tensorflow/adapter.h"
+
+opw_tf_api opw_tf;
+
+static opw_status outcome;
+static opw_error failure;
+
+/* The library that called dlopen: the first frame outside this one and the C library's. */
+static void *open_loader(void) {
+  void *frames[32];
+  const int count = backtrace(frames, OPW_COUNT(frames));
+  Dl_info own;
+  Dl_info other;
+  for (int i = 0; i < count && dladdr(&opw_tf, &own); i++) {
+    if (!dladdr(frames[i], &other) || other.dli_fbase == own.dli_fbase) continue;
+    const char *file = other.dli_fname;
+    if (!strstr(file, "/ld-") && !strstr(file, "/libc.so") && !strstr(file, "/libdl.so"))
+      return dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+  }
+  return NULL;
+}
+
+static void find_functions(opw_scope *scope, void *loader) {
+#define FIND(name, ...)                                                                  \
+  if (!opw_find_symbol(loader, "TF_" #name, &opw_tf.name)) {                             \
+    opw_raise(scope, OPW_NOWHERE,                                                        \
+              "opwright needs TensorFlow 2.16 or later, and this one has no TF_" #name); \
+  }
+  OPW_TF_FUNCTIONS(FIND)
+  void *rest = dlopen("libtensorflow_cc.so.2", RTLD_LAZY | RTLD_NOLOAD);
+#define FIND_OPTIONAL(name, ...) opw_find_symbol(rest ? rest : loader, "TF_" #name, &opw_tf.name);
+  OPW_TF_OPTIONAL_FUNCTIONS(FIND_OPTIONAL)
+}
+
+/* TensorFlow would drop a second op of one name, but add its kernel to the first, and so break it.
+ */
+static bool is_taken(const char *type, tf_status *status) {
+  tf_buffer *kernels =
+      opw_tf.GetRegisteredKernelsForOp ? opw_tf.GetRegisteredKernelsForOp(type, status) : NULL;
+  const bool taken = kernels && ((const tf_bytes *)kernels)->length;
+  if (kernels) opw_tf.DeleteBuffer(kernels);
+  return taken;
+}
+
+static void define(const opw_tf_definition *op, int index, tf_status *status) {
+  tf_op_builder *builder = opw_tf.NewOpDefinitionBuilder(op->type);
+  for (int i = 0; i < op->inputs.count; i++)
+    opw_tf.OpDefinitionBuilderAddInput(builder, op->inputs.items[i]);
+  for (int i = 0; i < op->outputs.count; i++)
+    opw_tf.OpDefinitionBuilderAddOutput(builder, op->outputs.items[i]);
+  for (int i = 0; i < op->attrs.count; i++)
+    opw_tf.OpDefinitionBuilderAddAttr(builder, op->attrs.items[i]);
+  opw_tf.OpDefinitionBuilderSetShapeInferenceFunction(builder, opw_built.thunks[index].tensorflow);
+  opw_tf.RegisterOpDefinition(builder, status);
+  opw_tf.RegisterKernelBuilder(
+      op->type,
+      opw_tf.NewKernelBuilder(op->type, "CPU", opw_tf_create, opw_tf_compute, opw_tf_destroy),
+      status);
+}
+
+static void delete_status(void *status) { opw_tf.DeleteStatus(status); }
+
+static void define_all(opw_scope *scope, void *loader) {
+  static opw_claim own = {"TensorFlow"};
+  find_functions(scope, loader);
+  const opw_op *ops = opw_module_ops(scope->error);
+  const opw_claim *holder = NULL;
+  opw_scope_check(scope, ops ? opw_find_claim(own.host, &holder, scope->error) : OPW_FAILED);
+  if (holder) return;
+  tf_status *status = opw_tf.NewStatus();
+  opw_defer(scope, delete_status, status);
+  opw_tf_definition *definitions = OPW_NEW(scope, opw_tf_definition, opw_built.op_count);
+  for (int i = 0; i < opw_built.op_count; i++) {
+    definitions[i] = opw_tf_define(scope, ops[i].schema);
+    if (!is_taken(definitions[i].type, status)) continue;
+    opw_raise(scope, OPW_NOWHERE, "TensorFlow already has an op named %s; rename %s or its library",
+              definitions[i].type, ops[i].schema->name);
+  }
+  opw_scope_check(scope, opw_stake_claim(&own, &holder, scope->error));
+  for (int i = 0; i < opw_built.op_count && holder == &own; i++) define(&definitions[i], i, status);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+  void *framework = dlopen("libtensorflow_framework.so.2", RTLD_LAZY | RTLD_NOLOAD);
+  void *loader = framework || dlsym(RTLD_DEFAULT, "TF_NewStatus") ? open_loader() : NULL;
+  if (loader && dlsym(loader, "TF_NewKernelBuilder"))
+    outcome = opw_scope_once(define_all, loader, &failure);
+  dlerror(); /* what was not found is no error of whoever is loading this */
+}
+
+/* The path by which TensorFlow loaded the copy of this build that has the ops; NULL if none has. */
+OPW_EXPORT opw_status opwright_tensorflow_holder(const char **out_path, opw_error *error);
+opw_status opwright_tensorflow_holder(const char **out_path, opw_error *error) {
+  const opw_claim *holder = NULL;
+  if (outcome) return opw_error_set(error, OPW_FAILED, "%s", failure.message);
+  OPW_TRY(opw_find_claim("TensorFlow", &holder, error));
+  *out_path = holder ? holder->path : NULL;
+  return OPW_OK;
+}

@@ -1,0 +1,46 @@
+/* What the XLA adapter's files share. docs/jax.md has the form of a call. */
+#ifndef OPW_HOSTS_XLA_ADAPTER_H
+#define OPW_HOSTS_XLA_ADAPTER_H
+
+#include "hosts/module/module.h"
+#include "hosts/xla/abi.h"
+#include "runtime/call.h"
+
+typedef struct {
+  const opw_schema *schema;
+  const xla_frame *frame;
+  opw_error *error;
+  const char *kinds;
+  const int64_t *counts; /* as opw_group_operands takes them */
+  opw_value widened;     /* the positions of operands that stand for their 64-bit types */
+  int made;
+  struct opw_xla_staged *staged;
+  opw_workspace memory;
+} opw_xla_call;
+
+static inline opw_dtype opw_xla_dtype(int type) {
+#define OPW_XLA_CASE(ours, name, number) \
+  case number: return ours;
+  switch (type) {
+    OPW_XLA_TYPES(OPW_XLA_CASE)
+    default: return OPW_UNKNOWN_TYPE;
+  }
+}
+
+static inline opw_tensor opw_xla_view(const xla_buffer *buffer) {
+  return (opw_tensor){buffer->data, buffer->dims, NULL, (int32_t)buffer->rank,
+                      opw_xla_dtype(buffer->dtype)};
+}
+
+/* Fills the attributes among `args`, and those of the call's own. */
+opw_status opw_xla_read_attrs(opw_xla_call *call, opw_value *args);
+
+/* Without x64 JAX has no 64-bit arrays, so the 32-bit ones stand for them. */
+opw_status opw_xla_widen(opw_xla_call *call, opw_tensor *operand);
+
+/* An opw_host's `allocate`. A result that is not just like its buffer is staged. */
+opw_status opw_xla_allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error);
+/* Moves what was staged to its buffer, and writes the chosen sizes after the results. */
+opw_status opw_xla_deliver(opw_xla_call *call, const int64_t *chosen);
+
+#endif

@@ -1,0 +1,112 @@
+/* XLA fixes every result's type and shape before the call, and checks neither against the handler.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "hosts/xla/adapter.h"
+#include "runtime/layout.h"
+#include "schema/elements.h"
+#include "schema/refuse.h"
+
+struct opw_xla_staged {
+  struct opw_xla_staged *next;
+  opw_tensor tensor, buffer;
+  int64_t shape[];
+};
+
+static opw_dtype wider(opw_dtype dtype) {
+  if (dtype == OPW_I32) return OPW_I64;
+  if (dtype == OPW_U32) return OPW_U64;
+  return dtype == OPW_F32 ? OPW_F64 : dtype;
+}
+
+/* Replaces a dense tensor by a copy of another type. */
+static opw_status convert(opw_xla_call *call, opw_tensor *tensor, opw_dtype dtype) {
+  const opw_tensor from = *tensor;
+  const int64_t count = opw_elements(&from);
+  tensor->dtype = dtype;
+  tensor->data = opw_workspace_add(&call->memory, (size_t)count * opw_dtype_size(dtype));
+  if (!tensor->data) return opw_no_memory(call->error);
+  int64_t least = INT64_MIN;
+  int64_t most = INT64_MAX;
+  if (!opw_dtype_is_real(dtype)) opw_integer_limits(dtype, &least, &most);
+  for (int64_t i = 0; i < count; i++) {
+    opw_slot value;
+    opw_read_elements(&from, i, 1, &value);
+    opw_write_element(tensor, i, value);
+    if (value.integer >= least && value.integer <= most) continue;
+    return opw_error_set(call->error, OPW_FAILED,
+                         "%s: the result %" PRId64 " does not fit in %s; turn on jax_enable_x64",
+                         call->schema->name, value.integer, opw_dtype_name(dtype));
+  }
+  return OPW_OK;
+}
+
+opw_status opw_xla_widen(opw_xla_call *call, opw_tensor *operand) {
+  return wider(operand->dtype) == operand->dtype ? OPW_OK
+                                                 : convert(call, operand, wider(operand->dtype));
+}
+
+static bool has_room(const opw_tensor *buffer, const opw_tensor *tensor, bool padded) {
+  if (buffer->dtype != tensor->dtype && wider(buffer->dtype) != tensor->dtype) return false;
+  if (!padded || buffer->rank != tensor->rank) return opw_same_shape(buffer, tensor);
+  for (int i = 0; i < tensor->rank; i++) {
+    if (tensor->shape[i] > buffer->shape[i]) return false;
+  }
+  return true;
+}
+
+opw_status opw_xla_allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
+  opw_xla_call *call = self;
+  call->made++;
+  if (result.position >= call->frame->rets.size) return OPW_OK;
+  const opw_tensor buffer = opw_xla_view(call->frame->rets.args[result.position]);
+  if (buffer.dtype == tensor->dtype && opw_same_shape(&buffer, tensor)) {
+    tensor->data = buffer.data;
+    return OPW_OK;
+  }
+  const opw_operand *operand = opw_result_operand(call->schema, result.operand);
+  if (!has_room(&buffer, tensor, operand->reads & call->schema->chosen)) {
+    opw_error_set(error, OPW_INVALID, "%s: result %d, for %s, was declared otherwise, but is %s",
+                  call->schema->name, result.position, operand->entry->name,
+                  opw_dtype_name(tensor->dtype));
+    opw_error_add_sizes(error, tensor->shape, tensor->rank);
+    return OPW_INVALID;
+  }
+  struct opw_xla_staged *staged =
+      opw_workspace_add(&call->memory, sizeof *staged + (size_t)tensor->rank * sizeof(int64_t));
+  tensor->data = opw_workspace_add(&call->memory,
+                                   (size_t)opw_elements(tensor) * opw_dtype_size(tensor->dtype));
+  if (!staged || !tensor->data) return opw_no_memory(error);
+  *staged = (struct opw_xla_staged){call->staged, *tensor, buffer};
+  for (int i = 0; i < tensor->rank; i++) staged->shape[i] = tensor->shape[i];
+  staged->tensor.shape = staged->shape;
+  call->staged = staged;
+  return OPW_OK;
+}
+
+opw_status opw_xla_deliver(opw_xla_call *call, const int64_t *chosen) {
+  const int size_count = __builtin_popcountll(call->schema->chosen);
+  if (call->made + size_count != call->frame->rets.size) {
+    return opw_error_set(call->error, OPW_INVALID,
+                         "%s: this call gives %d results, but %" PRId64 " were declared",
+                         call->schema->name, call->made + size_count, call->frame->rets.size);
+  }
+  for (int i = 0; i < size_count; i++) {
+    opw_tensor size = {.dtype = OPW_I64};
+    OPW_TRY(opw_xla_allocate(call, (opw_result){0, call->made}, &size, call->error));
+    if (size.data) *(int64_t *)size.data = chosen[i];
+  }
+  for (struct opw_xla_staged *staged = call->staged; staged; staged = staged->next) {
+    opw_tensor *tensor = &staged->tensor;
+    const opw_tensor *buffer = &staged->buffer;
+    if (tensor->dtype != buffer->dtype) OPW_TRY(convert(call, tensor, buffer->dtype));
+    if (!opw_elements(buffer)) continue;
+    memset(buffer->data, 0, (size_t)opw_elements(buffer) * opw_dtype_size(buffer->dtype));
+    int64_t strides[OPW_MAX_RANK];
+    opw_dense_strides(buffer->rank, buffer->shape, strides);
+    opw_tensor_copy(
+        &(opw_tensor){buffer->data, tensor->shape, strides, tensor->rank, tensor->dtype}, tensor);
+  }
+  return OPW_OK;
+}

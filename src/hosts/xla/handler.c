@@ -1,0 +1,98 @@
+/* One call from XLA. The Python package registers each operator's handler with JAX. */
+#include "hosts/xla/adapter.h"
+#include "runtime/threads.h"
+
+OPW_EXPORT opw_xla_thunk *opwright_xla_handler(int op);
+opw_xla_thunk *opwright_xla_handler(int op) { return opw_built.thunks[op].xla; }
+
+/* At registration XLA asks which version the handler speaks. The layouts here are in every one so
+ * far, and older hosts, which show no `api` in that call, take only 0.1. */
+static bool answer_handshake(const xla_frame *frame) {
+  for (const xla_extension *extension = frame->extension_start; extension;
+       extension = extension->next) {
+    if (extension->type != OPW_XLA_METADATA) continue;
+    xla_metadata *metadata = ((const xla_handshake *)extension)->metadata;
+    const bool says_its_own = frame->api && frame->api->api_version.major_version == 0;
+    metadata->api_version = (xla_version){sizeof(xla_version), NULL, 0,
+                                          says_its_own ? frame->api->api_version.minor_version : 1};
+    metadata->traits = 0;
+    return true;
+  }
+  return false;
+}
+
+static bool succeeded(const xla_frame *frame, void *failure) {
+  if (failure)
+    frame->api->XLA_FFI_Error_Destroy(
+        &(xla_error_destroy){sizeof(xla_error_destroy), NULL, failure});
+  return !failure;
+}
+
+static bool schedule(void *self, void work(void *), void *data) {
+  const xla_frame *frame = self;
+  return succeeded(frame, frame->api->XLA_FFI_ThreadPool_Schedule(
+                              &(xla_schedule){sizeof(xla_schedule), NULL, frame->ctx, work, data}));
+}
+
+static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *job) {
+  const xla_frame *frame = self;
+  int64_t threads = 1;
+  succeeded(frame, frame->api->XLA_FFI_ThreadPool_NumThreads(
+                       &(xla_thread_count){sizeof(xla_thread_count), NULL, frame->ctx, &threads}));
+  opw_share_work(schedule, self, threads, count, task, job);
+  return OPW_OK;
+}
+
+static opw_status execute(opw_xla_call *call, const opw_op *op) {
+  const xla_buffers *operands = &call->frame->args;
+  opw_value args[OPW_MAX_ARGUMENTS];
+  OPW_TRY(opw_xla_read_attrs(call, args));
+  opw_value *row = opw_workspace_add(&call->memory, (size_t)operands->size * sizeof *row);
+  if (!row) return opw_no_memory(call->error);
+  for (int64_t i = 0; i < operands->size; i++)
+    row[i] = opw_tensor_value(opw_xla_view(operands->args[i]));
+  for (int64_t i = 0; i < call->widened.list.count; i++) {
+    const int64_t position = call->widened.list.ints[i];
+    if (position >= 0 && position < operands->size)
+      OPW_TRY(opw_xla_widen(call, &row[position].tensor));
+  }
+  OPW_TRY(
+      opw_group_operands(op->schema, row, (int)operands->size, call->counts, args, call->error));
+  int64_t chosen[OPW_MAX_NAMES];
+  const opw_host host = {call,
+                         opw_xla_allocate,
+                         .kinds = call->kinds,
+                         .pool = {(void *)call->frame, parallel_for},
+                         .chosen = chosen,
+                         .functional = true};
+  OPW_TRY(opw_call(op, args, &host, call->error));
+  return opw_xla_deliver(call, chosen);
+}
+
+void *opw_xla_handle(int index, void *call_frame) {
+  const xla_frame *frame = call_frame;
+  if (answer_handshake(frame) || frame->stage != OPW_XLA_EXECUTE) return NULL;
+  opw_error error;
+  const opw_op *ops = opw_module_ops(&error);
+  opw_status status = OPW_FAILED;
+  if (ops) {
+    opw_xla_call call;
+    call.schema = ops[index].schema;
+    call.frame = frame;
+    call.error = &error;
+    call.kinds = NULL;
+    call.counts = NULL;
+    call.widened.list.count = call.made = 0;
+    call.staged = NULL;
+    opw_workspace_open(&call.memory);
+    const uint64_t mode = opw_keep_subnormals();
+    status = execute(&call, &ops[index]);
+    opw_restore_subnormals(mode);
+    opw_workspace_close(&call.memory);
+  }
+  if (status == OPW_OK) return NULL;
+  const int other = status == OPW_INVALID ? OPW_XLA_INVALID_ARGUMENT : OPW_XLA_UNKNOWN;
+  return frame->api->XLA_FFI_Error_Create(
+      &(xla_error_create){sizeof(xla_error_create), NULL, error.message,
+                          status == OPW_NO_MEMORY ? OPW_XLA_RESOURCE_EXHAUSTED : other});
+}

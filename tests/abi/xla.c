@@ -1,0 +1,39 @@
+#include <xla/ffi/api/c_api.h>
+
+#include "check.h"
+#include "hosts/xla/abi.h"
+
+#define TYPE(ours, name, number) EQUAL(number, XLA_FFI_DataType_##name)
+OPW_XLA_TYPES(TYPE)
+
+#define ONE(ours, theirs, a) SAME_PLACE(xla_##ours, XLA_FFI_##theirs, a)
+#define TWO(ours, theirs, a, b) ONE(ours, theirs, a) ONE(ours, theirs, b)
+#define FOUR(ours, theirs, a, b, c, d) TWO(ours, theirs, a, b) TWO(ours, theirs, c, d)
+/* clang-format off */
+TWO(extension, Extension_Base, type, next)
+TWO(version, Api_Version, major_version, minor_version)
+TWO(metadata, Metadata, api_version, traits)
+ONE(handshake, Metadata_Extension, metadata)
+FOUR(buffer, Buffer, dtype, data, rank, dims)
+TWO(buffers, Args, size, args) ONE(buffers, Rets, size)
+EQUAL(offsetof(xla_buffers, args), offsetof(XLA_FFI_Rets, rets))
+TWO(text, ByteSpan, ptr, len)
+TWO(scalar, Scalar, dtype, value)
+TWO(array, Array, dtype, size) ONE(array, Array, data)
+FOUR(attrs, Attrs, size, types, names, attrs)
+TWO(error_create, Error_Create_Args, message, errc)
+ONE(error_destroy, Error_Destroy_Args, error)
+FOUR(schedule, ThreadPool_Schedule_Args, struct_size, ctx, task, data)
+TWO(thread_count, ThreadPool_NumThreads_Args, ctx, num_threads)
+ONE(api, Api, api_version)
+FOUR(api, Api, XLA_FFI_Error_Create, XLA_FFI_Error_Destroy, XLA_FFI_ThreadPool_Schedule, XLA_FFI_ThreadPool_NumThreads)
+FOUR(frame, CallFrame, extension_start, api, ctx, stage)
+TWO(frame, CallFrame, args, rets) ONE(frame, CallFrame, attrs)
+
+EQUAL(OPW_XLA_METADATA, XLA_FFI_Extension_Metadata)
+EQUAL(OPW_XLA_EXECUTE, XLA_FFI_ExecutionStage_EXECUTE)
+EQUAL(OPW_XLA_ARRAY, XLA_FFI_AttrType_ARRAY) EQUAL(OPW_XLA_SCALAR, XLA_FFI_AttrType_SCALAR)
+EQUAL(OPW_XLA_STRING, XLA_FFI_AttrType_STRING) EQUAL(OPW_XLA_UNKNOWN, XLA_FFI_Error_Code_UNKNOWN)
+EQUAL(OPW_XLA_INVALID_ARGUMENT, XLA_FFI_Error_Code_INVALID_ARGUMENT)
+EQUAL(OPW_XLA_RESOURCE_EXHAUSTED, XLA_FFI_Error_Code_RESOURCE_EXHAUSTED)
+    /* clang-format on */

@@ -1,0 +1,14 @@
+import numpy as np
+import tensorflow as tf
+
+import opwright.tensorflow
+from hosts.common import PythonHost
+
+
+class Host(PythonHost):
+    module, in_place = opwright.tensorflow, False
+    take = staticmethod(tf.constant)
+
+    @staticmethod
+    def give(tensor):
+        return np.asarray(tensor.numpy())

@@ -1,0 +1,40 @@
+"""Our declarations of each host's ABI, against its real headers."""
+
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from support import ROOT, run
+
+
+def headers_of(package):
+    if package != "onnxruntime":
+        return Path(find_spec(package).submodule_search_locations[0], "include")
+    found = list(ROOT.glob("build/onnxruntime/include/**/onnxruntime_c_api.h"))
+    if not found and "CI" not in os.environ:
+        pytest.skip("its wheel has no header; `make onnxruntime-headers` gets one with micromamba")
+    return found[0].parent
+
+
+@pytest.mark.parametrize(
+    ("source", "package", "right", "wrong"),
+    [
+        ("torch.cpp", "torch", "torch_delete_list, int32_t", "torch_delete_list, void"),
+        ("onnxruntime.c", "onnxruntime", "X(93,", "X(94,"),
+        ("tensorflow.c", "tensorflow", "X(Dim, int64_t", "X(Dim, int"),
+        ("xla.c", "jaxlib", "others[8]", "others[7]"),
+    ],
+)
+def test_declarations_agree_and_a_mistake_would_show(tmp_path, source, package, right, wrong):
+    folder = f"hosts/{Path(source).stem}"
+    ours = Path(shutil.copytree(ROOT / "src" / folder, tmp_path / folder), "abi.h")
+    includes = [
+        f"-I{path}" for path in (tmp_path, ROOT / "src", ROOT / "include", headers_of(package))
+    ]
+    standard = ["-std=c++20"] if source.endswith(".cpp") else []
+    check = ["cc", "-fsyntax-only", *standard, *includes, ROOT / "tests/abi" / source]
+    run(*check)
+    ours.write_text(ours.read_text().replace(right, wrong))
+    assert "static assertion failed" in run(*check, status=1).stderr

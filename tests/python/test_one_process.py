@@ -1,0 +1,79 @@
+"""Every framework in one process, with copies, older builds and rebuilds of a library."""
+
+import shutil
+
+import pytest
+from support import INSTALLED, ROOT, build, constant_project, python
+
+CALLS = """
+    import importlib, os, subprocess, sys
+    import numpy as np
+
+    def call(host, path, op="f", *more):
+        x = np.ones((1, 1) if more else 1, "f4")
+        if host != "onnxruntime":
+            take = importlib.import_module("torch").tensor if host == "torch" else np.asarray
+            ops = importlib.import_module(f"opwright.{host}").load(path)
+            return np.asarray(getattr(ops, op)(take(x), *map(take, more))).item()
+        from hosts.in_onnxruntime import session
+        from hosts.nodes import helper, model_of
+        feeds, domain = dict(zip("xp", (x, *more))), "frozen" if more else "constant"
+        ports = [helper.make_tensor_value_info(k, 7 if k == "p" else 1, v.shape) for k, v in feeds.items()]
+        node = helper.make_node(op, list(feeds), ["y"], domain=domain)
+        model = model_of([node], ports, [helper.make_empty_tensor_value_info("y")], domain)
+        return session(model, path).run(None, feeds)[0].item()
+"""
+HOSTS = ["torch", "tensorflow", "onnxruntime", "jax", "numpy"]
+IN_TESTS = {"PYTHONPATH": str(ROOT / "tests/python")}
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_any_order_with_a_copy_and_an_older_library(tmp_path, first):
+    library = build(constant_project(tmp_path, 5))
+    order = HOSTS[first:] + HOSTS[:first]
+    source = f"""{CALLS}
+    for host in {order[::-1] * (first % 2)}:
+        importlib.import_module(host)
+    for host in {order}:
+        print(*(call(host, path) for path in sys.argv[1:4]), call(host, sys.argv[4], "shift", np.int64([0])))
+    """
+    paths = (
+        library,
+        library,
+        shutil.copy(library, tmp_path / "copy.so"),
+        ROOT / "tests/fixtures/format1/libfrozen.so",
+    )
+    assert python(source, *paths, env=IN_TESTS) == "5.0 5.0 5.0 2.0\n" * 5
+
+
+def test_a_rebuilt_library_works_or_says_to_restart(tmp_path):
+    library = build(constant_project(tmp_path, 5))
+    source = f"""{CALLS}
+    print(*(call(host, sys.argv[1]) for host in {HOSTS}))
+    kernel = open("kernels/f.c").read()
+    open("kernels/f.c", "w").write(kernel.replace("= 5", "= 6"))
+    subprocess.run([sys.argv[2], "build"], check=True, stdout=subprocess.DEVNULL)
+    for host in {HOSTS}:
+        try:
+            print(call(host, sys.argv[1]))
+        except RuntimeError as error:
+            print("restart the process" in str(error))
+    """
+    printed = python(source, library, INSTALLED, cwd=tmp_path, env=IN_TESTS)
+    assert printed == "5.0 5.0 5.0 5.0 5.0\nTrue\nTrue\n6.0\n6.0\n6.0\n"
+
+
+@pytest.mark.parametrize(
+    ("host", "message"),
+    [("torch", "PyTorch 2.10"), ("tensorflow", "TensorFlow 2.16"), ("jax", "JAX 0.5")],
+)
+def test_an_old_host_is_told_both_versions(host, message):
+    source = f"""
+        import sys, types
+        sys.modules["{host}"] = types.SimpleNamespace(__version__="0.4.38")
+        try:
+            import opwright.{host}
+        except ImportError as error:
+            print(error, sorted({{"torch", "tensorflow", "jax"}} & set(sys.modules)))
+    """
+    assert python(source) == f"opwright needs {message} or later, and this is 0.4.38 ['{host}']\n"

@@ -14,7 +14,7 @@ setup: .venv/bin/opwright
 	scripts/install-system-packages apt-packages.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
-	.venv/bin/uv pip install --quiet --python .venv -r requirements-dev.txt
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv -r requirements-dev.txt
 	touch $@
 
 .venv/bin/opwright: .venv/packages pyproject.toml CMakeLists.txt $(shell find cmake include src python -name __pycache__ -prune -o -type f -print)

@@ -259,7 +259,9 @@ static opw_status backwards(void *self, int64_t count, opw_task *task, void *job
 
 TEST(dlpack_with_the_callers_allocator_and_pool) {
   enum { COUNT = 1 << 18 };
-  static float data[2 * COUNT + 1] = {[1] = 1, [2 * COUNT - 1] = 4};
+  static float data[2 * COUNT + 1]; /* a sparse initialiser this long hangs clang-tidy 14 */
+  data[1] = 1;
+  data[2 * COUNT - 1] = 4;
   const DLTensor x = {data,           {kDLCPU, 0},  1, {kDLFloat, 32, 1}, (int64_t[]){COUNT},
                       (int64_t[]){2}, sizeof(float)};
   const opw_request request = {OPW_VALUES(opw_from_dlpack(&x)),

@@ -11,6 +11,7 @@ enum { THREADS = 4, ROUNDS = 200, LARGE = 1 << 17 };
 static opw_registry *registry;
 static opw_graph *shared_graph;
 static char body[1024];
+static float large[LARGE];
 static char names[THREADS][ROUNDS][24];
 static atomic_int faults, contested_wins;
 
@@ -28,7 +29,6 @@ static void expect_last(opw_status status, const opw_results *results, float wan
 
 static void *work(void *data) {
   char(*own)[24] = data;
-  static float large[LARGE] = {[LARGE - 1] = 1};
   opw_error failure;
   opw_results r;
   faults += opw_load_library(registry, FROZEN_LIBRARY, &failure) != OPW_OK;
@@ -57,6 +57,7 @@ static void *work(void *data) {
 }
 
 TEST(everything_at_once) {
+  large[LARGE - 1] = 1;
   registry = opw_registry_new();
   OK(opw_register(registry, &scale_descriptor, &error) ||
      opw_register(registry, &group_descriptor, &error));

@@ -32,7 +32,9 @@ def python_with(host, release):
         ["uv", "venv", "-q", "--allow-existing", "-p", sys.executable, folder], check=True
     )
     packages = [f"{host}=={release}", *VERSIONS[host][2], *SUITE]
-    subprocess.run(["uv", "pip", "install", "-q", "-p", folder, *packages], check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", folder, *packages], check=True
+    )
     return folder / "bin/python"
 
 

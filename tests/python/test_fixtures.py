@@ -74,6 +74,30 @@ def test_a_saved_module_runs(tmp_path):
     assert python(source, library, FROZEN / "traced.pt") == "[[6.0, 2.0]]\n"
 
 
+def test_a_tensorflow_graph_runs(tmp_path):
+    source = """
+        import sys, tensorflow as tf
+        tf.load_op_library(sys.argv[1])
+        saved = tf.compat.v1.GraphDef.FromString(open(sys.argv[2], "rb").read())
+        run = tf.function(lambda x: tf.graph_util.import_graph_def(saved, {"x": x}, ["y:0"]))
+        print(run(tf.constant([[1.0, 2, 3]]))[0].numpy().tolist())
+    """
+    library = build(shutil.copytree(FROZEN, tmp_path / "copy"))
+    assert python(source, library, FROZEN / "tensorflow.pb") == "[[9.0, 3.0]]\n"
+
+
+def test_an_xla_call_runs(tmp_path):
+    source = """
+        import sys, jax, numpy as np, opwright.jax
+        opwright.jax.load(sys.argv[1])
+        call = jax.ffi.ffi_call("frozen::shift", jax.ShapeDtypeStruct((1, 2), np.float32))
+        named = {"opw_counts": np.int64([1, 1, 0, 0, 0, 0]), "opw_widen": np.int64([1])}
+        print(call(np.float32([[1, 2, 3]]), np.int32([2, 0]), scale=np.float64(3), **named).tolist())
+    """
+    library = build(shutil.copytree(FROZEN, tmp_path / "copy"))
+    assert python(source, library) == "[[9.0, 3.0]]\n"
+
+
 def test_the_librarys_callbacks_run_in_this_runtime():
     with pytest.raises(Exception, match="group: 3 is too many"):
         host("run", LIBRARY)("group", X, X, X, body=three_inputs())

@@ -118,6 +118,8 @@ def test_shard_map_with_a_shared_weight(notation):
         sharded = jax.shard_map(lambda x, s: ops.affine(x, s, gain=2), mesh=mesh, in_specs=(P("d"), P()), out_specs=P("d"))
         x, s = jnp.arange(8.0).reshape(4, 2), jnp.ones(2)
         print(sharded(x, s)[3], jax.jit(jax.grad(lambda s: sharded(x, s).sum()))(s))
+        total = lambda x, s: jax.lax.psum(ops.affine(x, s).sum(), "d")
+        print(jax.shard_map(total, mesh=mesh, in_specs=(P("d"), P()), out_specs=P())(x, s))
     """
     two = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
-    assert python(source, notation, env=two) == "[12. 14.] [24. 32.]\n"
+    assert python(source, notation, env=two) == "[12. 14.] [24. 32.]\n28.0\n"

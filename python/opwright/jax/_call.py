@@ -14,6 +14,7 @@ from opwright._errors import Error
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter
 from opwright._results import flat, regrouped, spread_any
+from opwright.jax._devices import varying_like
 from opwright.jax._plan import Plan, is_operand, plan_call
 
 
@@ -38,25 +39,6 @@ def _carried(parameter: Parameter, value: Any) -> Any:
     )
 
 
-def _alike_across_devices(operands: list[Any]) -> list[Any]:
-    """Under shard_map, what is shared must be marked as varying before it meets what is, so that JAX
-    sums its gradient over the devices."""
-    varying: list[frozenset[Any]] = [
-        getattr(jax.typeof(x), "vma", frozenset()) if hasattr(jax, "typeof") else frozenset()
-        for x in operands
-    ]
-    every: frozenset[Any] = frozenset().union(*varying)
-    mark = (
-        functools.partial(jax.lax.pcast, to="varying")
-        if hasattr(jax.lax, "pcast")
-        else getattr(jax.lax, "pvary", None)
-    )
-    return [
-        mark(x, tuple(every - own)) if mark and every - own else x
-        for x, own in zip(operands, varying, strict=True)
-    ]
-
-
 def _call(prefix: str, op: Operator, arguments: Sequence[Any]) -> tuple[Plan, Sequence[Any]]:
     given = list(arguments)
     if op.takes_any:
@@ -68,7 +50,7 @@ def _call(prefix: str, op: Operator, arguments: Sequence[Any]) -> tuple[Plan, Se
     plan, operands = plan_call(
         prefix, op, [_carried(p, v) for p, v in zip(op.carried, given, strict=True)]
     )
-    return plan, _compiled(plan)(*_alike_across_devices(operands))
+    return plan, _compiled(plan)(*varying_like(operands, operands))
 
 
 def _groups(plan: Plan, results: Sequence[Any]) -> list[Any]:
@@ -135,7 +117,7 @@ def _backward(plan: Plan, saved: Any, incoming: Sequence[Any]) -> tuple[Any, ...
 def _compiled(plan: Plan) -> Any:
     @jax.custom_vjp
     def run(*operands: Any) -> Any:
-        return tuple(plan.run(*operands))
+        return varying_like(plan.run(*operands), operands)
 
     def forward(*primals: Any) -> Any:
         operands = [primal.value for primal in primals]

@@ -75,9 +75,19 @@ def _define(op: Operator, tf_op: Op) -> Function:
     tensors = " and ".join(f"_type({{{i}}}) is _Eager" for i in range(len(op.inputs)))
     named = [f"{tf_op.keyword(p)}={{{i}}}" for i, p in enumerate(op.attrs, len(op.inputs))]
     body = (
-        f"if {tensors} and not _unread and _eager(): return _raw({{inputs}}{', '.join(named)})\n"
+        f"if {tensors} and not _unread and _eager():\n"
+        f"    try: return _raw({{inputs}}{', '.join(named)})\n"
+        "    except _Invalid: _checked(({arguments})); raise\n"  # ours names the operand
         "return _general({arguments})"
     )
-    helpers = {"_general": general, "_unread": unread, "_raw": tf_op.raw, "_type": type}
-    eager = {"_Eager": tf.__internal__.EagerTensor, "_eager": tf.executing_eagerly}
-    return define_function(op, body, helpers | eager)
+    helpers = {
+        "_general": general,
+        "_unread": unread,
+        "_raw": tf_op.raw,
+        "_checked": tf_op.checked,
+        "_type": type,
+        "_Eager": tf.__internal__.EagerTensor,
+        "_eager": tf.executing_eagerly,
+        "_Invalid": (tf.errors.InvalidArgumentError, tf.errors.NotFoundError),
+    }
+    return define_function(op, body, helpers)

@@ -129,15 +129,20 @@ class Op:
                 named[variable] = DTYPES[views[0].dtype]
         return named
 
-    def call(self, arguments: Sequence[Any]) -> tuple[list[Any], str]:
-        """One group for each result, and the kinds of those of `any`."""
-        op, given = self.op, self._carried(arguments)
+    def checked(self, arguments: Sequence[Any]) -> tuple[list[Any], Results]:
+        """The values that the operator carries, and what they give."""
+        given = self._carried(arguments)
         try:
-            inferred = _symbolic.check(op, [_view(value) for value in given])
+            return given, _symbolic.check(self.op, [_view(value) for value in given])
         except Refused as refusal:
             if not tf.executing_eagerly():
                 raise  # a ValueError, as TensorFlow's own shape errors are
             raise tf.errors.InvalidArgumentError(None, None, str(refusal)) from None
+
+    def call(self, arguments: Sequence[Any]) -> tuple[list[Any], str]:
+        """One group for each result, and the kinds of those of `any`."""
+        op = self.op
+        given, inferred = self.checked(arguments)
         operands = [
             flat([given[i]]) * (given[i] is not None) if op.parameters[i].optional else given[i]
             for i in self.operands

@@ -40,7 +40,7 @@ class PythonHost:
     def run(self, name, inputs, attrs):
         return flat(getattr(self.ops, name)(*inputs, **attrs))
 
-    def __call__(self, name, *inputs, _results=None, **attrs):
+    def __call__(self, name, /, *inputs, _results=None, **attrs):
         given = self.carry(list(inputs))
         attrs = {k: self.take(v) if isinstance(v, np.ndarray) else v for k, v in attrs.items()}
         results = self.run(name, given, attrs)

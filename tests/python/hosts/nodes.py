@@ -28,7 +28,7 @@ class OnnxHost:
     def __init__(self, library):
         self.library = library
 
-    def __call__(self, name, *inputs, _results=None, **attrs):
+    def __call__(self, name, /, *inputs, _results=None, **attrs):
         op, domain = signature(self.library, name), describe(self.library)["library"]
         count = _results or len(op["outputs"]) + sum(entry["mut"] for entry in op["inputs"])
         inputs = flat(inputs)

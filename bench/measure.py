@@ -49,7 +49,7 @@ def compile_peer(name, *flags):
 
 
 def per_node(chain, kinds, long, number, rounds):
-    """Microseconds for a node: a chain of `long`, less a chain of 1. `chain` gives what runs one."""
+    """Microseconds for a node: a chain of `long`, less one of 1. `chain` gives what runs one."""
     best = race(
         {(name, n): chain(kind, n) for name, kind in kinds.items() for n in (1, long)},
         number,

@@ -1,6 +1,6 @@
 """Builds the operator in this folder and the bundled ones, trains a small model with them in
-PyTorch, and serves it from ONNX Runtime with the same library files. Then it compares one file's values
-and gradients in PyTorch, TensorFlow and JAX."""
+PyTorch, and serves it from ONNX Runtime with the same library files. Then it compares one file's
+values and gradients in PyTorch, TensorFlow and JAX."""
 
 import logging
 import subprocess
@@ -109,5 +109,6 @@ for name, host in (
     results = host(*arrays)
     assert all(map(np.array_equal, results, wanted)), f"{name} disagrees"
     print(
-        f"{libraries[0].name} in {name}: PyTorch's values{' and gradients' * (len(results) > 1)}, bit for bit"
+        f"{libraries[0].name} in {name}: PyTorch's values"
+        f"{' and gradients' * (len(results) > 1)}, bit for bit"
     )

@@ -28,7 +28,8 @@ def repository(tmp_path_factory):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("CMakeLists.txt", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, folder)
-    commit = "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm all"
+    author = "-c user.name=test -c user.email=test@localhost"
+    commit = f"git init -q && git add . && git {author} commit -qm all"
     run("sh", "-c", commit, cwd=folder)
     return folder
 
@@ -83,7 +84,10 @@ def test_a_packed_wheel_needs_only_pip_and_one_import(tmp_path):
     assert re.fullmatch(r"my_ops-1\.2\.0-py3-none-linux_\w+\.whl", wheel.name)
     tools, packages = environment_with(tmp_path, wheel)
     assert packages == ["my_ops", "numpy"]
-    call = "import numpy, pickle; from my_ops.numpy import f; print(pickle.loads(pickle.dumps(f))(numpy.ones(1, 'f4')))"
+    call = (
+        "import numpy, pickle; from my_ops.numpy import f;"
+        "print(pickle.loads(pickle.dumps(f))(numpy.ones(1, 'f4')))"
+    )
     assert run(tools / "python", "-c", call, cwd="/").stdout == "[9.]\n"
 
 
@@ -108,10 +112,12 @@ def test_a_packed_wheel_serves_every_framework_beside_opwright(unpacked):
     source = """
         import jax, numpy as np, tensorflow as tf, torch, notation, opwright.torch
         x = torch.ones(1, requires_grad=True)
-        torch.compile(lambda x: notation.torch.affine(x, gain=2), fullgraph=True, backend="aot_eager")(x).backward()
+        doubled = lambda x: notation.torch.affine(x, gain=2)
+        torch.compile(doubled, fullgraph=True, backend="aot_eager")(x).backward()
         print(x.grad.item(), opwright.torch.load(notation.library).copy(x).item())
         print(jax.grad(lambda x: notation.jax.affine(x, gain=3)[0])(np.ones(1, "f4")))
-        print(notation.tensorflow.affine(tf.ones(1), gain=4).numpy(), notation.numpy.bump.__doc__[:6])
+        print(notation.tensorflow.affine(tf.ones(1), gain=4).numpy(), end=" ")
+        print(notation.numpy.bump.__doc__[:6])
     """
     assert (
         python(source, cwd=unpacked, env={"PYTHONDONTWRITEBYTECODE": "1"})

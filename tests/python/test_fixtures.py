@@ -92,7 +92,8 @@ def test_an_xla_call_runs(tmp_path):
         opwright.jax.load(sys.argv[1])
         call = jax.ffi.ffi_call("frozen::shift", jax.ShapeDtypeStruct((1, 2), np.float32))
         named = {"opw_counts": np.int64([1, 1, 0, 0, 0, 0]), "opw_widen": np.int64([1])}
-        print(call(np.float32([[1, 2, 3]]), np.int32([2, 0]), scale=np.float64(3), **named).tolist())
+        y = call(np.float32([[1, 2, 3]]), np.int32([2, 0]), scale=np.float64(3), **named)
+        print(y.tolist())
     """
     library = build(shutil.copytree(FROZEN, tmp_path / "copy"))
     assert python(source, library) == "[[9.0, 3.0]]\n"

@@ -115,7 +115,8 @@ def test_shard_map_with_a_shared_weight(notation):
         from jax.sharding import Mesh, PartitionSpec as P
         ops = opwright.jax.load(sys.argv[1])
         mesh = Mesh(jax.devices(), ["d"])
-        sharded = jax.shard_map(lambda x, s: ops.affine(x, s, gain=2), mesh=mesh, in_specs=(P("d"), P()), out_specs=P("d"))
+        doubled = lambda x, s: ops.affine(x, s, gain=2)
+        sharded = jax.shard_map(doubled, mesh=mesh, in_specs=(P("d"), P()), out_specs=P("d"))
         x, s = jnp.arange(8.0).reshape(4, 2), jnp.ones(2)
         print(sharded(x, s)[3], jax.jit(jax.grad(lambda s: sharded(x, s).sum()))(s))
         total = lambda x, s: jax.lax.psum(ops.affine(x, s).sum(), "d")

@@ -18,7 +18,8 @@ CALLS = """
         from hosts.in_onnxruntime import session
         from hosts.nodes import helper, model_of
         feeds, domain = dict(zip("xp", (x, *more))), "frozen" if more else "constant"
-        ports = [helper.make_tensor_value_info(k, 7 if k == "p" else 1, v.shape) for k, v in feeds.items()]
+        types = {"x": 1, "p": 7}
+        ports = [helper.make_tensor_value_info(k, types[k], v.shape) for k, v in feeds.items()]
         node = helper.make_node(op, list(feeds), ["y"], domain=domain)
         model = model_of([node], ports, [helper.make_empty_tensor_value_info("y")], domain)
         return session(model, path).run(None, feeds)[0].item()
@@ -35,7 +36,8 @@ def test_any_order_with_a_copy_and_an_older_library(tmp_path, first):
     for host in {order[::-1] * (first % 2)}:
         importlib.import_module(host)
     for host in {order}:
-        print(*(call(host, path) for path in sys.argv[1:4]), call(host, sys.argv[4], "shift", np.int64([0])))
+        constants = [call(host, path) for path in sys.argv[1:4]]
+        print(*constants, call(host, sys.argv[4], "shift", np.int64([0])))
     """
     paths = (
         library,

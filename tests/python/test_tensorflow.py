@@ -38,8 +38,10 @@ def test_the_library_needs_no_python_layer(notation):
     source = """
         import sys, tensorflow as tf
         raw = tf.load_op_library(sys.argv[1])
-        print(raw.notation_pool([[1.0, 2, 3]], width=2).numpy(), raw.notation_axpy([1.0], [2.0]).numpy())
-        print(tf.function(raw.notation_gate).get_concrete_function(tf.TensorSpec([None, 6])).output_shapes)
+        print(raw.notation_pool([[1.0, 2, 3]], width=2).numpy(), end=" ")
+        print(raw.notation_axpy([1.0], [2.0]).numpy())
+        gate = tf.function(raw.notation_gate)
+        print(gate.get_concrete_function(tf.TensorSpec([None, 6])).output_shapes)
         for mistake in (
             lambda: raw.notation_affine([1.0], [[1.0], [1.0]], []),
             lambda: raw.notation_split([1.0, 2], sizes=[1, 1], opw_out0=3),

@@ -109,7 +109,8 @@ TRAINER = """
     from holder import Model
 
     def train(rank, model):
-        torch.distributed.init_process_group("gloo", f"file://{sys.argv[2]}/store", rank=rank, world_size=2)
+        store = f"file://{sys.argv[2]}/store"
+        torch.distributed.init_process_group("gloo", store, rank=rank, world_size=2)
         wrapped = torch.nn.parallel.DistributedDataParallel(copy.deepcopy(model))
         optimizer = torch.optim.SGD(wrapped.parameters(), 0.125)
         for _ in range(2):

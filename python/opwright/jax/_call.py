@@ -19,7 +19,7 @@ from opwright.jax._plan import Plan, is_operand, plan_call
 
 
 def _array(value: Any) -> Any:
-    """Under jit, jnp would turn a constant into a tracer, whose values no shape function can read."""
+    """Under jit, jnp would make a constant a tracer, whose values no shape function can read."""
     if isinstance(value, jax.Array):
         return value
     array = np.asarray(value)

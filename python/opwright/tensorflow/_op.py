@@ -77,7 +77,7 @@ class Op:
         )
 
     def keyword(self, parameter: Parameter) -> str:
-        """The op's attribute for one of ours, which has a prefix if Python's wrapper has the name."""
+        """The op's attribute for one of ours, prefixed if Python's wrapper has the name."""
         prefixed = f"opw_{parameter.name}"
         return prefixed if prefixed in self._keywords else parameter.name
 

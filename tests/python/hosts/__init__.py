@@ -1,7 +1,7 @@
 """Every host behind one call: NumPy arrays in; the outputs, then the `mut` inputs, out.
 
-A framework is imported only when its host is used. OPWRIGHT_HOST names the one host to use, and then
-the libraries are taken as they are.
+A framework is imported only when its host is used. OPWRIGHT_HOST names the one host to use, and
+then the libraries are taken as they are.
 """
 
 import importlib

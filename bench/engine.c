@@ -22,7 +22,7 @@ int posix_memalign(void **out, size_t alignment, size_t size) {
 }
 /* NOLINTEND(*-reserved-identifier, *-inconsistent-declaration-*) */
 
-static void check(int failed) {
+static void check(bool failed) {
   if (!failed) return;
   fprintf(stderr, "%s\n", error.message);
   exit(1);
@@ -37,7 +37,7 @@ static double now(void) {
 #define BEST(best, count, statement)                \
   do {                                              \
     const double start = now();                     \
-    for (int i = 0; i < (count); i++) statement;    \
+    for (int i = 0; i < (count); i++) (statement);  \
     (best) = fmin(best, (now() - start) / (count)); \
   } while (0)
 

@@ -46,7 +46,12 @@ OPW_INLINE void opw_vstore_f64(double *p, opw_f64_vec v) { *(opw_f64_memory *)p 
 
 OPW_INLINE opw_f32_vec opw_vload_f16(const opw_f16 *p) {
 #if OPW_VECTOR_BYTES == 64 && defined __AVX512F__
-  return __builtin_ia32_vcvtph2ps512_mask(*(const opw_half_memory *)p, (opw_f32_vec){0}, -1, 4);
+#ifdef __clang__ /* the two declare this mask differently */
+  const unsigned short all = 0xffff;
+#else
+  const short all = -1;
+#endif
+  return __builtin_ia32_vcvtph2ps512_mask(*(const opw_half_memory *)p, (opw_f32_vec){0}, all, 4);
 #elif OPW_VECTOR_BYTES == 32 && defined __F16C__
   return __builtin_ia32_vcvtph2ps256(*(const opw_half_memory *)p);
 #else

@@ -4,7 +4,8 @@
 static T_acc sum_of_squares(const T *x, int64_t count) {
   T_vec sums[4] = {0};
   int64_t i = 0;
-  for (; i + 4 * T_lanes <= count; i += 4 * T_lanes) {
+  const int64_t step = 4 * (int64_t)T_lanes;
+  for (; i + step <= count; i += step) {
     for (int64_t j = 0; j < 4; j++) {
       const T_vec v = opw_vload(x + i + j * T_lanes);
       sums[j] += v * v;

@@ -26,7 +26,7 @@ typedef struct {
 void opw_torch_call(int op, uint64_t *stack);
 void opw_tensorflow_infer(int op, struct TF_ShapeInferenceContext *inference,
                           struct TSL_Status *status);
-void *opw_xla_handle(int op, void *call_frame);
+void *opw_xla_handle(int index, void *call_frame);
 
 #define OPW_DEFINE_THUNKS(op)                                                         \
   static void opw_torch_##op(uint64_t *stack, uint64_t arguments, uint64_t results) { \

@@ -109,6 +109,12 @@ def test_the_handler_checks_what_xla_does_not(ops):
             jax.block_until_ready(jax.ffi.ffi_call("notation::copy", results)(*operands))
 
 
+def test_attributes_are_told_apart_by_their_bits(ops):
+    gains = (-0.0, 0.0, jnp.float32(-1))
+    signs = [bool(jnp.signbit(ops.axpy(-jnp.zeros(1), jnp.ones(1), gain))[0]) for gain in gains]
+    assert signs == [True, False, True]
+
+
 def test_shard_map_with_a_shared_weight(notation):
     source = """
         import sys, jax, jax.numpy as jnp, opwright.jax
@@ -119,8 +125,12 @@ def test_shard_map_with_a_shared_weight(notation):
         sharded = jax.shard_map(doubled, mesh=mesh, in_specs=(P("d"), P()), out_specs=P("d"))
         x, s = jnp.arange(8.0).reshape(4, 2), jnp.ones(2)
         print(sharded(x, s)[3], jax.jit(jax.grad(lambda s: sharded(x, s).sum()))(s))
-        total = lambda x, s: jax.lax.psum(ops.affine(x, s).sum(), "d")
+        total = lambda x, s: jax.lax.psum(ops.affine(x, s, gain=1).sum(), "d")
         print(jax.shard_map(total, mesh=mesh, in_specs=(P("d"), P()), out_specs=P())(x, s))
+        explicit = jax.make_mesh((2,), ["d"])
+        with jax.set_mesh(explicit):
+            rows = jax.device_put(x, jax.NamedSharding(explicit, P("d")))
+            print(jax.grad(lambda x: doubled(x, s).sum())(rows).sum())
     """
     two = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
-    assert python(source, notation, env=two) == "[12. 14.] [24. 32.]\n28.0\n"
+    assert python(source, notation, env=two) == "[12. 14.] [24. 32.]\n28.0\n16.0\n"

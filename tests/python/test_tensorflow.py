@@ -97,6 +97,27 @@ def test_an_undefined_gradient_is_never_silent(ops):
     assert np.isnan(gradient(lambda s: wrapped(x, s), shift))
 
 
+def test_stop_gradient_lets_data_through_an_operator_with_none(ops):
+    scaled = tf.function(lambda data, w: tf.stop_gradient(ops.copy(data)) * w)
+    assert gradient(lambda w: scaled(tf.fill([1], 3.0), w), tf.ones(1)) == 3
+
+
+def test_every_call_checks_its_attributes(ops):
+    ops.threads(tf.ones(1), 1)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must be int, but got float"):
+        ops.threads(tf.ones(1), 2.9)
+
+
+def test_defaults_that_the_wrappers_cannot_spell(tmp_path, caplog):
+    project = constant_project(tmp_path, "(float)__builtin_strlen(a->s)", "awkward")
+    attrs = ['s: str = "µs"', "c: float[] = [-inf, inf]", "op_type_name: int = 1"]
+    definition = (project / "ops.yaml").read_text() + "\n      ".join(["    attrs:", *attrs])
+    (project / "ops.yaml").write_text(definition)
+    f = opwright.tensorflow.load(build(project)).f
+    assert f(tf.ones(1)) == tf.function(f)(tf.ones(1)) == 3
+    assert "AutoGraph" not in caplog.text
+
+
 def test_any_and_subgraphs(ops, bundled):
     assert ops.identity(3, True, [1, 2], 0.1, "é", [None]) == (3, True, [1, 2], 0.1, "é", [None])
     body = opwright.Graph()

@@ -37,6 +37,10 @@ def test_vmap_with_mut(ops):
     assert y.all()
     with pytest.raises(RuntimeError, match="y is written in place, so vmap must batch it"):
         torch.vmap(lambda x: (ops.axpy(y[0], x), x)[1])(torch.ones(2, 3))
+    add = torch.vmap(lambda y, x: (ops.axpy(y, x), y)[1], (0, None))
+    assert (add(y, y[0]) == 2).all()
+    with pytest.raises(RuntimeError, match="its samples overlap"):
+        add(torch.zeros(3).expand(2, 3), torch.ones(3))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from opwright._errors import Error
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter
 from opwright._results import flat, regrouped, spread_any
-from opwright.jax._devices import varying_like
+from opwright.jax._devices import sharded_like, varying_like
 from opwright.jax._plan import Plan, is_operand, plan_call
 
 
@@ -75,7 +75,7 @@ def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> 
         gradient = gradient.sum(stretched, keepdims=True)
     if gradient.shape != operand.shape:
         raise _gradients.wrong_shape(op, parameter.name, gradient.shape, operand.shape)
-    return gradient.astype(operand.dtype)
+    return sharded_like(gradient.astype(operand.dtype), operand)
 
 
 def _backward(plan: Plan, saved: Any, incoming: Sequence[Any]) -> tuple[Any, ...]:

@@ -24,7 +24,8 @@ def is_operand(parameter: Parameter) -> bool:
 class Plan:
     prefix: str  # of the library's targets
     op: Operator
-    attrs: tuple[Any, ...]  # for each value that the operator carries; None for an operand
+    attrs: tuple[Any, ...] = field(compare=False)  # for each value carried; None for an operand
+    spelt_attrs: str  # compared in their place, since 0.0 == -0.0
     counts: tuple[int, ...]  # likewise, how many tensors it has
     widened: tuple[int, ...]
     results: tuple[Any, ...]  # a ShapeDtypeStruct for each, and then for each chosen size
@@ -111,8 +112,8 @@ def _infer(op: Operator, given: Sequence[Any]) -> tuple[Any, int]:
 
 
 def _frozen(value: Any) -> Any:
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    return tuple(value) if isinstance(value, list) else value
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
 def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, list[Any]]:
@@ -145,5 +146,13 @@ def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, li
     )
     counted = tuple(counts[: len(op.parameters)])
     return Plan(
-        prefix, op, attrs, counted, tuple(widened), tuple(results), inferred.groups, inferred.kinds
+        prefix,
+        op,
+        attrs,
+        repr(attrs),
+        counted,
+        tuple(widened),
+        tuple(results),
+        inferred.groups,
+        inferred.kinds,
     ), operands

@@ -56,7 +56,11 @@ def _register(library: Library, wrappers: Any) -> Operators:
     ops = {name: Op(op, wrappers) for name, op in library.ops.items()}
     for op in ops.values():
         tf.RegisterGradient(op.type)(functools.partial(_gradient.gradients, ops, op))
-    return Operators(library, "tensorflow", lambda op: _define(op, ops[op.name]))
+    operators = Operators(library, "tensorflow", lambda op: _define(op, ops[op.name]))
+    for name in ops:
+        # As do_not_convert marks a function, without its wrapper's cost.
+        getattr(operators, name).autograph_info__ = None
+    return operators
 
 
 def _define(op: Operator, tf_op: Op) -> Function:
@@ -72,10 +76,11 @@ def _define(op: Operator, tf_op: Op) -> Function:
     if not tf_op.is_plain:
         return define_function(op, "return _general({arguments})", {"_general": general})
     # An eager call on tensors needs no inference, and its arguments fit TensorFlow's own wrapper.
-    tensors = " and ".join(f"_type({{{i}}}) is _Eager" for i in range(len(op.inputs)))
+    # That would truncate a float given for an int, so the types must be exact.
+    exact = " and ".join(f"_type({{{i}}}) in _{p.kind}" for i, p in enumerate(op.parameters))
     named = [f"{tf_op.keyword(p)}={{{i}}}" for i, p in enumerate(op.attrs, len(op.inputs))]
     body = (
-        f"if {tensors} and not _unread and _eager():\n"
+        f"if {exact} and not _unread and _eager():\n"
         f"    try: return _raw({{inputs}}{', '.join(named)})\n"
         "    except _Invalid: _checked(({arguments})); raise\n"  # ours names the operand
         "return _general({arguments})"
@@ -86,7 +91,11 @@ def _define(op: Operator, tf_op: Op) -> Function:
         "_raw": tf_op.raw,
         "_checked": tf_op.checked,
         "_type": type,
-        "_Eager": tf.__internal__.EagerTensor,
+        "_tensor": (tf.__internal__.EagerTensor,),
+        "_int": (int,),
+        "_float": (float, int),
+        "_bool": (bool,),
+        "_str": (str,),
         "_eager": tf.executing_eagerly,
         "_Invalid": (tf.errors.InvalidArgumentError, tf.errors.NotFoundError),
     }

@@ -41,7 +41,8 @@ def _undefined(op: Operator, parameter: Parameter, operand: Any, asked_for: bool
 
 def gradients(ops: Mapping[str, Op], tf_op: Op, node: Any, *incoming: Any) -> list[Any]:
     op = tf_op.op
-    _gradients.grad_of(op)
+    if op.grad is None:
+        raise Error(f"{_gradients.no_gradient(op)} (tf.stop_gradient says that none is wanted)")
     arguments = tf_op.arguments_of(node, node.inputs)
     views = tf_op.output_views(arguments)
     outputs = [

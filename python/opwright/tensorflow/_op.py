@@ -37,6 +37,8 @@ def _view(value: Any) -> Any:
 
 
 def _attribute(parameter: Parameter, value: Any) -> Any:
+    if value is None:
+        value = parameter.default  # TensorFlow's wrappers garble one that is not ASCII
     if value is not None and parameter.kind == "dtype":
         value = DTYPES[dtype_code(value)]
     if not parameter.optional:

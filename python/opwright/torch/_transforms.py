@@ -20,11 +20,23 @@ def _sample(value: Any, dim: Any, pick: Any) -> Any:
     return value if dim is None else pick(value, dim)
 
 
+def _safe_to_write(op: Operator, dims: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
+    """A call on one sample cannot see what the other samples' calls overwrite."""
+    given = list(arguments)
+    for i, (p, value, dim) in enumerate(zip(op.inputs, arguments, dims, strict=False)):
+        if not p.mut:
+            (given[i],) = regrouped([t if t is None else t.clone() for t in flat([value])], [value])
+        elif value is not None and dim is None:
+            raise RuntimeError(f"{op.name}: {p.name} is written in place, so vmap must batch it")
+        elif value is not None and value.shape[dim] > 1 and value.stride(dim) == 0:
+            raise RuntimeError(f"{op.name}: {p.name} is written in place, but its samples overlap")
+    return given
+
+
 def batched(op: Operator, info: Any, dims: Sequence[Any], *arguments: Any) -> tuple[Any, Any]:
     """Nothing says that a kernel treats a leading axis as a batch, so it runs on each sample."""
-    for p, value, dim in zip(op.inputs, arguments, dims, strict=False):
-        if p.mut and value is not None and dim is None:
-            raise RuntimeError(f"{op.name}: {p.name} is written in place, so vmap must batch it")
+    if any(p.mut for p in op.inputs):
+        arguments = tuple(_safe_to_write(op, dims, arguments))
     if info.batch_size:
         picks = [lambda t, dim, i=i: t.select(dim, i) for i in range(info.batch_size)]
         runs = [groups_of(op, overload(op)(*_sample(arguments, dims, pick))) for pick in picks]

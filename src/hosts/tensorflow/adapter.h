@@ -39,7 +39,7 @@ typedef struct {
 opw_tf_settings opw_tf_read_node(opw_scope *scope, opw_bytes node_def);
 
 void *opw_tf_create(tf_node *node);
-void opw_tf_compute(void *kernel, tf_call *call);
-void opw_tf_destroy(void *kernel);
+void opw_tf_compute(void *data, tf_call *call);
+void opw_tf_destroy(void *data);
 
 #endif

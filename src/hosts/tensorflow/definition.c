@@ -1,6 +1,7 @@
 /* An operator as TensorFlow declares it. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/keywords.h"
 #include "hosts/tensorflow/adapter.h"
@@ -25,8 +26,9 @@ opw_dtype opw_tf_dtype(uint64_t type) {
 
 /* TensorFlow writes Python wrappers with these names as they are, beside its own. */
 static bool breaks_wrappers(const char *name) {
-  static const char *const taken[] = {"name", "ctx",  "tld",   "e",    "dict",  "isinstance",
-                                      "len",  "list", "tuple", "type", "print", "exec"};
+  static const char *const taken[] = {"name",       "ctx",  "tld",         "e",     "dict",
+                                      "isinstance", "len",  "list",        "tuple", "type",
+                                      "print",      "exec", "op_type_name"};
   return opw_is_python_keyword(name) || opw_words_find(OPW_WORDS(taken), name) >= 0 ||
          opw_ends_with(name, "Error");
 }
@@ -149,12 +151,20 @@ static void add_default(opw_text *text, const opw_value *value) {
   opw_text_add(text, list ? "]" : "'");
 }
 
+/* The wrappers would spell an infinity or a NaN in a list as a bare name, and fail to load. */
+static bool can_be_default(const opw_value *value) {
+  for (int64_t i = 0; value->kind == OPW_FLOATS && i < value->list.count; i++) {
+    if (!isfinite((float)value->list.floats[i])) return false;
+  }
+  return true;
+}
+
 static void add_attr(writer *w, const opw_attr *attr) {
   static const char *const kinds[] = {
       [OPW_INT] = "int",       [OPW_FLOAT] = "float",    [OPW_FLAG] = "bool",
       [OPW_STRING] = "string", [OPW_INTS] = "list(int)", [OPW_FLOATS] = "list(float)",
       [OPW_DTYPE] = "type",    [OPW_GRAPH] = "string"};
-  opw_value fallback = attr->fallback;
+  opw_value fallback = can_be_default(&attr->fallback) ? attr->fallback : (opw_value){0};
   const int64_t no_ints = OPW_TF_NO_INTS;
   const double no_floats = OPW_TF_NO_FLOATS;
   if (attr->optional && attr->kind == OPW_INTS) fallback = opw_ints(&no_ints, 1);

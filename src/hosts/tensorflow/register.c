@@ -73,7 +73,7 @@ static void define_all(opw_scope *scope, void *loader) {
   const opw_op *ops = opw_module_ops(scope->error);
   const opw_claim *holder = NULL;
   opw_scope_check(scope, ops ? opw_find_claim(own.host, &holder, scope->error) : OPW_FAILED);
-  if (holder) return;
+  if (holder || !ops) return;
   tf_status *status = opw_tf.NewStatus();
   opw_defer(scope, delete_status, status);
   opw_tf_definition *definitions = OPW_NEW(scope, opw_tf_definition, opw_built.op_count);

@@ -36,8 +36,8 @@ static opw_status convert(opw_xla_call *call, opw_tensor *tensor, opw_dtype dtyp
     opw_write_element(tensor, i, value);
     if (value.integer >= least && value.integer <= most) continue;
     return opw_error_set(call->error, OPW_FAILED,
-                         "%s: the result %" PRId64 " does not fit in %s; turn on jax_enable_x64",
-                         call->schema->name, value.integer, opw_dtype_name(dtype));
+                         "%s: a result does not fit in %s; turn on jax_enable_x64",
+                         call->schema->name, opw_dtype_name(dtype));
   }
   return OPW_OK;
 }

@@ -17,6 +17,10 @@ static const char *attr_type(opw_kind kind) {
   return types[kind];
 }
 
+static const char *input_type(const opw_operand *input) {
+  return input->any ? "_Any" : input->several ? "_Sequence[_Tensor]" : "_Tensor";
+}
+
 static void add_parameters(opw_text *text, const opw_schema *schema) {
   bool defaulted = false;
   for (int i = 0; i < schema->input_count + schema->attr_count; i++) {
@@ -24,14 +28,12 @@ static void add_parameters(opw_text *text, const opw_schema *schema) {
     const char *name = opw_argument_entry(schema, i)->name;
     const bool any = !attr && schema->inputs[i].any;
     const bool optional = attr ? attr->optional : schema->inputs[i].optional;
-    const char *input_type = any                                  ? "_Any"
-                             : !attr && schema->inputs[i].several ? "_Sequence[_Tensor]"
-                                                                  : "_Tensor";
+    const char *type = attr ? attr_type(attr->kind) : input_type(&schema->inputs[i]);
     const bool skippable = attr ? !opw_is_required(attr) : optional;
     defaulted = attr && schema->takes_any ? skippable : defaulted || skippable;
     opw_text_add(text, "%s%s%s%s: %s%s%s", i ? ", " : "", any ? "*" : "", name,
-                 opw_is_python_keyword(name) ? "_" : "", attr ? attr_type(attr->kind) : input_type,
-                 optional ? " | None" : "", defaulted && !any ? " = ..." : "");
+                 opw_is_python_keyword(name) ? "_" : "", type, optional ? " | None" : "",
+                 defaulted && !any ? " = ..." : "");
   }
 }
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -15,8 +16,10 @@ def notation():
 
 
 @pytest.fixture(scope="session")
-def bundled():
-    return build(ROOT / "ops")
+def bundled(tmp_path_factory):
+    """A copy, since the examples rebuild the original while other tests have this loaded."""
+    folder = tmp_path_factory.mktemp("bundled") / "ops"
+    return build(shutil.copytree(ROOT / "ops", folder, ignore=shutil.ignore_patterns("build")))
 
 
 @pytest.fixture(scope="session")

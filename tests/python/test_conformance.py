@@ -151,7 +151,9 @@ def test_views_read_as_their_copies(call):
 @pytest.mark.parametrize("shape", [(0, 8), (3, 0)])
 def test_the_backward_pass_of_an_empty_batch(call, shape):
     x, row = floats(*shape), floats(shape[1])
-    same(call("affine_grad", x, x, row, row, gain=1.0), row * 0, x, row * 0)
+    results = call("affine_grad", x, x, row, row, gain=1.0)
+    # An ONNX node does not tell an output of shape [0] from an absent one.
+    same([r for r in results if r.shape != (0,)], *([row * 0, x, row * 0] if row.size else [x]))
 
 
 @pytest.mark.parametrize("where", among("numpy", "torch", "onnxruntime", "tensorflow", "jax"))

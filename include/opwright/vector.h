@@ -73,8 +73,15 @@ OPW_INLINE void opw_vstore_f16(opw_f16 *p, opw_f32_vec v) {
 #endif
 }
 
-/* gcc splits a 256-bit __builtin_convertvector in two, so there the instructions are named. */
-#if OPW_VECTOR_BYTES == 32 && defined __AVX2__ && !defined __clang__
+/* gcc splits a wide __builtin_convertvector in two, so there the instructions are named. */
+#if OPW_VECTOR_BYTES == 64 && defined __AVX512F__ && !defined __clang__
+OPW_INLINE opw_i32_lanes opw_widen(opw_half_lanes v) {
+  return __builtin_ia32_pmovzxwd512_mask(v, (opw_i32_lanes){0}, 0xffff);
+}
+OPW_INLINE opw_half_lanes opw_narrow(opw_i32_lanes v) {
+  return __builtin_ia32_pmovdw512_mask(v, (opw_half_lanes){0}, 0xffff);
+}
+#elif OPW_VECTOR_BYTES == 32 && defined __AVX2__ && !defined __clang__
 OPW_INLINE opw_i32_lanes opw_widen(opw_half_lanes v) { return __builtin_ia32_pmovzxwd256(v); }
 OPW_INLINE opw_half_lanes opw_narrow(opw_i32_lanes v) {
   return __builtin_ia32_packusdw128(__builtin_ia32_vextractf128_si256(v, 0),

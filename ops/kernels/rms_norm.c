@@ -25,11 +25,12 @@ OPW_KERNEL(rms_norm) {
     const T *x = a->x + r * D;
     T *y = a->y + r * D;
     const T_acc scale = (T_acc)(1 / sqrt(sum_of_squares(x, D) / (double)D + a->eps));
-    /* Reading the next row while this one is written keeps memory busy in both directions. */
-    const T *next = r + 1 < ctx->end ? x + D : x;
+    /* Fetching the next rows into the second-level cache keeps memory busy meanwhile. */
+    const int64_t next = r + 1 < ctx->end ? D : 0;
     int64_t i = 0;
     for (; i + T_lanes <= D; i += T_lanes) {
-      __builtin_prefetch(next + i);
+      __builtin_prefetch(x + next + i, 0, 2);
+      __builtin_prefetch(y + next + i, 1, 2);
       opw_vstore(y + i, opw_vload(x + i) * scale * opw_vload(weight + i));
     }
     for (; i < D; i++) opw_store(y + i, opw_load(x + i) * scale * opw_load(weight + i));

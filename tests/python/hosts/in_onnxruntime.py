@@ -1,4 +1,5 @@
 import ctypes
+import re
 
 import numpy as np
 import onnx
@@ -7,6 +8,11 @@ import pytest
 
 from hosts.common import BF16, flat
 from hosts.nodes import OnnxHost
+
+# 1.17 guesses the type of an output that is not fixed, so a model for it must declare them.
+GUESSES_TYPES = ort.__version__.startswith("1.17.")
+TYPES = {"f32": 1, "u8": 2, "i32": 6, "i64": 7, "bool": 9, "f64": 11}
+WRONG_GUESS = re.compile(r"output (\d+), for \w+, is (\w+) in this call")
 
 
 def session(model, library, threads=2):
@@ -21,14 +27,29 @@ def session(model, library, threads=2):
 
 class Host(OnnxHost):
     def run(self, model, feeds):
+        if GUESSES_TYPES and model.graph.node[0].op_type == "lookup":
+            pytest.skip("1.17 gives a dtype(U) output its one input's type, whatever is declared")
+        for _ in model.graph.output if GUESSES_TYPES else ():
+            try:
+                return self.run_as_declared(model, feeds)
+            except Exception as error:
+                if not (found := WRONG_GUESS.search(str(error))):
+                    raise
+                model.graph.output[int(found[1])].type.tensor_type.elem_type = TYPES[found[2]]
+        return self.run_as_declared(model, feeds)
+
+    def run_as_declared(self, model, feeds):
         values = {key: self.take(array) for key, array in feeds.items()}
         try:
             served = session(model, self.library)
         except Exception as error:  # it drops what a shape function says, so have the kernel say it
             if "type inference failed" not in str(error):
                 raise
+            first = (
+                model.graph.input[0].type.tensor_type.elem_type if GUESSES_TYPES else TYPES["f32"]
+            )
             for port in model.graph.output:
-                port.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+                port.type.tensor_type.elem_type = port.type.tensor_type.elem_type or first
             served = session(model, self.library)
         return list(map(self.give, served.run_with_ort_values(None, values)))
 

@@ -45,9 +45,8 @@ class Host(OnnxHost):
         except Exception as error:  # it drops what a shape function says, so have the kernel say it
             if "type inference failed" not in str(error):
                 raise
-            first = (
-                model.graph.input[0].type.tensor_type.elem_type if GUESSES_TYPES else TYPES["f32"]
-            )
+            given = [port.type.tensor_type.elem_type for port in model.graph.input]
+            first = given[0] if GUESSES_TYPES and given else TYPES["f32"]
             for port in model.graph.output:
                 port.type.tensor_type.elem_type = port.type.tensor_type.elem_type or first
             served = session(model, self.library)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from opwright import _abi, _kinds
 from opwright._arguments import View, dtype_code
 from opwright._errors import Refused
+from opwright._library import Operator
 
 _code_of = functools.cache(dtype_code)
 
@@ -43,3 +45,15 @@ def array_for(letter: str, value: Any) -> NDArray[Any]:
 
 def unless_tensor(letter: str, value: Any) -> Any:
     return value if letter == "t" else array_for(letter, value)
+
+
+def with_kinds(
+    op: Operator, arguments: Sequence[Any], make: Callable[[str, Any], Any]
+) -> list[Any]:
+    """One value for each of `op.carried`: an `any` input becomes tensors, and its kinds go last."""
+    given = list(arguments)
+    if op.takes_any:
+        last = len(op.inputs) - 1
+        given[last], kinds = _kinds.to_tensors(given[last], letter_of, make)
+        given.append(kinds)
+    return given

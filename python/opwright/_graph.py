@@ -78,7 +78,7 @@ class Graph:
         held = Arguments(op, [None] * len(inputs) + attrs)
         groups = [v if p.several else [v] for p, v in zip(op.inputs, inputs, strict=True)]
         row = [None if v is None else self._value_for(v) for v in flat(groups)]
-        count = len(op.outputs) + sum(p.mut for p in op.inputs) if _results is None else _results
+        count = len(op.results) if _results is None else _results
         results = [self._new_value() for _ in range(count)]
         self._nodes.append((op, row, results, held))
         self._libraries[op.library.path] = None

@@ -48,6 +48,11 @@ class Parameter:
     def several(self) -> bool:
         return self.kind in ("tensor[]", "any")
 
+    @property
+    def is_operand(self) -> bool:
+        """Whether it travels as tensors."""
+        return self.several or self.kind == "tensor"
+
 
 KINDS = Parameter("opw_kinds", "str?", None, optional=True, kind="str")
 
@@ -64,9 +69,8 @@ class Operator:
         self.outputs = [Parameter.read(item) for item in entry["outputs"]]
         self.variables: list[str] = [item["name"] for item in entry["types"]]
         self.parameters = self.inputs + self.attrs
-        self.results = self.outputs + [
-            p for p in self.inputs if p.mut
-        ]  # where arrays cannot change
+        # What a host gives whose arrays cannot change.
+        self.results = self.outputs + [p for p in self.inputs if p.mut]
         self.takes_any = any(p.kind == "any" for p in self.inputs)
         self.gives_any = any(p.kind == "any" for p in self.outputs)
         # What a host passes: an `any` input is a list of tensors, and its kinds come last.

@@ -69,3 +69,9 @@ def regrouped(items: Sequence[Any], like: Sequence[Any]) -> list[Any]:
     """Undoes `flat`."""
     rest = iter(items)
     return [[next(rest) for _ in g] if isinstance(g, list | tuple) else next(rest) for g in like]
+
+
+def present_groups(tensors: Sequence[Any], views: Sequence[Any]) -> list[Any]:
+    """A host's results, grouped like `views`, with None for each that the call does not have."""
+    kept = [t if view.present else None for t, view in zip(tensors, flat(views), strict=True)]
+    return regrouped(kept, views)

@@ -36,11 +36,7 @@ def _carried(op: Operator, parameter: Parameter, given: Any) -> Any:
         )
     if parameter.several and isinstance(given, list | tuple):
         return [None if item is None else _arrays.view_of(item) for item in given]
-    return (
-        _arrays.view_of(given)
-        if parameter.several or parameter.kind == "tensor"
-        else text_of(given)
-    )
+    return _arrays.view_of(given) if parameter.is_operand else text_of(given)
 
 
 def _allocate(tensor: _abi.Tensor, present: bool) -> NDArray[Any] | None:
@@ -52,11 +48,7 @@ def _allocate(tensor: _abi.Tensor, present: bool) -> NDArray[Any] | None:
 
 
 def _call(op: Operator, *arguments: Any) -> Any:
-    given = list(arguments)
-    if op.takes_any:
-        last = len(op.inputs) - 1
-        given[last], kinds = _kinds.to_tensors(given[last], _arrays.letter_of, _arrays.array_for)
-        given.append(kinds)
+    given = _arrays.with_kinds(op, arguments, _arrays.array_for)
     views = [_carried(op, p, value) for p, value in zip(op.carried, given, strict=True)]
     written = [i for i, p in enumerate(op.inputs) if p.mut and given[i] is not None]
     copied = [i for i in written if not np.may_share_memory(views[i].owner, given[i])]

@@ -13,9 +13,9 @@ from opwright import _arrays, _gradients, _kinds
 from opwright._errors import Error
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter
-from opwright._results import flat, regrouped, spread_any
+from opwright._results import flat, present_groups, spread_any
 from opwright.jax._devices import sharded_like, varying_like
-from opwright.jax._plan import Plan, is_operand, plan_call
+from opwright.jax._plan import Plan, plan_call
 
 
 def _array(value: Any) -> Any:
@@ -30,7 +30,7 @@ def _array(value: Any) -> Any:
 
 
 def _carried(parameter: Parameter, value: Any) -> Any:
-    if value is None or not is_operand(parameter):
+    if value is None or not parameter.is_operand:
         return text_of(value)
     return (
         list(map(_array, value))
@@ -40,13 +40,7 @@ def _carried(parameter: Parameter, value: Any) -> Any:
 
 
 def _call(prefix: str, op: Operator, arguments: Sequence[Any]) -> tuple[Plan, Sequence[Any]]:
-    given = list(arguments)
-    if op.takes_any:
-        last = len(op.inputs) - 1
-        given[last], kinds = _kinds.to_tensors(
-            given[last], _arrays.letter_of, _arrays.unless_tensor
-        )
-        given.append(kinds)
+    given = _arrays.with_kinds(op, arguments, _arrays.unless_tensor)
     plan, operands = plan_call(
         prefix, op, [_carried(p, v) for p, v in zip(op.carried, given, strict=True)]
     )
@@ -54,8 +48,7 @@ def _call(prefix: str, op: Operator, arguments: Sequence[Any]) -> tuple[Plan, Se
 
 
 def _groups(plan: Plan, results: Sequence[Any]) -> list[Any]:
-    kept = [r if view.present else None for r, view in zip(results, flat(plan.views), strict=False)]
-    return regrouped(kept, plan.views)
+    return present_groups(results[: len(flat(plan.views))], plan.views)
 
 
 def _read(letter: str, array: Any) -> Any:

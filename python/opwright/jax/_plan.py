@@ -16,17 +16,13 @@ _WIDER = {"i32": "i64", "u32": "u64", "f32": "f64"}
 _NUMBERS = {"int": np.int64, "float": np.float64, "int[]": np.int64, "float[]": np.float64}
 
 
-def is_operand(parameter: Parameter) -> bool:
-    return parameter.several or parameter.kind == "tensor"
-
-
 @dataclass(frozen=True)
 class Plan:
     prefix: str  # of the library's targets
     op: Operator
     attrs: tuple[Any, ...] = field(compare=False)  # for each value carried; None for an operand
     spelt_attrs: str  # compared in their place, since 0.0 == -0.0
-    counts: tuple[int, ...]  # likewise, how many tensors it has
+    counts: tuple[int, ...]  # of each parameter's tensors
     widened: tuple[int, ...]
     results: tuple[Any, ...]  # a ShapeDtypeStruct for each, and then for each chosen size
     views: Any = field(compare=False)  # the results, in their groups
@@ -48,7 +44,7 @@ class Plan:
             for p, v in zip(op.carried, self.attrs, strict=True)
             if v is not None
         }
-        if self.counts != tuple(int(is_operand(p)) for p in op.parameters):
+        if self.counts != tuple(int(p.is_operand) for p in op.parameters):
             named["opw_counts"] = np.array(self.counts, np.int64)
         if self.widened:
             named["opw_widen"] = np.array(self.widened, np.int64)
@@ -123,9 +119,7 @@ def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, li
     described, counts, widened = [], [], []
     for p, value in zip(op.carried, given, strict=True):
         views = []
-        for item, operand in enumerate(
-            flat([value]) if is_operand(p) and value is not None else []
-        ):
+        for item, operand in enumerate(flat([value]) if p.is_operand and value is not None else []):
             code = _meant_type(p, operand, p.kind == "any" and letters[item] != "t")
             widened += [len(operands)] * (code != dtype_code(operand.dtype))
             operands.append(operand)
@@ -142,7 +136,7 @@ def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, li
     ]
     results += [jax.ShapeDtypeStruct((), narrowed(np.int64))] * chosen
     attrs = tuple(
-        None if is_operand(p) else _frozen(v) for p, v in zip(op.carried, given, strict=True)
+        None if p.is_operand else _frozen(v) for p, v in zip(op.carried, given, strict=True)
     )
     counted = tuple(counts[: len(op.parameters)])
     return Plan(

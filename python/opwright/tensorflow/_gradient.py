@@ -8,7 +8,7 @@ import tensorflow as tf
 from opwright import _gradients
 from opwright._errors import Error
 from opwright._library import Operator, Parameter
-from opwright._results import flat, regrouped
+from opwright._results import flat, present_groups, regrouped
 from opwright.tensorflow._op import Op
 
 
@@ -45,16 +45,14 @@ def gradients(ops: Mapping[str, Op], tf_op: Op, node: Any, *incoming: Any) -> li
         raise Error(f"{_gradients.no_gradient(op)} (tf.stop_gradient says that none is wanted)")
     arguments = tf_op.arguments_of(node, node.inputs)
     views = tf_op.output_views(arguments)
-    outputs = [
-        t if view.present else None for t, view in zip(node.outputs, flat(views), strict=True)
-    ]
+    outputs = present_groups(node.outputs, views)
     flowing = [
         None
         if output is None
         else tf.zeros_like(output)
         if given is None
         else tf.convert_to_tensor(given)
-        for output, given in zip(outputs, incoming, strict=True)
+        for output, given in zip(flat(outputs), incoming, strict=True)
     ]
     d_outputs = regrouped(flowing, views)
     checks = [
@@ -67,7 +65,7 @@ def gradients(ops: Mapping[str, Op], tf_op: Op, node: Any, *incoming: Any) -> li
         op,
         lambda grad, given: ops[grad.name].call(given)[0],
         arguments,
-        regrouped(outputs, views),
+        outputs,
         d_outputs,
     )
     skipped = getattr(node, "skip_input_indices", None)

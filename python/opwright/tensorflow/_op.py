@@ -12,7 +12,7 @@ from opwright._arguments import View, dtype_code
 from opwright._errors import Refused
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter
-from opwright._results import Results, flat, regrouped, spread_any
+from opwright._results import Results, flat, present_groups, spread_any
 
 DTYPES = [tf.as_dtype(name) for name in _abi.DTYPES]
 _ABSENT = {"int[]": [-(2**63)], "float[]": [float(np.finfo(np.float32).min)]}
@@ -68,9 +68,7 @@ class Op:
         self.type = "".join(word[:1].upper() + word[1:] for word in words)
         self.raw = getattr(wrappers, self.type).__wrapped__
         self._keywords = inspect.signature(self.raw).parameters
-        self.operands = [
-            i for i, p in enumerate(op.parameters) if p.kind.startswith("tensor") or p.several
-        ]
+        self.operands = [i for i, p in enumerate(op.parameters) if p.is_operand]
         self.is_plain = (
             bool(op.inputs)
             and len(op.results) == 1
@@ -105,11 +103,7 @@ class Op:
             if p.variable and hasattr(item, "dtype")
         }
         given = [self._converted(p, v, like) for p, v in zip(op.parameters, given, strict=True)]
-        if op.takes_any:
-            last = len(op.inputs) - 1
-            given[last], kinds = _kinds.to_tensors(given[last], _arrays.letter_of, _tensor_for)
-            given.append(kinds)
-        return given
+        return _arrays.with_kinds(op, given, _tensor_for)
 
     def _settings(self, given: Sequence[Any], inferred: Results) -> dict[str, Any]:
         op = self.op
@@ -157,10 +151,7 @@ class Op:
         for tensor, view in zip(tensors, views, strict=True):
             if view.ranked and not tf.executing_eagerly():
                 tensor.set_shape([None if size < 0 else size for size in view.shape])
-        kept = [
-            tensor if view.present else None for tensor, view in zip(tensors, views, strict=True)
-        ]
-        return regrouped(kept, inferred.groups), inferred.kinds
+        return present_groups(tensors, inferred.groups), inferred.kinds
 
     def returned(self, arguments: Sequence[Any]) -> Any:
         return spread_any(self.op, *self.call(arguments), _read)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include "../tests/c/counting_allocator.h"
 
 static opw_error error;
 static long allocations;
@@ -92,20 +93,6 @@ static void time_look_up(void) {
   opw_registry_free(few);
   opw_registry_free(many);
   free(names);
-}
-
-static int held, most_held;
-
-static void *lend(void *self, size_t bytes, size_t alignment) {
-  (void)self, (void)bytes;
-  if (++held > most_held) most_held = held;
-  return aligned_alloc(alignment, alignment);
-}
-
-static void take_back(void *self, void *memory) {
-  (void)self;
-  held--;
-  free(memory);
 }
 
 static void save_chain(opw_registry *registry, int count, const char *path) {

@@ -1,6 +1,7 @@
 /* Graphs from C. */
 #include <stdlib.h>
 
+#include "counting_allocator.h"
 #include "programs.h"
 
 OPW_REGISTER(bare, .schema = {.name = "Bare"}, .kernel = echo);
@@ -124,20 +125,6 @@ TEST(saving_needs_types_that_cannot_be_inferred) {
   REFUSED(opw_graph_save(graph, "bare.onnx", OPW_SUBGRAPHS_AS_GRAPHS, &error),
           "a type and a rank for output 'y'");
   opw_graph_free(graph);
-}
-
-static int held, most_held;
-
-static void *lend(void *self, size_t bytes, size_t alignment) {
-  (void)self, (void)bytes;
-  if (++held > most_held) most_held = held;
-  return aligned_alloc(alignment, alignment);
-}
-
-static void take_back(void *self, void *memory) {
-  (void)self;
-  held--;
-  free(memory);
 }
 
 TEST(intermediates_are_freed_as_it_goes) {

@@ -115,6 +115,8 @@ typedef struct opw_definition {
   opw_plugins plugins;
   /* Set by readers of files. */
   opw_entries callback_names, signatures, kept;
+  /* Built libraries hold this struct, so it grows only here, at its end. */
+  opw_entry batch, autocast; /* no names */
 } opw_definition;
 
 #endif

@@ -7,7 +7,7 @@ from typing import Any
 
 from opwright._errors import Error, Refused
 
-FORMAT = 1
+FORMAT = 2
 UNKNOWN_RANK = -1
 UNKNOWN = -(2**63)
 MAX_SYMBOLS = 2**20

@@ -39,11 +39,13 @@ static json_t *describe_operands(const opw_schema *schema, const opw_operand *op
     const char *kind = operands[i].any ? "any" : operands[i].several ? "tensor[]" : "tensor";
     list = opw_json_append(
         list,
-        json_pack("{ss ss ss? sb sb ss sb ss? ss? sb so}", "name", entry->name, "rule", entry->rule,
-                  "doc", entry->doc, "optional", operands[i].optional, "mut", operands[i].mut,
-                  "kind", kind, "broadcast", operands[i].broadcast, "shape", entry->shape_name,
-                  "variable", variable_name(schema, operands[i].type_variable), "on_host",
-                  operands[i].on_host, "dtypes", describe_dtypes(schema, &operands[i])));
+        json_pack("{ss ss ss? sb sb ss sb ss? ss? sb so sb sb sb}", "name", entry->name, "rule",
+                  entry->rule, "doc", entry->doc, "optional", operands[i].optional, "mut",
+                  operands[i].mut, "kind", kind, "broadcast", operands[i].broadcast, "shape",
+                  entry->shape_name, "variable", variable_name(schema, operands[i].type_variable),
+                  "on_host", operands[i].on_host, "dtypes", describe_dtypes(schema, &operands[i]),
+                  "sum", operands[i].summed, "strided", operands[i].strided, "lends_layout",
+                  operands[i].lends_layout));
   }
   return list;
 }
@@ -75,8 +77,8 @@ static json_t *describe_plugins(const opw_definition *op) {
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so}", "name",
-      op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
+      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? ss?}",
+      "name", op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
       describe_operands(schema, schema->inputs, schema->input_count), "attrs",
       describe_attrs(schema), "outputs",
       describe_operands(schema, schema->outputs, schema->output_count), "let",
@@ -87,7 +89,8 @@ static json_t *describe_op(const opw_schema *schema) {
       op->inherits, "private", op->is_private, "cross_devices", op->cross_devices, "fillers",
       !op->no_fillers, "partial_shapes", op->partial_shapes, "stateful", op->stateful,
       "integer_angles", op->integer_angles, "any_tie", op->any_tie, "signatures",
-      describe_entries(op->signatures), "kept", describe_entries(op->kept));
+      describe_entries(op->signatures), "kept", describe_entries(op->kept), "batch", op->batch.rule,
+      "autocast", op->autocast.rule);
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {

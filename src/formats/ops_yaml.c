@@ -183,8 +183,8 @@ static opw_names read_names(opw_scope *scope, const opw_yaml *node, const char *
 }
 
 /* A list is joined again, so that it may be written as YAML has it or as a default does. */
-static opw_entry read_constant(opw_scope *scope, const opw_yaml *node, const char *form) {
-  if (node->kind != OPW_YAML_LIST) return rule_of(scope, node, form);
+static opw_entry read_joined(opw_scope *scope, const opw_yaml *node, const char *form) {
+  if (!node || node->kind != OPW_YAML_LIST) return rule_of(scope, node, form);
   const char *items = opw_words_join(scope, opw_words_of(read_names(scope, node, form)), ", ");
   return (opw_entry){.rule = opw_format(scope, "[%s]", items), .rule_at = node->at};
 }
@@ -209,7 +209,7 @@ static opw_plugin read_plugin(opw_scope *scope, const opw_yaml *node) {
   opw_framework_named(scope, plugin.framework, y.framework->at);
   plugin.origins = read_names(scope, y.origin, "a node type, as in com.acme::1::Norm");
   plugin.attrs = read_section(scope, y.attrs, "eps: epsilon", rule_of);
-  plugin.constants = read_section(scope, y.constants, "axis: -1", read_constant);
+  plugin.constants = read_section(scope, y.constants, "axis: -1", read_joined);
   plugin.inputs = read_section(scope, y.inputs, "weight: 0", rule_of);
   plugin.ignore = read_names(scope, y.ignore, "the names of attributes, or all");
   plugin.map_name = function_name(scope, y.callback);
@@ -239,19 +239,20 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
   struct {
     const opw_yaml *doc, *types, *inputs, *attrs, *outputs, *let, *require, *parallel, *flops,
         *grad, *from, *counts, *in_place, *callbacks, *inherits, *is_private, *cross_devices,
-        *fillers, *partial_shapes, *stateful, *integer_angles, *any_tie, *signatures, *kept;
+        *fillers, *partial_shapes, *stateful, *integer_angles, *any_tie, *signatures, *kept, *batch,
+        *autocast;
   } y = {0};
   static const char form[] = "an operator's inputs: and outputs:, indented under its name";
   if (node->kind == OPW_YAML_EMPTY) wrong_form(scope, node, form);
-  READ_FIELDS(scope, node, form, {"doc", &y.doc}, {"types", &y.types}, {"inputs", &y.inputs},
-              {"attrs", &y.attrs}, {"outputs", &y.outputs}, {"let", &y.let},
-              {"require", &y.require}, {"parallel", &y.parallel}, {"flops", &y.flops},
-              {"grad", &y.grad}, {"from", &y.from}, {"counts", &y.counts},
-              {"in_place", &y.in_place}, {"callbacks", &y.callbacks}, {"inherits", &y.inherits},
-              {"private", &y.is_private}, {"cross_devices", &y.cross_devices},
-              {"fillers", &y.fillers}, {"partial_shapes", &y.partial_shapes},
-              {"stateful", &y.stateful}, {"integer_angles", &y.integer_angles},
-              {"any_tie", &y.any_tie}, {"signatures", &y.signatures}, {"kept", &y.kept});
+  READ_FIELDS(
+      scope, node, form, {"doc", &y.doc}, {"types", &y.types}, {"inputs", &y.inputs},
+      {"attrs", &y.attrs}, {"outputs", &y.outputs}, {"let", &y.let}, {"require", &y.require},
+      {"parallel", &y.parallel}, {"flops", &y.flops}, {"grad", &y.grad}, {"from", &y.from},
+      {"counts", &y.counts}, {"in_place", &y.in_place}, {"callbacks", &y.callbacks},
+      {"inherits", &y.inherits}, {"private", &y.is_private}, {"cross_devices", &y.cross_devices},
+      {"fillers", &y.fillers}, {"partial_shapes", &y.partial_shapes}, {"stateful", &y.stateful},
+      {"integer_angles", &y.integer_angles}, {"any_tie", &y.any_tie}, {"signatures", &y.signatures},
+      {"kept", &y.kept}, {"batch", &y.batch}, {"autocast", &y.autocast});
   opw_definition op = {.name = name->text, .at = name->at};
   op.doc = text_of(scope, y.doc, "a description; quote it if it has ': ' in it");
   op.types = read_section(scope, y.types, "T: [f32, f64]", read_type_list);
@@ -260,7 +261,10 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
   op.outputs = read_section(scope, y.outputs, "y: T[*rows, D]", read_documented);
   op.let = read_section(scope, y.let, "OH: H / stride + 1", rule_of);
   op.require = read_rules(scope, y.require, "a condition, as in '- stride > 0'");
-  op.parallel = rule_of(scope, y.parallel, "one axis, as in 'parallel: rows'");
+  op.parallel =
+      read_joined(scope, y.parallel, "axes, as in 'parallel: rows' or 'parallel: [B, H]'");
+  op.batch = read_joined(scope, y.batch, "axes, as in 'batch: rows' or 'batch: [B, H]'");
+  op.autocast = read_joined(scope, y.autocast, "a policy, as in 'autocast: none'");
   op.flops = rule_of(scope, y.flops, "one expression, as in 'flops: 4 * rows * D'");
   op.grad = rule_of(scope, y.grad, "an operator's name, as in 'grad: rms_norm_grad'");
   op.counts = read_rules(scope, y.counts, "a condition, as in '- outputs == inputs'");

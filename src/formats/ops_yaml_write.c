@@ -60,6 +60,15 @@ static void put_words(writer *w, const char *key, opw_words words, yaml_sequence
   close_list(w);
 }
 
+/* A rule that was a list of names is one again. */
+static void put_joined(writer *w, const char *key, const char *rule) {
+  if (!rule || *rule != '[') {
+    put_pair(w, key, rule);
+    return;
+  }
+  put_words(w, key, opw_split(w->text.scope, rule, "[], "), YAML_FLOW_SEQUENCE_STYLE);
+}
+
 static void put_rules(writer *w, const char *key, opw_entries entries) {
   opw_words rules = {0};
   for (int i = 0; i < entries.count; i++)
@@ -115,9 +124,11 @@ static void put_operator(writer *w, const opw_definition *op) {
   put_section(w, "let", op->let);
   put_rules(w, "require", op->require);
   put_section(w, "outputs", op->outputs);
-  put_pair(w, "parallel", op->parallel.rule);
+  put_joined(w, "batch", op->batch.rule);
+  put_joined(w, "parallel", op->parallel.rule);
   put_pair(w, "flops", op->flops.rule);
   put_pair(w, "grad", op->grad.rule);
+  put_joined(w, "autocast", op->autocast.rule);
   put_rules(w, "counts", op->counts);
   put_rules(w, "in_place", op->in_place);
   put_section(w, "callbacks", op->callback_names);

@@ -31,6 +31,19 @@ static opw_status fill_operand_slots(opw_invocation *call) {
     }
     for (int item = 0; item < count && index >= 0; item++) addresses[item] = output++->data;
   }
+  for (int i = 0; i < schema->input_count; i++) {
+    const opw_operand *operand = &schema->inputs[i];
+    int64_t step = 1;
+    for (int j = operand->dim_count - 1; operand->strided && j >= 0; j--) {
+      opw_slot size = {0};
+      call->match.slots[operand->stride_slot + j].integer = step;
+      if (operand->dims[j].kind == OPW_DIM_FORMULA)
+        opw_eval(&call->match, operand->dims[j].size.expr, &size);
+      else
+        size = call->match.slots[schema->names[operand->dims[j].name].slot];
+      step *= size.integer;
+    }
+  }
   call->params = call->match.slots;
   return OPW_OK;
 }

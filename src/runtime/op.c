@@ -53,6 +53,7 @@ void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *
                              &definition->counts,  &definition->in_place};
   for (int i = 0; i < OPW_COUNT(sections); i++) place_entries(scope, sections[i], definition->at);
   definition->parallel.rule_at = definition->flops.rule_at = definition->at;
+  definition->batch.rule_at = definition->autocast.rule_at = definition->at;
   op->schema = opw_schema_compile(scope, definition);
   opw_check_runnable(scope, op->schema);
   if (descriptor->order.count) op->order = compile_order(scope, op->schema, descriptor->order);
@@ -68,11 +69,15 @@ opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *tables, const ch
               "this has library format %d, and this opwright reads up to %d; upgrade opwright",
               tables->format, OPW_LIBRARY_FORMAT);
   }
+  const size_t size =
+      tables->format == 1 ? offsetof(opw_definition, batch) : tables->definition_size;
   const int level = opw_isa_choose(scope);
   opw_op *ops = OPW_NEW(scope, opw_op, tables->op_count);
   for (int i = 0; i < tables->op_count; i++) {
     opw_op *op = &ops[i];
-    opw_descriptor descriptor = {.schema = tables->definitions[i]};
+    opw_descriptor descriptor = {0};
+    memcpy(&descriptor.schema, (const char *)tables->definitions + (size_t)i * size,
+           size < sizeof descriptor.schema ? size : sizeof descriptor.schema);
     descriptor.schema.name = opw_format(scope, "%s::%s", tables->name, descriptor.schema.name);
     descriptor.schema.at.file = file;
     opw_op_from_descriptor(scope, op, &descriptor);

@@ -153,7 +153,7 @@ static opw_status run(opw_slice *slice, const opw_graph *graph, const opw_value 
   if (!graph) return misuse(slice, "opw_run was given ", "no graph");
   if (slice->failure) return slice->failure;
   opw_evaluation how = {.allocator = call->host->allocator, .trace = call->match.trace};
-  if (call->schema->parallel == OPW_NO_INDEX) how.pool = call->host->pool; /* else this is in it */
+  if (!call->schema->parallel_count) how.pool = call->host->pool; /* else this is in it */
   slice->failure = opw_evaluate(graph, inputs, count, &how, out_results, slice->error);
   if (slice->failure) opw_error_prefix(slice->error, slice->failure, "%s: ", call->schema->name);
   return slice->failure;

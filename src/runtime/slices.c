@@ -4,6 +4,8 @@
 
 #include "runtime/context.h"
 #include "runtime/device.h"
+#include "schema/parallel.h"
+#include "schema/refuse.h"
 
 enum {
   /* The least work in a slice, in bytes moved plus flops. That takes some microseconds, which is
@@ -128,10 +130,9 @@ static opw_status run_sliced(opw_invocation *call, int64_t extent, int64_t count
 }
 
 opw_status opw_launch(opw_invocation *call) {
-  const int axis = call->schema->parallel;
-  int64_t extent =
-      axis == OPW_NO_INDEX ? 1 : call->match.slots[call->schema->names[axis].slot].integer;
-  if (extent < 0) extent = 0;
+  int64_t extent = 0;
+  if (!opw_parallel_extent(&call->match, &extent))
+    return opw_refuse(&call->match, 0, "the product of its parallel axes overflows 64 bits");
   if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, extent);
   if (!call->slice_count) call->slice_count = count_slices(call, extent);
   const int64_t count = call->slice_count;

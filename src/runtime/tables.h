@@ -10,14 +10,7 @@
 #include "opwright/definition.h"
 #include "runtime/accelerator.h"
 
-enum { OPW_LIBRARY_FORMAT = 1 };
-
-#ifndef __cplusplus
-/* Stored libraries hold an array of definitions. A new flag may take a byte of the padding before
- * `callbacks`, which is zero in all of them; any other new field needs a new format. */
-_Static_assert(offsetof(opw_definition, callbacks) == offsetof(opw_definition, is_private) + 8,
-               "opw_definition has outgrown library format 1");
-#endif
+enum { OPW_LIBRARY_FORMAT = 2 };
 
 /* Where the file keeps its ops.yaml, for readers that will not load it. */
 #define OPW_SOURCE_SECTION ".opwright.source"
@@ -65,6 +58,7 @@ typedef struct {
   /* Both are NULL without --cuda. For each operator: by variant, or NULL if it has no kernel. */
   const opw_accelerator *accelerator;
   opw_kernel *const *const *device_kernels;
+  size_t definition_size;
 } opw_tables;
 
 /* Only in a built library, which exports it as the result of opwright_tables(). */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "schema/nodes.h"
+#include "schema/parallel.h"
 #include "schema/parse.h"
 #include "schema/plugin.h"
 #include "schema/resolve.h"
@@ -68,49 +69,16 @@ static opw_operand *parse_operands(opw_scope *scope, opw_entries entries, opw_en
   return operands;
 }
 
-/* An operand has a let such as B * H if it has all the sizes that the let is made of. */
-static opw_name_set sizes_spanned(const opw_schema *schema, const opw_operand *operand) {
-  opw_name_set spanned = operand->reads | (operand->count.expr ? operand->count.expr->reads : 0);
-  for (opw_name_set before = 0; before != spanned;) {
-    before = spanned;
-    for (opw_name_set rest = schema->lets; rest; rest &= rest - 1) {
-      const opw_name_set let = opw_only(opw_first(rest));
-      const opw_name_set parts = schema->names[opw_first(rest)].formula.expr->reads & schema->sizes;
-      if (operand->reads & let) spanned |= parts;
-      if (parts && !(parts & ~spanned)) spanned |= let;
-    }
-  }
-  return spanned;
-}
-
-static void compile_parallel(opw_scope *scope, opw_schema *schema, const opw_entry *entry) {
-  static const char form[] = "parallel: names one axis, run or let, as in parallel: rows";
-  opw_lexer lexer = opw_lexer_open(scope, entry->rule, entry->rule_at, form);
-  if (lexer.kind != OPW_TOKEN_WORD && !opw_lexer_sees(&lexer, "...")) {
-    opw_lexer_unexpected(&lexer, "a name");
-  }
-  const opw_expr axis = {.at = entry->rule_at, .name = opw_lexer_take_text(&lexer)};
-  opw_lexer_expect_end(&lexer);
-  const int name = schema->parallel = opw_resolve_name(scope, schema, &axis);
-  const opw_name_kind kind = schema->names[name].kind;
-  if (kind == OPW_NAME_ITEMS || kind == OPW_NAME_INDEX ||
-      (kind == OPW_NAME_ATTR && schema->attrs[name].kind != OPW_INT)) {
-    opw_raise(scope, axis.at, "'%s' is not a size; %s", axis.name, form);
-  }
-  if (schema->gives_any) {
-    opw_raise(scope, axis.at, "slices cannot share the results of 'any'; remove parallel:");
-  }
-  if (schema->chosen) {
-    opw_raise(scope, axis.at, "slices cannot share the choice of %s; remove parallel:",
-              schema->names[opw_first(schema->chosen)].text);
-  }
-  for (const opw_operand *out = schema->outputs; out < schema->outputs + schema->output_count;
-       out++) {
-    if (!out->has_shape || out->summed || sizes_spanned(schema, out) & opw_only(name)) continue;
-    opw_raise(scope, axis.at,
-              "output '%s' does not have the parallel axis '%s', so slices would overwrite each "
-              "other; to add up their results, write %s: sum %s",
-              out->entry->name, axis.name, out->entry->name, out->entry->rule);
+/* They follow every name, so that no other slot depends on them. */
+static void add_stride_slots(opw_scope *scope, opw_schema *schema) {
+  for (opw_operand *input = schema->inputs; input < schema->inputs + schema->input_count; input++) {
+    if (!input->strided) continue;
+    input->stride_slot = schema->slot_count;
+    schema->slot_count += input->dim_count;
+    schema->has_strided = true;
+    if (schema->slot_count <= OPW_MAX_SLOTS) continue;
+    opw_raise(scope, input->entry->rule_at,
+              "with these strides, the kernel would have more than %d arguments", OPW_MAX_SLOTS);
   }
 }
 
@@ -142,7 +110,6 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
   schema->input_count = definition->inputs.count;
   schema->output_count = definition->outputs.count;
   schema->slot_count = schema->input_count + schema->output_count;
-  schema->parallel = OPW_NO_INDEX;
 
   compile_types(scope, schema, definition->types);
   schema->inputs = parse_operands(scope, definition->inputs, definition->types);
@@ -150,7 +117,7 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
   compile_lets(scope, schema, definition->let);
   schema->outputs = parse_operands(scope, definition->outputs, definition->types);
   opw_compile_sizes(scope, schema);
-  if (definition->parallel.rule) compile_parallel(scope, schema, &definition->parallel);
+  add_stride_slots(scope, schema);
   if (definition->flops.rule) {
     schema->flops =
         opw_parse_rule(scope, &definition->flops, "a cost is written as in 4 * rows * D");
@@ -166,6 +133,7 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
   }
   opw_compile_counts(scope, schema);
   opw_compile_in_place(scope, schema);
+  opw_compile_parallel(scope, schema);
   opw_compiled_plugin *plugins = OPW_NEW(scope, opw_compiled_plugin, definition->plugins.count);
   for (int i = 0; i < definition->plugins.count; i++)
     plugins[i] = opw_plugin_compile(scope, schema, &definition->plugins.items[i]);

@@ -41,9 +41,11 @@ opw_lines opw_lines_of(opw_scope *scope, const opw_definition *op) {
   add_entries(scope, &lines, "require", op->require);
   add_entries(scope, &lines, "counts", op->counts);
   add_entries(scope, &lines, "in place", op->in_place);
+  add_line(scope, &lines, "batch", op->batch.rule);
   add_line(scope, &lines, "parallel", op->parallel.rule);
   add_line(scope, &lines, "flops", op->flops.rule);
   add_line(scope, &lines, "grad", op->grad.rule);
+  add_line(scope, &lines, "autocast", op->autocast.rule);
   add_entries(scope, &lines, "callback", op->callback_names);
   if (op->inherits && strcmp(op->inherits, opw_short_name(op->name)) != 0)
     add_line(scope, &lines, "inherits", op->inherits);

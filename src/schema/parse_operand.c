@@ -190,6 +190,7 @@ opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entr
   }
   while (accept_prefix(&lexer, "mut", &operand.mut) ||
          accept_prefix(&lexer, "sum", &operand.summed) ||
+         accept_prefix(&lexer, "strided", &operand.strided) ||
          accept_prefix(&lexer, "param", &operand.parameter) ||
          accept_prefix(&lexer, "broadcast", &operand.broadcast)) {
   }

@@ -61,6 +61,10 @@ typedef struct {
   bool uncounted;      /* for i < ? */
   bool optional, mut, summed, parameter, on_host;
   bool broadcast; /* over its first dim, which is its only run */
+  bool strided;
+  int stride_slot;   /* the first of one for each dim, if it is strided */
+  bool lends_layout; /* an input of an elementwise operator, whose order in memory outputs may take
+                      */
   bool any;
   bool several;   /* `any`, or variadic: its argument is a list */
   bool has_shape; /* imported definitions often have none */
@@ -157,12 +161,16 @@ typedef struct opw_schema {
   int variadic_inputs, variadic_outputs;
   bool takes_any, gives_any;       /* as its last input, or output */
   bool has_contracts, has_objects; /* an object is a tensor or graph attribute */
-  bool limits_inputs, enforces_in_place;
+  bool limits_inputs, enforces_in_place, has_strided;
   opw_counts counts;
   opw_pair *pairs;
   int pair_count;
   const struct opw_compiled_plugin *plugins; /* as many as the definition has */
-  int parallel;                              /* a name, or OPW_NO_INDEX */
+  const int *parallel; /* the names whose product is sliced, which start with those of `batch:` */
+  int parallel_count, batch_count;
+  opw_name_set batch, batch_lets; /* the lets are those that read a batch axis */
+  opw_name_set
+      tied; /* batch axes whose rules hold only of the whole, so no host cuts or joins them */
   opw_formula flops;
 } opw_schema;
 

@@ -233,6 +233,9 @@ static void resolve_input(opw_scope *scope, opw_schema *schema, opw_operand *inp
   if (input->like_count) opw_raise(scope, at, "only an output is 'like' something");
   if (opw_has_shape_callback(input)) opw_raise(scope, at, "only an output has a shape function");
   if (input->broadcast) check_broadcast(scope, input);
+  if (input->strided && (input->several || !input->dim_count)) {
+    opw_raise(scope, at, "a strided input is one tensor with axes, as in strided T[N, D]");
+  }
   schema->mut_count += input->mut;
   schema->variadic_inputs += input->several && !input->any;
   schema->takes_any |= input->any;
@@ -261,6 +264,7 @@ static void check_output_form(opw_scope *scope, const opw_operand *output) {
   if (anchored || output->broadcast || output->parameter || output->fill_low.expr) {
     opw_raise(scope, at, "only an input has 'at', 'broadcast', 'param' or 'fill'");
   }
+  if (output->strided) opw_raise(scope, at, "only an input is 'strided'; outputs are dense");
   if (output->mut) opw_raise(scope, at, "only an input is 'mut'; outputs are always written");
   if (opw_has_shape_callback(output) && (output->has_shape || output->any)) {
     opw_raise(scope, at, "an output with a shape function has a type and no axes, as in f32");

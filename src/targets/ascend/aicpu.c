@@ -49,7 +49,7 @@ static const char *wrapper(const opw_ascend_op *a) {
   opw_add_portable_sources(a, "cpukernel/impl");
   const char *kernel = opw_add_portable_kernel(a);
   opw_text declarations = opw_text_new(scope);
-  enum { INPUTS, OUTPUTS, ATTRS, VARIANTS, LIST_COUNT };
+  enum { INPUTS, OUTPUTS, ATTRS, VARIANTS, PARALLEL, LIST_COUNT };
   opw_words lists[LIST_COUNT] = {0};
   for (const opw_operand *input = schema->inputs; input < schema->inputs + schema->input_count;
        input++)
@@ -72,6 +72,8 @@ static const char *wrapper(const opw_ascend_op *a) {
   for (int i = 0; i < schema->variant_count; i++)
     opw_words_add(scope, &lists[VARIANTS], add_variant(a, kernel, i, &declarations));
   opw_text_add(&declarations, "%s", opw_callback_declarations(scope, schema->definition));
+  for (int i = 0; i < schema->parallel_count; i++)
+    opw_words_add(scope, &lists[PARALLEL], opw_format(scope, "%d", schema->parallel[i]));
   const char *validate = opw_validate_name(&a->op);
   return OPW_RENDER(scope, "ascend/parts/wrapper.cc.in", {"type", a->type}, {"stem", a->stem},
                     {"library", a->definitions->project.library.name}, {"name", schema->name},
@@ -82,7 +84,7 @@ static const char *wrapper(const opw_ascend_op *a) {
                     {"attrs", opw_words_join(scope, lists[ATTRS], ",\n       ")},
                     {"variants", opw_words_join(scope, lists[VARIANTS], ",\n       ")},
                     {"validate", validate ? opw_format(scope, "::%s", validate) : "nullptr"},
-                    {"parallel", opw_format(scope, "%d", schema->parallel)})
+                    {"parallel", opw_words_join(scope, lists[PARALLEL], ", ")})
       .data;
 }
 

@@ -79,5 +79,16 @@ const opw_field *opw_kernel_fields(opw_scope *scope, const opw_schema *schema) {
       add_size_fields(scope, name, &fields[name->slot]);
     }
   }
+  for (int i = 0; i < schema->input_count; i++) {
+    const opw_operand *input = &schema->inputs[i];
+    if (!input->strided) continue;
+    const char *name = input->entry->name;
+    fields[input->stride_slot] = (opw_field){"int64_t ",
+                                             opw_format(scope, "%s_stride", name),
+                                             opw_format(scope, "the strides of %s", name),
+                                             "the step of each axis of its rule, in elements",
+                                             input->entry->name_at,
+                                             input->dim_count};
+  }
   return fields;
 }

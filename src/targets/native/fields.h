@@ -10,6 +10,7 @@ typedef struct {
   const char *what; /* "an input", for messages; NULL if the name is not the user's */
   const char *note;
   opw_place at;
+  int length; /* of an array, which takes that many slots; else 0 */
 } opw_field;
 
 const opw_field *opw_kernel_fields(opw_scope *scope, const opw_schema *schema);

@@ -44,7 +44,9 @@ opw_bytes opw_generate_header(opw_scope *scope, const opw_schema *schema) {
       opw_text_add(&members, "  int64_t opw_reserved_%d;\n", i);
       continue;
     }
-    opw_text_add(&members, "  %s%s;", field->type, field->name);
+    opw_text_add(&members, "  %s%s%s;", field->type, field->name,
+                 field->length ? opw_format(scope, "[%d]", field->length) : "");
+    if (field->length) i += field->length - 1;
     if (field->note) opw_text_add(&members, " /* %s */", opw_c_comment(scope, field->note));
     opw_text_add(&members, "\n");
     reclaim(&includes, field->name);

@@ -139,6 +139,8 @@ static void add_definition(opw_text *text, const opw_definition *op) {
   add_section(text, "let", op->let);
   add_section(text, "require", op->require);
   add_rule(text, "parallel", op->parallel);
+  add_rule(text, "batch", op->batch);
+  add_rule(text, "autocast", op->autocast);
   add_rule(text, "flops", op->flops);
   add_rule(text, "grad", op->grad);
   add_plugins(text, op->plugins);

@@ -195,7 +195,7 @@ opw_huge_report opw_try_huge_sizes(opw_scope *scope, const opw_op *op, uint64_t 
       !draw(&q, (opw_wish){.work = POWER_OF_TWO(28)}, &modest))
     return (opw_huge_report){fault};
   fault = try_pair(&q, &huge, &modest);
-  const bool has_shortcut = schema->parallel != OPW_NO_INDEX && q.some_returned;
+  const bool has_shortcut = schema->parallel_count && q.some_returned;
   if (fault || has_shortcut || !q.some_went_on) return (opw_huge_report){fault};
   const opw_huge_report report = try_all_the_way(&q, &huge, seconds, 31, "int|int32_t");
   return report.fault || report.doubt

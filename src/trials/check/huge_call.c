@@ -5,6 +5,7 @@
 
 #include "runtime/context.h"
 #include "schema/elements.h"
+#include "schema/parallel.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
 
@@ -59,8 +60,10 @@ static opw_status run_last_item(const void *params, const opw_context *given) {
   services.scratch = vast_scratch;
   opw_context ctx = *given;
   ctx.services = &services;
-  if (op->schema->parallel != OPW_NO_INDEX) {
-    ctx.end = call->match.slots[op->schema->names[op->schema->parallel].slot].integer;
+  if (op->schema->parallel_count) {
+    opw_match whole = call->match;
+    whole.schema = op->schema;
+    opw_parallel_extent(&whole, &ctx.end);
     ctx.begin = ctx.end > 0 ? ctx.end - 1 : ctx.end;
   }
   j->run->ending = OPW_STOPPED;
@@ -85,7 +88,7 @@ static opw_op plain_operator(opw_scope *scope, const opw_op *op) {
   const opw_schema *whole = op->schema;
   opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
   *schema = *whole;
-  schema->parallel = OPW_NO_INDEX;
+  schema->parallel_count = schema->batch_count = 0;
   schema->enforces_in_place = false;
   schema->inputs = plain_operands(scope, whole, whole->inputs, whole->input_count);
   schema->outputs = plain_operands(scope, whole, whole->outputs, whole->output_count);

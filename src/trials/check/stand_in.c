@@ -6,6 +6,7 @@
 
 #include "runtime/context.h"
 #include "schema/nodes.h"
+#include "schema/parallel.h"
 #include "trials/check/worker.h"
 #include "trials/random.h"
 
@@ -304,9 +305,9 @@ static opw_status stand_in(const void *params, const opw_context *ctx) {
   fence_outputs(&set, shared);
   fence_inputs(&set, shared);
   fence_names(&set);
-  const int axis = set.schema->parallel;
-  const int64_t extent = axis == OPW_NO_INDEX ? 1 : set.slots[set.schema->names[axis].slot].integer;
-  run->outcome.extent = extent > 0 ? extent : 0;
+  opw_match whole = call->match;
+  whole.schema = set.schema;
+  opw_parallel_extent(&whole, &run->outcome.extent);
   piece *pieces = OPW_NEW(run->scope, piece, MOST_SLICES);
   const int count = cut(&run->manner, run->outcome.extent, pieces);
   for (int i = 0; i < count; i++) prepare_piece(&set, &pieces[i]);
@@ -327,7 +328,7 @@ static opw_status stand_in(const void *params, const opw_context *ctx) {
 const opw_op *opw_with_stand_in(opw_scope *scope, const opw_op *op) {
   opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
   *schema = *op->schema;
-  schema->parallel = OPW_NO_INDEX;
+  schema->parallel_count = schema->batch_count = 0;
   opw_kernel **kernels = OPW_NEW(scope, opw_kernel *, schema->variant_count);
   for (int i = 0; i < schema->variant_count; i++) kernels[i] = stand_in;
   opw_op *copy = OPW_NEW(scope, opw_op, 1);

@@ -39,7 +39,7 @@ struct CpuOperator {
   std::vector<Attr> attrs;
   std::vector<Variant> variants;
   opw_context_function *validate;
-  int parallel;  // a name, or -1
+  std::vector<size_t> parallel;  // the names whose product is sliced
 };
 
 class CpuRun {
@@ -68,8 +68,8 @@ class CpuRun {
         !PrepareOutputs(slice))
       return kInvalid;
     const std::vector<Slot> slots = Slots(slice);
-    if (op_.parallel >= 0)
-      slice.ctx.end = std::max<int64_t>(SizeOf(call_.names[static_cast<size_t>(op_.parallel)]), 0);
+    for (const size_t name : op_.parallel)
+      slice.ctx.end *= std::max<int64_t>(SizeOf(call_.names[name]), 0);
     return call_.Ok() && slice.Succeeded(kernel(slots.data(), &slice.ctx)) && Finish(slice)
                ? kDone
                : kFailed;

@@ -14,7 +14,7 @@ ops:
       eps: float = 1e-6
     outputs:
       y: T[*rows, D]
-    parallel: rows
+    batch: rows
     flops: 4 * rows * D
     grad: rms_norm_grad
 
@@ -31,7 +31,7 @@ ops:
     outputs:
       d_x: T[*rows, D]
       d_weight: sum T[D]
-    parallel: rows
+    batch: rows
     flops: 12 * rows * D
 
   fused_add_rms_norm:
@@ -45,7 +45,7 @@ ops:
         doc: Ones, if absent.
     attrs:
       eps: float = 1e-6
-    parallel: rows
+    batch: rows
     flops: 5 * rows * D
 
   silu_and_mul:
@@ -55,7 +55,7 @@ ops:
       x: T[*rows, 2 * D] fill -4..4
     outputs:
       y: T[*rows, D]
-    parallel: rows
+    batch: rows
     flops: 5 * rows * D
     grad: silu_and_mul_grad
 
@@ -67,7 +67,7 @@ ops:
       d_y: T[*rows, D]
     outputs:
       d_x: T[*rows, 2 * D]
-    parallel: rows
+    batch: rows
     flops: 11 * rows * D
 
   rotary_embedding:
@@ -88,7 +88,7 @@ ops:
     require:
       - head_size > 0
       - 2 * R <= head_size
-    parallel: tokens
+    batch: tokens
     flops: 6 * tokens * (query_heads + key_heads) * R
 
   causal_conv1d:
@@ -113,7 +113,7 @@ ops:
     outputs:
       y: T[B, D, L]
       final_states: T[B, D, W - 1] if return_final_states
-    parallel: D
+    batch: [B, D]
     flops: 2 * B * D * L * W
     grad: causal_conv1d_grad
 
@@ -138,7 +138,7 @@ ops:
       d_weight: sum T[D, W]
       d_bias: sum T[D]
       d_initial_states: T[B, D, W - 1]
-    parallel: D
+    batch: [B, D]
     flops: 6 * B * D * L * W
 
   sparse_lengths_weighted_sum:
@@ -186,7 +186,8 @@ ops:
       arg:
         rule: i64[*A, M, *F] if reduce == min or reduce == max
         doc: Where the first extreme is; E for an empty segment.
-    parallel: M
+    batch: A
+    parallel: [A, M]
     flops: A * E * F
     grad: segment_csr_grad
 
@@ -204,7 +205,8 @@ ops:
       - has(arg) == (reduce == min or reduce == max)
     outputs:
       d_src: T[*A, E, *F]
-    parallel: E
+    batch: A
+    parallel: [A, E]
     flops: A * E * F
 
   topk:
@@ -221,7 +223,7 @@ ops:
     outputs:
       values: T[*A, k, *F]
       indices: i64[*A, k, *F]
-    parallel: A
+    batch: A
     flops: A * N * F
     grad: topk_grad
 
@@ -236,7 +238,7 @@ ops:
       dim: int = -1
     outputs:
       d_x: T[*A, N, *F]
-    parallel: A
+    batch: A
     flops: A * K * F
 
   nms:
@@ -282,7 +284,7 @@ ops:
       - sampling_ratio <= 1024
     outputs:
       y: T[K, C, PH, PW]
-    parallel: C
+    batch: C
     flops: 32 * K * C * PH * PW
     grad: roi_align_grad
     callbacks:
@@ -304,7 +306,7 @@ ops:
       - sampling_ratio <= 1024
     outputs:
       d_x: T[N, C, H, W]
-    parallel: C
+    batch: C
     flops: 32 * K * C * PH * PW
     callbacks:
       fill: fill_rois

@@ -10,7 +10,7 @@ ops:
       alpha: T[D]
     outputs:
       y: T[*rows, D]
-    parallel: rows
+    batch: rows
     flops: 30 * rows * D
     grad: snake_grad
 
@@ -24,5 +24,5 @@ ops:
     outputs:
       d_x: T[*rows, D]
       d_alpha: sum T[D]
-    parallel: rows
+    batch: rows
     flops: 60 * rows * D

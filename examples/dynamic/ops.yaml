@@ -23,7 +23,7 @@ ops:
       limits: float[2] = [0, 1]
     outputs:
       y: f32[*n]
-    parallel: n
+    batch: n
     flops: 2 * n
 
 build:

@@ -9,8 +9,9 @@ OPW_KERNEL(causal_conv1d) {
   channel c = {.weight = opw_scratch(ctx, W * sizeof(T_acc)),
                .steps = opw_scratch(ctx, (W + a->L + T_lanes) * sizeof(T_acc))};
   if (!c.weight || !c.steps) return opw_fail(ctx, "out of memory");
-  for (sequence s = sequence_at(a, 0, 0); s.b < a->B; s = next_sequence(a, s)) {
-    for (int64_t d = ctx->begin; d < ctx->end; d++) {
+  for (sequence s = first_sequence(a, ctx); s.b * a->D < ctx->end; s = next_sequence(a, s)) {
+    const span channels = span_in_row(ctx, s.b, a->D);
+    for (int64_t d = channels.begin; d < channels.end; d++) {
       const int64_t row = s.b * a->D + d;
       T *y = a->y + row * a->L + s.start;
       if (s.padding) {

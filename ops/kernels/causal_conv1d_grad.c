@@ -37,8 +37,9 @@ OPW_KERNEL(causal_conv1d_grad) {
   T_acc *d_sum = opw_scratch(ctx, room);
   T_acc *d_steps = opw_scratch(ctx, room);
   if (!c.weight || !c.steps || !d_sum || !d_steps) return opw_fail(ctx, "out of memory");
-  for (sequence s = sequence_at(a, 0, 0); s.b < a->B; s = next_sequence(a, s)) {
-    for (int64_t d = ctx->begin; d < ctx->end; d++) {
+  for (sequence s = first_sequence(a, ctx); s.b * a->D < ctx->end; s = next_sequence(a, s)) {
+    const span channels = span_in_row(ctx, s.b, a->D);
+    for (int64_t d = channels.begin; d < channels.end; d++) {
       const int64_t row = s.b * a->D + d;
       T *d_x = a->d_x + row * a->L + s.start;
       if (s.padding) {

@@ -1,5 +1,7 @@
 #include "segment_csr.h"
 
+#include "spans.h"
+
 enum { AHEAD = 16384 }; /* bytes; short loops defeat the processor's own prefetching */
 
 /* Each of these reduces `count` rows of F values to one. */
@@ -77,9 +79,10 @@ OPW_KERNEL(segment_csr) {
   if (!a->A || !a->M) return OPW_OK;
   T_acc *row = opw_scratch(ctx, F * sizeof *row);
   if (!row) return opw_fail(ctx, "out of memory");
-  for (int64_t b = 0; b < a->A; b++) {
+  for (int64_t b = ctx->begin / a->M; b * a->M < ctx->end; b++) {
     const int64_t *indptr = a->indptr + b * (a->M + 1);
-    for (int64_t m = ctx->begin; m < ctx->end; m++) {
+    const span segments = span_in_row(ctx, b, a->M);
+    for (int64_t m = segments.begin; m < segments.end; m++) {
       const int64_t count = indptr[m + 1] - indptr[m];
       const T *src = a->src + (b * a->E + indptr[m]) * F;
       const int64_t out = (b * a->M + m) * F;

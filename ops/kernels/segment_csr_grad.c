@@ -1,5 +1,7 @@
 #include "segment_csr_grad.h"
 
+#include "spans.h"
+
 /* How many of the ascending values are at most e. */
 static int64_t count_up_to(const int64_t *values, int64_t count, int64_t e) {
   int64_t low = 0;
@@ -17,10 +19,12 @@ static int64_t count_up_to(const int64_t *values, int64_t count, int64_t e) {
 OPW_KERNEL(segment_csr_grad) {
   const int64_t F = a->F;
   const bool mean = strcmp(a->reduce, "mean") == 0;
-  for (int64_t b = 0; b < a->A; b++) {
+  if (!a->E) return OPW_OK;
+  for (int64_t b = ctx->begin / a->E; b * a->E < ctx->end; b++) {
     const int64_t *indptr = a->indptr + b * (a->M + 1);
-    int64_t m = count_up_to(indptr, a->M + 1, ctx->begin) - 1;
-    for (int64_t e = ctx->begin; e < ctx->end; e++) {
+    const span rows = span_in_row(ctx, b, a->E);
+    int64_t m = count_up_to(indptr, a->M + 1, rows.begin) - 1;
+    for (int64_t e = rows.begin; e < rows.end; e++) {
       while (m < a->M && indptr[m + 1] <= e) m++;
       T *d_src = a->d_src + (b * a->E + e) * F;
       const int64_t out = (b * a->M + m) * F;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "silu.h"
+#include "spans.h"
 
 /* Steps `start` to `start + length` of row `b` of the batch. */
 typedef struct {
@@ -15,6 +16,10 @@ static sequence sequence_at(const opw_args *a, int64_t b, int64_t start) {
   int64_t length = 1;
   while (start + length < a->L && ids[length] == ids[0]) length++;
   return (sequence){b, start, length, ids[0] < 0};
+}
+
+static sequence first_sequence(const opw_args *a, const opw_context *ctx) {
+  return sequence_at(a, ctx->begin / a->D, 0);
 }
 
 static sequence next_sequence(const opw_args *a, sequence s) {

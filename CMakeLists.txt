@@ -35,7 +35,7 @@ file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/schema/*.c src/runtime/*.c src
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
 file(GLOB tools CONFIGURE_DEPENDS src/formats/*.c src/formats/*/*.c src/models/*.c src/models/*/*.c
                                   src/targets/*.c src/targets/*/*.c src/trials/*.c src/trials/*/*.c
-                                  src/speed/*.c)
+                                  src/speed/*.c src/support/*.c)
 file(GLOB cli CONFIGURE_DEPENDS src/cli/*.c)
 
 # These run in other programs, so they are never sanitized.

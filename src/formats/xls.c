@@ -7,25 +7,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "formats/workbook.h"
+#include "support/process.h"
 
-static void send_cell(FILE *out, unsigned row, unsigned column, const FreeXL_CellValue *cell) {
+static void send_cell(unsigned row, unsigned column, const FreeXL_CellValue *cell) {
   if (cell->type == FREEXL_CELL_NULL) return;
-  fprintf(out, "%u %u ", row + 1, column);
+  printf("%u %u ", row + 1, column);
   if (cell->type == FREEXL_CELL_INT || cell->type == FREEXL_CELL_DOUBLE) {
-    fprintf(out, OPW_CELL_NUMBER,
-            cell->type == FREEXL_CELL_INT ? cell->value.int_value : cell->value.double_value);
+    printf(OPW_CELL_NUMBER,
+           cell->type == FREEXL_CELL_INT ? cell->value.int_value : cell->value.double_value);
   } else if (cell->value.text_value) {
-    fputs(cell->value.text_value, out);
+    fputs(cell->value.text_value, stdout);
   }
-  fputc('\0', out);
+  putchar('\0');
 }
 
-static bool send_sheet(FILE *out, const void *handle, unsigned short index) {
+static bool send_sheet(const void *handle, unsigned short index) {
   const char *name = NULL;
   unsigned rows = 0;
   unsigned short columns = 0;
@@ -34,62 +33,37 @@ static bool send_sheet(FILE *out, const void *handle, unsigned short index) {
       freexl_worksheet_dimensions(handle, &rows, &columns)) {
     return false;
   }
-  fprintf(out, "0 0 %s%c", name ? name : "", '\0');
+  printf("0 0 %s%c", name ? name : "", '\0');
   for (unsigned row = 0; row < rows; row++) {
     for (unsigned short column = 0; column < columns; column++) {
       FreeXL_CellValue cell;
       if (freexl_get_cell_value(handle, row, column, &cell)) return false;
-      send_cell(out, row, column, &cell);
+      send_cell(row, column, &cell);
     }
   }
   return true;
 }
 
-static _Noreturn void send_workbook(int descriptor, const char *path) {
+static int send_workbook(void *path) {
   enum { MOST_SECONDS = 5 };
   setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_SECONDS, MOST_SECONDS});
-  setrlimit(RLIMIT_CORE, &(struct rlimit){0});
   close(STDERR_FILENO);
-  FILE *out = fdopen(descriptor, "wb");
   const void *handle = NULL;
   unsigned count = 0;
-  bool sound = out && freexl_open(path, &handle) == FREEXL_OK &&
+  bool sound = freexl_open(path, &handle) == FREEXL_OK &&
                !freexl_get_info(handle, FREEXL_BIFF_SHEET_COUNT, &count) && count <= OPW_MAX_SHEETS;
-  for (unsigned short i = 0; sound && i < count; i++) sound = send_sheet(out, handle, i);
-  _exit(sound && !fclose(out) ? EXIT_SUCCESS : EXIT_FAILURE);
-}
-
-typedef struct {
-  pid_t id;
-  int pipe, status;
-} child;
-
-static void wait_for(void *data) {
-  child *c = data;
-  if (c->pipe < 0) return;
-  close(c->pipe);
-  c->pipe = -1;
-  if (c->id > 0) waitpid(c->id, &c->status, 0);
+  for (unsigned short i = 0; sound && i < count; i++) sound = send_sheet(handle, i);
+  return sound && !fflush(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static opw_bytes receive_records(opw_scope *scope, const char *path) {
-  child *c = OPW_NEW(scope, child, 1);
-  int ends[2];
-  if (pipe(ends)) opw_raise_system(scope, path, "read it");
-  *c = (child){fork(), ends[0]};
-  if (!c->id) {
-    close(ends[0]);
-    send_workbook(ends[1], path);
-  }
-  close(ends[1]);
-  opw_defer(scope, wait_for, c);
-  if (c->id < 0) opw_raise_system(scope, path, "read it");
+  opw_piped_child *reader = OPW_NEW(scope, opw_piped_child, 1);
+  opw_start_piped(scope, path, send_workbook, (void *)path, reader);
   opw_text records = opw_text_new(scope);
   char block[1 << 16];
-  for (ssize_t count; (count = read(c->pipe, block, sizeof block)) > 0;)
-    opw_text_add_bytes(&records, block, (size_t)count);
-  wait_for(c);
-  if (!c->status) return opw_text_bytes(records);
+  for (size_t count; (count = fread(block, 1, sizeof block, reader->output));)
+    opw_text_add_bytes(&records, block, count);
+  if (opw_ended_well(opw_finish_piped(scope, path, reader))) return opw_text_bytes(records);
   opw_raise(scope, (opw_place){.file = path},
             "this workbook is damaged, or has a password; save it again as .xlsx");
 }

@@ -6,16 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "runtime/call.h"
 #include "runtime/threads.h"
 #include "schema/fillers.h"
 #include "speed/gpu_limits.h"
 #include "speed/pages.h"
+#include "support/process.h"
 
 /* Data that need be nothing special repeats after this many elements: a prime, and more than a
  * branch predictor learns. */
@@ -231,36 +229,21 @@ static void measure(opw_scope *scope, void *data) {
   if (c->gpu) measure_gpu(c);
 }
 
-static _Noreturn void be_the_child(timed_call *c) {
-  static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGALRM};
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, NULL);
-  for (int i = 0; i < OPW_COUNT(fatal); i++) signal(fatal[i], SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  prctl(PR_SET_DUMPABLE, 0);
-  dup2(STDERR_FILENO, STDOUT_FILENO); /* what a kernel prints is no part of the report */
+static int be_the_child(void *data) {
+  timed_call *c = data;
   alarm((unsigned)(c->setting->timeout + ceil(c->setting->seconds * (c->setting->on_gpu ? 3 : 1))));
   opw_scope scope = {0};
   c->found->status = opw_scope_run(&scope, measure, c, &c->found->error);
   c->found->finished = true;
-  _exit(0);
+  return 0;
 }
 
-/* Gives the child's status. */
-static int run_child(opw_scope *scope, timed_call *c, findings *out) {
-  c->found =
-      mmap(NULL, sizeof *c->found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (c->found == MAP_FAILED) opw_raise_no_memory(scope);
-  fflush(NULL);
-  const pid_t child = fork();
-  if (child == 0) be_the_child(c);
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) < 0)
-    opw_raise_system(scope, c->setting->path, "start a process for it");
+static opw_exit run_child(opw_scope *scope, timed_call *c, findings *out) {
+  c->found = opw_shared_memory(scope, sizeof *c->found);
+  const opw_exit ending = opw_run_child(scope, c->setting->path, be_the_child, c);
   *out = *c->found;
   munmap(c->found, sizeof *c->found);
-  return status;
+  return ending;
 }
 
 static const double *kept(opw_scope *scope, double limit) {
@@ -279,18 +262,17 @@ opw_speed opw_time_call(opw_scope *scope, const opw_workload *workload,
     return speed;
   }
   findings found;
-  const int status =
+  const opw_exit ending =
       run_child(scope, &(timed_call){.setting = setting, .sample = workload->sample}, &found);
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
+  if (ending.signal == SIGALRM) {
     speed.outcome = OPW_TOO_SLOW;
     speed.message =
         opw_format(scope, "a few calls took over %d s; give smaller sizes, or a longer --timeout",
                    setting->timeout);
   } else if (!found.finished) {
     speed.outcome = OPW_CRASHED;
-    speed.message = WIFSIGNALED(status)
-                        ? opw_format(scope, "%s", strsignal(WTERMSIG(status)))
-                        : opw_format(scope, "it called exit(%d)", WEXITSTATUS(status));
+    speed.message = ending.signal ? opw_format(scope, "%s", strsignal(ending.signal))
+                                  : opw_format(scope, "it called exit(%d)", ending.status);
   } else if (found.status) {
     const char *name = opw_format(scope, "%s: ", workload->call.op);
     speed.message = opw_format(

@@ -1,10 +1,8 @@
 #include "targets/native/commands.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,7 +35,7 @@ static void start(opw_seen_files *files, opw_command *command) {
   if (log < 0 || fstat(log, &about)) opw_raise_system(scope, path, "write it");
   command->began = opw_change_time(&about);
   command->moment = files->started++;
-  command->process = opw_start_program(scope, command->words, log);
+  command->process = opw_start_tool(scope, command->words, log);
   close(log);
   command->state = OPW_RUNNING;
 }
@@ -45,19 +43,17 @@ static void start(opw_seen_files *files, opw_command *command) {
 /* `running` has `count` commands. Waits for any one, and removes it. */
 static const opw_command *finish_one(opw_seen_files *files, opw_command **running, int count) {
   opw_scope *scope = files->scope;
-  int status = 0;
+  opw_exit ending = {0};
   int which = count;
   while (which == count) {
-    const pid_t process = wait(&status);
-    if (process < 0 && errno != EINTR)
-      opw_raise_system(scope, running[0]->words.items[0], "wait for it");
-    for (which = 0; which < count && running[which]->process != process;) which++;
+    ending = opw_wait_for(scope, running[0]->words.items[0], OPW_ANY_CHILD);
+    for (which = 0; which < count && running[which]->process != ending.process;) which++;
   }
   opw_command *command = running[which];
   running[which] = running[count - 1];
-  command->state = status == 0 ? OPW_SUCCEEDED : OPW_BROKE;
+  command->state = opw_ended_well(ending) ? OPW_SUCCEEDED : OPW_BROKE;
   command->log = opw_read_file(scope, beside(scope, command, ".log"), SIZE_MAX).data;
-  if (status == 0) {
+  if (opw_ended_well(ending)) {
     const char *stamp = opw_stamp(files, command);
     if (stamp)
       opw_write_file(scope, beside(scope, command, ".stamp"), (opw_bytes){stamp, strlen(stamp)});

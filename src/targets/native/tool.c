@@ -1,12 +1,9 @@
 #include "targets/native/tool.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -19,23 +16,12 @@ static const char *const variables[] = {
     "LD_RUN_PATH", "LDEMULATION",       "GNUTARGET",          "SOURCE_DATE_EPOCH",
     "NVCC_CCBIN",  "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
 
-pid_t opw_start_program(opw_scope *scope, opw_words command, int log) {
-  opw_words words = {0};
-  opw_words_extend(scope, &words, command);
-  opw_words_add(scope, &words, NULL);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t process = 0;
-  const int failure =
-      posix_spawnp(&process, words.items[0], &actions, NULL, (char **)words.items, environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (!failure) return process;
+pid_t opw_start_tool(opw_scope *scope, opw_words command, int log) {
+  const pid_t process = opw_start_program(scope, command, log);
+  if (process > 0) return process;
   opw_raise(scope, OPW_NOWHERE,
             "cannot run the C compiler '%s': %s; install gcc or clang, or name one in CC",
-            words.items[0], strerror(failure));
+            command.items[0], strerror(errno));
 }
 
 const char *opw_find_program(opw_scope *scope, const char *name, const char *folders) {
@@ -145,9 +131,8 @@ static void close_log(void *question) { close(((asked *)question)->log); }
 
 /* Empty if the question fails. What is wrong shows when the tool is used. */
 static char *answer_to(opw_scope *scope, const asked *question) {
-  int status = 0;
-  while (waitpid(question->process, &status, 0) < 0 && errno == EINTR) continue;
-  const off_t size = status ? 0 : lseek(question->log, 0, SEEK_END);
+  const opw_exit ending = opw_wait_for(scope, "the compiler", question->process);
+  const off_t size = opw_ended_well(ending) ? lseek(question->log, 0, SEEK_END) : 0;
   char *answer = size < 0 ? NULL : OPW_NEW(scope, char, size + 1);
   if (!answer || pread(question->log, answer, (size_t)size, 0) < 0)
     opw_raise_system(scope, "the compiler's answer", "read it");
@@ -163,7 +148,7 @@ void opw_ask_tool(opw_seen_files *files, opw_tool *tool) {
     questions[i].log = memfd_create("answer", MFD_CLOEXEC);
     if (questions[i].log < 0) opw_raise_system(scope, "the compiler's answer", "keep it");
     opw_defer(scope, close_log, &questions[i]);
-    questions[i].process = opw_start_program(scope, tool->questions[i], questions[i].log);
+    questions[i].process = opw_start_tool(scope, tool->questions[i], questions[i].log);
   }
   for (int i = 0; i < tool->count; i++) {
     add_folders(scope, tool, opw_option_parts(scope, tool->questions[i]));

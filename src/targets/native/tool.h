@@ -3,8 +3,7 @@
 #ifndef OPW_TARGETS_NATIVE_TOOL_H
 #define OPW_TARGETS_NATIVE_TOOL_H
 
-#include <sys/types.h>
-
+#include "support/process.h"
 #include "targets/native/seen.h"
 
 typedef struct {
@@ -32,6 +31,6 @@ opw_words opw_option_values(opw_scope *scope, opw_words parts, const char *optio
 const char *opw_find_program(opw_scope *scope, const char *name, const char *folders);
 
 /* Starts a command whose output and errors go to the descriptor. */
-pid_t opw_start_program(opw_scope *scope, opw_words command, int log);
+pid_t opw_start_tool(opw_scope *scope, opw_words command, int log);
 
 #endif

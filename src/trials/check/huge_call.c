@@ -6,6 +6,7 @@
 #include "runtime/context.h"
 #include "schema/elements.h"
 #include "schema/parallel.h"
+#include "support/process.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
 
@@ -119,9 +120,7 @@ static void unmap(void *run) { munmap(run, sizeof(opw_huge_run)); }
 
 const opw_huge_run *opw_run_huge(opw_scope *scope, const opw_sample *sample, double seconds,
                                  int64_t enough) {
-  opw_huge_run *run =
-      mmap(NULL, sizeof *run, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (run == MAP_FAILED) opw_raise_no_memory(scope);
+  opw_huge_run *run = opw_shared_memory(scope, sizeof *run);
   opw_defer(scope, unmap, run);
   run->ending = OPW_UNUSABLE;
   const opw_ruling ruling = opw_in_worker(scope, call_on_vast_buffers, &(job){sample, enough, run},

@@ -1,13 +1,10 @@
 /* Each message is a line of JSON, and then the bytes of the tensors that it describes. */
 #include "trials/check/peers.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -27,7 +24,7 @@ static const double peer_precision = 2e-7;
 static json_t *read_message(opw_scope *scope, const opw_peers *peers) {
   char *line = NULL;
   size_t room = 0;
-  const ssize_t length = getline(&line, &room, peers->replies);
+  const ssize_t length = getline(&line, &room, peers->python.output);
   opw_defer(scope, free, line);
   return length > 0 ? opw_json_parse(scope, "Python's reply", line) : NULL;
 }
@@ -44,47 +41,26 @@ static opw_words words_at(opw_scope *scope, const json_t *message, const char *k
   return words;
 }
 
-static void stop(void *data) {
-  opw_peers *peers = data;
-  if (peers->process <= 0) return;
-  kill(peers->process, SIGKILL);
-  waitpid(peers->process, NULL, 0);
-  fclose(peers->requests);
-  fclose(peers->replies);
-  peers->process = 0;
+static int become_python(void *data) {
+  char *const *words = data;
+  execvp(words[0], words);
+  return EXIT_FAILURE;
 }
 
 /* Gives its greeting, or NULL. */
 static json_t *launch(opw_scope *scope, opw_peers *peers, const char *python) {
   const char *source = opw_render(scope, "check/peers.py", NULL, 0).data;
-  int down[2];
-  int up[2];
-  if (pipe2(down, O_CLOEXEC) || pipe2(up, O_CLOEXEC))
-    opw_raise_system(scope, python, "make a pipe to it");
   const char *words[] = {
       python, "-B", "-c", source, peers->library, peers->wants_hosts ? "hosts" : "", NULL};
-  peers->process = fork();
-  if (peers->process < 0) opw_raise_system(scope, python, "start it");
-  if (peers->process == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(down[0], STDIN_FILENO);
-    dup2(up[1], STDOUT_FILENO);
-    execvp(python, (char *const *)words);
-    _exit(1);
-  }
-  close(down[0]);
-  close(up[1]);
-  peers->requests = fdopen(down[1], "w");
-  peers->replies = fdopen(up[0], "r");
-  if (!peers->requests || !peers->replies) opw_raise_no_memory(scope);
+  opw_start_piped(scope, python, become_python, (void *)words, &peers->python);
   /* An empty object says that it has NumPy. What follows may take the user's code. */
   if (!read_message(scope, peers)) {
-    stop(peers);
+    opw_stop_piped(&peers->python);
     return NULL;
   }
   json_t *greeting = read_message(scope, peers);
   if (greeting) return greeting;
-  stop(peers);
+  opw_stop_piped(&peers->python);
   return opw_json_hold(scope, json_pack("{ss}", "fault", "it cannot be imported: Python ended"));
 }
 
@@ -102,7 +78,6 @@ static json_t *find_python(opw_scope *scope, opw_peers *peers) {
 void opw_start_peers(opw_scope *scope, opw_peers *peers) {
   static const char missing[] = "there is no python3 with NumPy; set PYTHON to one";
   if (!peers->wants_hosts && !opw_exists("reference.py")) return;
-  opw_defer(scope, stop, peers);
   const json_t *greeting = find_python(scope, peers);
   if (!greeting && peers->wants_hosts)
     opw_raise(scope, OPW_NOWHERE, "--hosts cannot run: %s", missing);
@@ -139,8 +114,8 @@ const char *opw_unused_reference(opw_scope *scope, const opw_peers *peers, opw_w
 }
 
 void opw_restart_peers(opw_scope *scope, opw_peers *peers) {
-  stop(peers);
-  if (!find_python(scope, peers) || !peers->process)
+  opw_stop_piped(&peers->python);
+  if (!find_python(scope, peers) || !peers->python.process)
     opw_raise(scope, OPW_NOWHERE, "Python did not start again");
 }
 
@@ -208,10 +183,10 @@ typedef struct {
 
 static void send_request(const opw_peers *peers, const char *peer, const question *q) {
   json_object_set_new(q->request, "peer", json_string(peer));
-  json_dumpf(q->request, peers->requests, JSON_COMPACT);
-  fputc('\n', peers->requests);
-  fwrite(q->data.chars, 1, q->data.length, peers->requests);
-  fflush(peers->requests);
+  json_dumpf(q->request, peers->python.input, JSON_COMPACT);
+  fputc('\n', peers->python.input);
+  fwrite(q->data.chars, 1, q->data.length, peers->python.input);
+  fflush(peers->python.input);
 }
 
 static opw_tensor read_tensor(opw_scope *scope, const opw_peers *peers, const json_t *about) {
@@ -224,7 +199,8 @@ static opw_tensor read_tensor(opw_scope *scope, const opw_peers *peers, const js
   const opw_tensor tensor =
       opw_tensor_like(scope, &model, opw_dtype_named(text_at(about, "dtype")), NULL);
   const size_t bytes = (size_t)opw_bytes_of(&tensor);
-  if (fread(tensor.data, 1, bytes, peers->replies) != bytes) opw_rule(OPW_CRASH, "Python ended");
+  if (fread(tensor.data, 1, bytes, peers->python.output) != bytes)
+    opw_rule(OPW_CRASH, "Python ended");
   return tensor;
 }
 

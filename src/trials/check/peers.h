@@ -2,17 +2,14 @@
 #ifndef OPW_TRIALS_CHECK_PEERS_H
 #define OPW_TRIALS_CHECK_PEERS_H
 
-#include <stdio.h>
-#include <sys/types.h>
-
+#include "support/process.h"
 #include "trials/check/data.h"
 
 /* Starts zeroed, but for the first two. */
 typedef struct {
   const char *library;
   bool wants_hosts;
-  pid_t process;
-  FILE *requests, *replies;
+  opw_piped_child python;
   opw_words references, hosts; /* the names of each that there are */
   opw_words uncalled;          /* the public functions of reference.py that nothing there uses */
   opw_words notes;             /* about the frameworks that are not installed */

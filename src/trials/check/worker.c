@@ -1,18 +1,13 @@
 #include "trials/check/worker.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "support/process.h"
 
 /* Signal handlers need these, and a worker has only one case. */
 static opw_verdict *shared;
@@ -55,24 +50,22 @@ void opw_stop_timer(void) {
   if (own_limit.processor > 0) set_timer(true, 0);
 }
 
-static _Noreturn void work(opw_job *job, void *data) {
-  static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGALRM, SIGPROF};
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, NULL);
-  for (int i = 0; i < OPW_COUNT(fatal); i++) signal(fatal[i], SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  dup2(STDERR_FILENO, STDOUT_FILENO); /* a kernel may print, and the report may be JSON */
+typedef struct {
+  opw_job *job;
+  void *data;
+} task;
+
+static int work(void *data) {
+  const task *t = data;
   opw_error error;
   opw_scope scope = {0};
-  if (opw_scope_run(&scope, job, data, &error)) opw_rule(OPW_BROKE_DOWN, "%s", error.message);
+  if (opw_scope_run(&scope, t->job, t->data, &error)) opw_rule(OPW_BROKE_DOWN, "%s", error.message);
   fflush(stdout);
   opw_rule(OPW_PASSED, "%s", "");
 }
 
-static void explain_death(opw_verdict *verdict, int status, opw_time_limit limit) {
-  const int cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+static void explain_death(opw_verdict *verdict, opw_exit ending, opw_time_limit limit) {
+  const int cause = ending.signal;
   verdict->ruling = cause == SIGALRM || cause == SIGPROF ? OPW_HANG : OPW_CRASH;
   if (verdict->ruling == OPW_HANG) {
     opw_error_set(&verdict->message, OPW_FAILED, "hangs: it passed the time limit");
@@ -81,30 +74,17 @@ static void explain_death(opw_verdict *verdict, int status, opw_time_limit limit
     opw_error_set(&verdict->message, OPW_FAILED, "crashes with signal %d, %s", cause,
                   strsignal(cause));
   } else {
-    opw_error_set(&verdict->message, OPW_FAILED, "ends the process, with status %d",
-                  WEXITSTATUS(status));
+    opw_error_set(&verdict->message, OPW_FAILED, "ends the process, with status %d", ending.status);
   }
 }
 
 opw_verdict opw_in_worker(opw_scope *scope, opw_job *job, void *data, opw_time_limit limit) {
-  if (!shared) {
-    void *page =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) opw_raise_no_memory(scope);
-    shared = page;
-  }
+  if (!shared) shared = opw_shared_memory(scope, sizeof *shared);
   memset(shared, 0, sizeof *shared);
   own_limit = limit;
-  fflush(stdout);
-  const pid_t worker = fork();
-  if (worker < 0) opw_raise_system(scope, "a worker", "start it");
-  if (worker == 0) work(job, data);
-  int status = 0;
-  while (waitpid(worker, &status, 0) < 0) {
-    if (errno != EINTR) opw_raise_system(scope, "a worker", "wait for it");
-  }
+  const opw_exit ending = opw_run_child(scope, "a worker", work, &(task){job, data});
   opw_verdict verdict = *shared;
-  if (!verdict.ended) explain_death(&verdict, status, limit);
+  if (!verdict.ended) explain_death(&verdict, ending, limit);
   if (verdict.ruling == OPW_BROKE_DOWN)
     opw_raise(scope, OPW_NOWHERE, "%s", verdict.message.message);
   if (verdict.ruling < OPW_CRASH) return verdict;

@@ -15,6 +15,9 @@ typedef struct {
   int64_t low, high, total;
   double real_low, real_high; /* for a tensor of a floating type */
   char complaint[200];
+  bool has_other; /* the value after `or`. Libraries of format 1 have none, and read no further. */
+  int64_t other;
+  double real_other;
 } opw_value_check;
 
 /* Those that return text return NULL, or why they failed. */

@@ -103,9 +103,17 @@ opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
     return opw_check_values(&call->match, operand, dense);
   opw_contract limits;
   OPW_TRY(opw_eval_contract(&call->match, operand, dense->dtype, &limits));
-  opw_value_check check = {limits.ranged,      operand->ascending,  limits.summed,
-                           limits.low.integer, limits.high.integer, limits.total.integer,
-                           limits.low.real,    limits.high.real};
+  opw_value_check check = {limits.ranged,
+                           operand->ascending,
+                           limits.summed,
+                           limits.low.integer,
+                           limits.high.integer,
+                           limits.total.integer,
+                           limits.low.real,
+                           limits.high.real,
+                           .has_other = limits.has_other,
+                           .other = limits.other.integer,
+                           .real_other = limits.other.real};
   snprintf(check.complaint, sizeof check.complaint, "%s: the values of %s are not %s",
            call->schema->name, operand->entry->name, operand->entry->rule);
   const opw_queue *queue = call->host->queue;

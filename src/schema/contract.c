@@ -1,5 +1,6 @@
 /* Checks an operand's values against `in`, `ascending` and `sum`. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "schema/elements.h"
@@ -55,10 +56,45 @@ static bool surely_in_range(const checker *c, int count, const opw_slot *values)
   if (c->real || c->limits.high.integer <= c->limits.low.integer) return false;
   const uint64_t low = (uint64_t)c->limits.low.integer;
   const uint64_t last = (uint64_t)c->limits.high.integer - 1;
+  const uint64_t other = (uint64_t)c->limits.other.integer;
   uint64_t signs = 0;
-  for (int i = 0; i < count; i++)
-    signs |= ((uint64_t)values[i].integer - low) | (last - (uint64_t)values[i].integer);
+  if (c->limits.has_other && other != INT64_MAX) {
+    for (int i = 0; i < count; i++) {
+      const uint64_t value = (uint64_t)values[i].integer;
+      signs |= ((value - low) | (last - value)) & ((value - other) | (other - value));
+    }
+  } else {
+    for (int i = 0; i < count; i++)
+      signs |= ((uint64_t)values[i].integer - low) | (last - (uint64_t)values[i].integer);
+  }
   return signs >> 63 == 0;
+}
+
+static bool is_other(const checker *c, int64_t flat, opw_slot value) {
+  const opw_slot other = c->limits.other;
+  if (!c->limits.has_other) return false;
+  if (c->real) return value.real == other.real || (isnan(value.real) && isnan(other.real));
+  if (c->tensor->dtype != OPW_U64) return value.integer == other.integer;
+  return ((const uint64_t *)c->tensor->data)[flat] == (uint64_t)other.integer;
+}
+
+static opw_status refuse_range(const checker *c, int64_t flat, opw_slot value) {
+  const opw_operand *operand = c->operand;
+  opw_error *error = c->match->error;
+  refuse_value(c, flat, value);
+  opw_error_add(error, "but must be in %s..%s", operand->low.text, operand->high.text);
+  if (operand->other.expr) opw_error_add(error, " or %s", operand->other.text);
+  opw_error_add(error, ": at least %s and less than %s", shown(c, c->limits.low).text,
+                shown(c, c->limits.high).text);
+  if (c->limits.has_other) {
+    opw_error_add(error, ", or %s", shown(c, c->limits.other).text);
+  } else if (operand->other.expr && operand->other.expr->reads & c->match->absent) {
+    opw_error_add(error, ", since %s is absent", operand->other.text);
+  } else if (operand->other.expr) {
+    opw_error_add(error, ", since no %s equals %s", opw_dtype_name(c->tensor->dtype),
+                  operand->other.text);
+  }
+  return OPW_INVALID;
 }
 
 static opw_status check_range(const checker *c, int64_t first, int count, const opw_slot *values) {
@@ -69,11 +105,7 @@ static opw_status check_range(const checker *c, int64_t first, int count, const 
                 : v.integer >= c->limits.low.integer && v.integer < c->limits.high.integer) {
       continue;
     }
-    refuse_value(c, first + i, v);
-    opw_error_add(c->match->error, "but must be in %s..%s: at least %s and less than %s",
-                  c->operand->low.text, c->operand->high.text, shown(c, c->limits.low).text,
-                  shown(c, c->limits.high).text);
-    return OPW_INVALID;
+    if (!is_other(c, first + i, v)) return refuse_range(c, first + i, v);
   }
   return OPW_OK;
 }
@@ -120,6 +152,32 @@ static opw_status eval_limit(opw_match *match, opw_formula limit, bool real, opw
   return OPW_OK;
 }
 
+/* A real type has the value as it would store it. An integer type has it exactly, or not at all: a
+ * kernel that looks for -1 would take the largest u32 for an index. */
+static opw_status eval_other(opw_match *match, opw_formula other, opw_dtype dtype,
+                             opw_contract *out) {
+  const bool real = opw_dtype_is_real(dtype);
+  const opw_expr *expr = !real && other.expr->op == OPW_TO_FLOAT ? other.expr->left : other.expr;
+  opw_slot value;
+  if (!opw_eval(match, expr, &value)) return opw_refuse_formula(match, other);
+  if (real) {
+    opw_slot room;
+    const opw_tensor stored = {&room, .dtype = dtype};
+    opw_write_element(&stored, 0, value);
+    opw_read_elements(&stored, 0, 1, &out->other);
+    out->has_other = true;
+    return OPW_OK;
+  }
+  int64_t least = 0;
+  int64_t most = 0;
+  opw_integer_limits(dtype, &least, &most);
+  const bool from_real = expr->type == OPW_FLOAT;
+  const int64_t whole = from_real ? opw_whole_limit(value.real) : value.integer;
+  out->other.integer = whole;
+  out->has_other = whole >= least && whole <= most && (!from_real || (double)whole == value.real);
+  return OPW_OK;
+}
+
 opw_status opw_eval_contract(opw_match *match, const opw_operand *operand, opw_dtype dtype,
                              opw_contract *out) {
   const bool real = opw_dtype_is_real(dtype);
@@ -130,6 +188,8 @@ opw_status opw_eval_contract(opw_match *match, const opw_operand *operand, opw_d
   if (out->ranged) {
     OPW_TRY(eval_limit(match, operand->low, real, &out->low));
     OPW_TRY(eval_limit(match, operand->high, real, &out->high));
+    if (operand->other.expr && !(operand->other.expr->reads & match->absent))
+      OPW_TRY(eval_other(match, operand->other, dtype, out));
   }
   return out->summed ? eval_limit(match, operand->total, real, &out->total) : OPW_OK;
 }

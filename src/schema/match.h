@@ -89,7 +89,8 @@ opw_status opw_check_values(opw_match *match, const opw_operand *operand, const 
 /* The limits that it checks against. Those that read an absent input's names do not apply. */
 typedef struct {
   bool ranged, summed;
-  opw_slot low, high, total; /* as doubles for a floating type */
+  bool has_other; /* the value after `or`, unless it is absent or the type cannot hold it */
+  opw_slot low, high, other, total; /* as doubles for a floating type */
 } opw_contract;
 
 opw_status opw_eval_contract(opw_match *match, const opw_operand *operand, opw_dtype dtype,

@@ -126,7 +126,8 @@ static bool is_tied(const opw_schema *schema, int name) {
   }
   for (int i = 0; i < schema->input_count + schema->output_count; i++) {
     const opw_operand *operand = opw_operand_of(schema, i);
-    read |= reads_of(operand->low) | reads_of(operand->high) | reads_of(operand->total);
+    read |= reads_of(operand->low) | reads_of(operand->high) | reads_of(operand->other) |
+            reads_of(operand->total);
     if (operand->total.expr) read |= operand->reads;
     for (int j = operand->dim_count - 1; operand->ascending && j >= 0; j--) {
       read |= reads_of(operand->dims[j].size);

@@ -124,8 +124,12 @@ static void parse_items(opw_lexer *lexer, opw_operand *operand) {
 
 static _Noreturn void refuse_clause(opw_lexer *lexer) {
   static const char *const clauses[] = {"in", "ascending", "sum", "if", "for", "fill", "on"};
-  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "nothing more");
   const opw_place at = opw_lexer_place(lexer);
+  if (opw_lexer_sees(lexer, "or") || opw_lexer_sees(lexer, "..")) {
+    opw_raise(lexer->scope, at,
+              "'in' takes one range, and then 'or' one more value: i64[K] in 0..N or -1");
+  }
+  if (lexer->kind != OPW_TOKEN_WORD) opw_lexer_unexpected(lexer, "nothing more");
   const char *word = opw_lexer_take_text(lexer);
   const bool repeated = opw_words_find(OPW_WORDS(clauses), word) >= 0;
   opw_raise(lexer->scope, at, "unexpected '%s'%s", word,
@@ -137,6 +141,7 @@ static void parse_clause(opw_lexer *lexer, opw_operand *operand) {
     operand->optional = true;
   } else if (!operand->low.expr && opw_lexer_accept(lexer, "in")) {
     parse_range(lexer, &operand->low, &operand->high);
+    if (opw_lexer_accept(lexer, "or")) operand->other = opw_parse_size(lexer);
   } else if (!operand->fill_low.expr && opw_lexer_accept(lexer, "fill")) {
     parse_range(lexer, &operand->fill_low, &operand->fill_high);
   } else if (!operand->ascending && opw_lexer_accept(lexer, "ascending")) {

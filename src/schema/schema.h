@@ -71,9 +71,9 @@ typedef struct {
   opw_dim *dims;
   int dim_count;
   opw_name_set reads, runs;
-  opw_formula low, high, total; /* in low..high; sum total */
+  opw_formula low, high, other, total; /* in low..high or other; sum total */
   bool ascending;
-  bool has_contract;     /* any of the above four */
+  bool has_contract;     /* any of the above */
   opw_formula condition; /* when an output exists */
   opw_formula fill_low, fill_high;
   /* for index < count. An `any` input's count is its name with _len. */

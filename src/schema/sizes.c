@@ -185,11 +185,12 @@ static void resolve_limits(opw_scope *scope, opw_schema *schema, opw_operand *op
   const opw_kind kind = real ? OPW_FLOAT : OPW_INT;
   opw_resolve(scope, schema, &operand->low, kind);
   opw_resolve(scope, schema, &operand->high, kind);
+  opw_resolve(scope, schema, &operand->other, kind);
   opw_resolve(scope, schema, &operand->total, OPW_INT);
   opw_resolve(scope, schema, &operand->fill_low, OPW_FLOAT);
   opw_resolve(scope, schema, &operand->fill_high, OPW_FLOAT);
-  const opw_formula limits[] = {operand->low, operand->high, operand->total, operand->fill_low,
-                                operand->fill_high};
+  const opw_formula limits[] = {operand->low,   operand->high,     operand->other,
+                                operand->total, operand->fill_low, operand->fill_high};
   for (int i = 0; i < OPW_COUNT(limits); i++) opw_check_indices(scope, schema, limits[i], index);
 }
 

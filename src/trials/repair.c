@@ -131,7 +131,8 @@ static double weigh_shape(verdict *v, const opw_operand *operand) {
 static void weigh_contract(verdict *v, const opw_operand *input, double elements) {
   double low = 0;
   double high = 0;
-  if (input->low.expr && elements > 0 && number_of(v->match, input->low.expr, &low) &&
+  const bool has_other = input->other.expr && !(input->other.expr->reads & v->match->absent);
+  if (input->low.expr && !has_other && elements > 0 && number_of(v->match, input->low.expr, &low) &&
       number_of(v->match, input->high.expr, &high) && low >= high) {
     const opw_name_set reads = input->low.expr->reads | input->high.expr->reads;
     if (!(reads & v->match->absent))

@@ -247,8 +247,8 @@ const opw_value *opw_nudged(opw_scope *scope, opw_trial_call call, opw_nudge lea
   double step = 0;
   for (int i = 0; i < schema->input_count; i++) {
     opw_tensor *tensor = NULL;
-    for (int64_t item = 0;
-         !schema->inputs[i].ascending && (tensor = opw_input_tensor(args, i, item)); item++) {
+    const bool exact = schema->inputs[i].ascending || schema->inputs[i].other.expr;
+    for (int64_t item = 0; !exact && (tensor = opw_input_tensor(args, i, item)); item++) {
       step = fmax(step, fmin(opw_epsilon(tensor->dtype), opw_epsilon(OPW_F32)));
       if (opw_is_inexact(tensor->dtype))
         *tensor = nudged_tensor(scope, tensor, least, round, &random);

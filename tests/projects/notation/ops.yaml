@@ -109,6 +109,20 @@ ops:
       rows: T[K, *F]
     parallel: K
 
+  pick:
+    doc: Entries of a table, with 0 for those that are skipped; and where each came from.
+    types:
+      I: [i32, i64, u8]
+    inputs:
+      table: f32[N]
+      index: I[K] in 0..N or skipped
+    attrs:
+      skipped: int?
+      marker: int = -1
+    outputs:
+      y: f32[K]
+      source: i64[K] in 0..N or -1
+
   segment_sum:
     inputs:
       values: f32[K]

@@ -69,10 +69,10 @@ ops:
       index: i32[K]? in 0..5
       rows: i32[R, C]? ascending
       lengths: i64[M]? sum 7
-      chance: f32[P]? in 0..1
+      chance: f32[P]? in 0..1 or -0.1
       given: i32[]
     outputs:
-      same: i32[] in 0..3
+      same: i32[] in 0..3 or -7
 
   only_c:
     inputs:

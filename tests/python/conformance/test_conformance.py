@@ -140,6 +140,16 @@ def test_a_conditional_output(call):
     same(call("moments", x, shift, with_sum=True)[2:], np.float64([1, 2]))
 
 
+@only_on_the_cpu
+def test_a_range_and_one_more_value(call):
+    table = np.float32([5, 6, 7])
+    found = np.float32([7, 0, 5]), np.int64([2, -1, 0])
+    same(call("pick", table, np.int64([2, -100, 0]), skipped=-100), *found)
+    same(call("pick", table, np.uint8([2, 255, 0]), skipped=255), *found)
+    same(call("pick", table, np.int32([1])), np.float32([6]), np.int64([1]))
+    same(call("pick", table[:0], np.int32([-1]), skipped=-1), np.float32([0]), np.int64([-1]))
+
+
 def test_lengths(call):
     same(call("segment_sum", np.float32([1, 2, 3]), np.int32([2, 0, 1])), np.float32([3, 0, 3]))
     same(call("segment_sum", np.float32([]), np.int32([])), np.float32([]))
@@ -263,6 +273,20 @@ REFUSALS = [
     ("gather", (ROW, np.int64([0, 1])), {}, "gather: index[1] is 1, but must be in 0..N"),
     ("gather", (ROW, np.int32([-1])), {}, "index[0] is -1"),
     (
+        "pick",
+        (floats(3), np.int64([-1, -2])),
+        {"skipped": -1},
+        "index[1] is -2, but must be in 0..N or skipped: at least 0 and less than 3, or -1",
+    ),
+    ("pick", (floats(0), np.int64([0])), {}, "less than 0, since skipped is absent"),
+    ("pick", (floats(3), np.uint8([255])), {"skipped": -1}, "since no u8 equals skipped"),
+    (
+        "pick",
+        (floats(3), np.int32([9])),
+        {"skipped": 9, "marker": -2},
+        "source[0] is -2, but must be in 0..N or -1",
+    ),
+    (
         "widths",
         (np.int64([0, 3, 2]),),
         {},
@@ -298,7 +322,7 @@ REFUSALS = [
 
 
 # On a GPU a bad value is a device-side assertion, and the rest of these have no CUDA kernel.
-NOT_ON_A_GPU = {"gather", "widths", "segment_sum", "root", "echo", "vector_bytes", "cut"}
+NOT_ON_A_GPU = {"gather", "pick", "widths", "segment_sum", "root", "echo", "vector_bytes", "cut"}
 
 
 @pytest.mark.parametrize(

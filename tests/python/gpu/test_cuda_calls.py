@@ -132,6 +132,8 @@ GOOD = {
 def test_values_that_keep_their_rules(call):
     assert call("vetted", *GOOD.values()) == [1]
     assert call("vetted", np.int32([]), None, np.int64([0] * 999 + [7]), None, ONE) == [1]
+    others = {"chance": np.float32([0.5, -0.1]), "given": np.array(-7, np.int32)}
+    assert call("vetted", *(GOOD | others).values()) == [-7]
     with refused("lengths sums to 0, but must sum to 7"):
         call("vetted", None, None, np.int64([]), None, ONE)
 
@@ -147,7 +149,8 @@ def test_values_that_keep_their_rules(call):
         ("lengths", [2**62] * 4 + [7], "lengths are not"),
         ("chance", [1], "chance are not"),
         ("chance", [np.nan], "chance are not"),
-        ("given", 3, "same are not i32[] in 0..3"),
+        ("chance", [-0.2], "chance are not f32[P]? in 0..1 or -0.1"),
+        ("given", 3, "same are not i32[] in 0..3 or -7"),
     ],
 )
 def test_a_bad_value_is_an_assertion_on_the_device(call, device, capfd, name, values, complaint):

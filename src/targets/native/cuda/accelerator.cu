@@ -162,13 +162,20 @@ __device__ int64_t whole(E value) {
 }
 
 template <class E>
+__device__ bool is_other(E value, const opw_value_check &check) {
+  if (!check.has_other) return false;
+  if (std::is_integral_v<E>) return (int64_t)value == check.other;
+  return (double)value == check.real_other || (isnan((double)value) && isnan(check.real_other));
+}
+
+template <class E>
 __global__ void check_each(const E *data, int64_t count, int64_t row, const opw_value_check check) {
   FOR_EACH_ITEM(i, count) {
     const opw_acc<E> v = opw_load(data + i);
     const bool within = std::is_integral_v<E> ? whole(v) >= check.low && whole(v) < check.high
                                               : v >= check.real_low && v < check.real_high;
     const bool ordered = !check.ascending || i % row == 0 || v >= opw_load(data + i - 1);
-    if (ordered && (within || !check.ranged)) continue;
+    if (ordered && (within || !check.ranged || is_other(v, check))) continue;
     complain(check, i);
     return;
   }

@@ -38,17 +38,13 @@ def call_grad(
 ) -> list[Any]:
     """One group for each of the operator's parameters: its gradient, or None if there is none."""
     grad = grad_of(op)
-    values = {f"d_{p.name}": group for p, group in zip(op.outputs, incoming, strict=True)}
+    values = {p.gradient: g for p, g in zip(op.outputs, incoming, strict=True)}
     values |= {
         p.name: v for p, v in zip(op.parameters + op.outputs, [*arguments, *outputs], strict=True)
     }
     returned = call(grad, [values.get(p.name) for p in grad.parameters])
     found = {p.name: group for p, group in zip(grad.outputs, returned, strict=True)}
-    return [found.get(f"d_{p.name}") for p in op.parameters]
-
-
-def takes_gradient_of(op: Operator, output: str) -> bool:
-    return any(p.name == f"d_{output}" for p in grad_of(op).inputs)
+    return [found[p.gradient] if p.gradient else None for p in op.parameters]
 
 
 def wrong_shape(op: Operator, name: str, given: Sequence[Any], wanted: Sequence[Any]) -> Error:

@@ -1,7 +1,6 @@
 """A built library, and what it says about its operators."""
 
 import ctypes
-import json
 import os
 import threading
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opwright import _abi, _process
+from opwright._description import read_description
 from opwright._errors import Error
 
 PathLike = str | os.PathLike[str]
@@ -31,6 +31,7 @@ class Parameter:
     variable: str | None = None  # the type variable that it has, or sets
     dtypes: Sequence[str] = ()
     shape: str | None = None  # the name of an output's shape function
+    gradient: str | None = None  # the operand of the `grad:` operator that gives or takes it
 
     @staticmethod
     def read(entry: dict[str, Any]) -> "Parameter":
@@ -65,7 +66,7 @@ class Operator:
         self.name: str = entry["name"]
         self.doc: str | None = entry["doc"]
         self.grad: str | None = entry["grad"]
-        self.stateful: bool = entry.get("stateful", False)  # a stored library may not say
+        self.stateful: bool = entry["stateful"]
         self.callbacks: list[str] = [item["name"] for item in entry["callbacks"]]
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]
@@ -113,7 +114,7 @@ class Library:
         if not level:
             raise Error(failure.message.decode(errors="replace"))
         self.level: str = level.decode()
-        description = json.loads(native.opwright_describe())
+        description = read_description(native.opwright_describe())
         self.name: str = description["library"]
         self.ops = {op["name"]: Operator(self, i, op) for i, op in enumerate(description["ops"])}
 

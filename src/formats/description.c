@@ -1,6 +1,7 @@
 #include "formats/description.h"
 
 #include "formats/json.h"
+#include "schema/gradient.h"
 
 static const char *variable_name(const opw_schema *schema, int variable) {
   return variable == OPW_NO_INDEX ? NULL : schema->types[variable].entry->name;
@@ -74,6 +75,21 @@ static json_t *describe_plugins(const opw_definition *op) {
   return list;
 }
 
+static void name_gradient(json_t *operand, const opw_operand *among, int index) {
+  json_object_set_new(operand, "gradient",
+                      index == OPW_NO_INDEX ? json_null() : json_string(among[index].entry->name));
+}
+
+/* Gives each operand of the description the name of its gradient in `grad`. */
+static void pair_gradients(json_t *op, const opw_schema *schema, const opw_schema *grad) {
+  for (int i = 0; i < schema->input_count; i++)
+    name_gradient(json_array_get(json_object_get(op, "inputs"), (size_t)i), grad->outputs,
+                  opw_gradient_given(schema, grad, i));
+  for (int i = 0; i < schema->output_count; i++)
+    name_gradient(json_array_get(json_object_get(op, "outputs"), (size_t)i), grad->inputs,
+                  opw_gradient_taken(schema, grad, i));
+}
+
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
@@ -95,6 +111,12 @@ static json_t *describe_op(const opw_schema *schema) {
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {
   json_t *ops = json_array();
-  for (int i = 0; i < library->count; i++) ops = opw_json_append(ops, describe_op(library->ops[i]));
+  for (int i = 0; i < library->count; i++) {
+    const opw_schema *schema = library->ops[i];
+    const char *grad = schema->definition->grad.rule;
+    json_t *op = describe_op(schema);
+    if (grad) pair_gradients(op, schema, opw_library_find(library, grad));
+    ops = opw_json_append(ops, op);
+  }
   return opw_json_text(scope, json_pack("{ss so}", "library", library->name, "ops", ops));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "schema/claims.h"
+#include "schema/gradient.h"
 
 static int compare_names(const void *a, const void *b) {
   return strcmp((*(const opw_schema *const *)a)->name, (*(const opw_schema *const *)b)->name);
@@ -22,27 +23,18 @@ static void add_gradient_names(opw_scope *scope, opw_words *words, opw_entries e
   }
 }
 
-/* The forward operand that a gradient operator's input takes its value or its shape from. */
-static const opw_operand *forward_operand(const opw_schema *forward, const char *name) {
-  const opw_definition *definition = forward->definition;
-  const int input = opw_find_entry(definition->inputs, name);
-  if (input != OPW_NO_INDEX) return &forward->inputs[input];
-  int output = opw_find_entry(definition->outputs, name);
-  if (output == OPW_NO_INDEX) output = opw_gradient_target(definition->outputs, name);
-  return output == OPW_NO_INDEX ? NULL : &forward->outputs[output];
-}
-
 static void check_gradient_input(opw_scope *scope, const opw_schema *forward,
-                                 const opw_operand *input) {
+                                 const opw_operand *input, opw_gradient_source from) {
   const opw_entry *entry = input->entry;
-  const opw_operand *source = forward_operand(forward, entry->name);
-  if (!source) {
+  if (from.kind == OPW_FROM_NOTHING) {
     opw_words known = opw_entry_names(scope, forward->definition->inputs);
     opw_words_extend(scope, &known, opw_entry_names(scope, forward->definition->outputs));
     add_gradient_names(scope, &known, forward->definition->outputs);
     opw_raise(scope, entry->name_at, "'%s' is not an input, an output or a d_<output> of %s%s",
               entry->name, forward->name, opw_suggest(scope, entry->name, known));
   }
+  const opw_operand *source =
+      &(from.kind == OPW_FROM_ARGUMENT ? forward->inputs : forward->outputs)[from.index];
   if (input->mut) opw_raise(scope, entry->rule_at, "a gradient operator has no 'mut' input");
   if (source->several != input->several || input->any) {
     opw_raise(scope, entry->rule_at, "'%s' must be variadic if, and only if, it is in %s: %s",
@@ -74,7 +66,7 @@ static void check_gradient_attr(opw_scope *scope, const opw_schema *forward, con
 static void check_gradient_output(opw_scope *scope, const opw_schema *forward,
                                   const opw_schema *grad, const opw_operand *output) {
   const opw_entry *entry = output->entry;
-  const int target = opw_gradient_target(forward->definition->inputs, entry->name);
+  const int target = opw_gradient_target(forward, output);
   if (target == OPW_NO_INDEX) {
     opw_words known = {0};
     add_gradient_names(scope, &known, forward->definition->inputs);
@@ -112,7 +104,7 @@ static void check_gradient(opw_scope *scope, const opw_library *library,
               opw_suggest(scope, link->rule, known));
   }
   for (int i = 0; i < grad->input_count; i++)
-    check_gradient_input(scope, forward, &grad->inputs[i]);
+    check_gradient_input(scope, forward, &grad->inputs[i], opw_source_for(forward, grad, i));
   for (int i = 0; i < grad->attr_count; i++) check_gradient_attr(scope, forward, &grad->attrs[i]);
   for (int i = 0; i < grad->output_count; i++) {
     check_gradient_output(scope, forward, grad, &grad->outputs[i]);

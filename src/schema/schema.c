@@ -38,10 +38,6 @@ opw_words opw_entry_names(opw_scope *scope, opw_entries entries) {
   return names;
 }
 
-int opw_gradient_target(opw_entries candidates, const char *operand) {
-  return strncmp(operand, "d_", 2) == 0 ? opw_find_entry(candidates, operand + 2) : OPW_NO_INDEX;
-}
-
 const opw_operand *opw_result_operand(const opw_schema *schema, int result) {
   if (result < schema->output_count) return &schema->outputs[result];
   const opw_operand *input = schema->inputs;

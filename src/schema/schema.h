@@ -210,9 +210,6 @@ static inline opw_words opw_words_of(opw_names names) {
 
 opw_words opw_entry_names(opw_scope *scope, opw_entries entries);
 
-/* The input whose gradient an operand named d_<input> is, or OPW_NO_INDEX. */
-int opw_gradient_target(opw_entries candidates, const char *operand);
-
 /* Variants number the combinations of the type variables; the last variable changes fastest. */
 static inline opw_dtype opw_variant_type(const opw_schema *schema, int variant, int variable) {
   const opw_type_variable *type = &schema->types[variable];

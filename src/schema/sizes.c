@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "schema/gradient.h"
 #include "schema/parse.h"
 #include "schema/plan.h"
 #include "schema/resolve.h"
@@ -278,14 +279,13 @@ static void resolve_output(opw_scope *scope, opw_schema *schema, opw_operand *ou
   for (int i = 0; i < output->like_count; i++) resolve_like(scope, schema, &output->likes[i]);
   schema->variadic_outputs += output->several && !output->any;
   schema->gives_any |= output->any;
-  const int target = opw_gradient_target(schema->definition->inputs, output->entry->name);
+  const int target = opw_gradient_target(schema, output);
   if (!output->condition.expr && target != OPW_NO_INDEX && schema->inputs[target].optional) {
     const char *rule = opw_format(scope, "has(%s)", schema->inputs[target].entry->name);
     output->condition = opw_parse_rule(scope, &(opw_entry){.rule = rule, .rule_at = at}, "");
   }
-  const bool gradient = strncmp(output->entry->name, "d_", 2) == 0;
   opw_resolve(scope, schema, &output->condition, OPW_FLAG);
-  output->optional = output->condition.expr || (output->optional && !gradient);
+  output->optional = output->condition.expr || (output->optional && !opw_gradient_of(output));
   resolve_operand(scope, schema, output);
   if (output->summed && output->reads & schema->chosen) {
     opw_raise(scope, at, "a 'sum' output cannot have a size that the kernel chooses");

@@ -1,5 +1,7 @@
 #include "speed/roles.h"
 
+#include "schema/gradient.h"
+
 /* Sets of names, by where the rule has them. */
 typedef struct {
   opw_name_set once, again; /* bare in an input; and in another, or in an output */
@@ -22,10 +24,6 @@ static void scan(const opw_expr *expr, usage *u) {
 
 static opw_name_set bare(const opw_dim *dim) {
   return dim->kind == OPW_DIM_FORMULA ? 0 : opw_only(dim->name);
-}
-
-static bool is_gradient(const opw_operand *operand) {
-  return opw_starts_with(operand->entry->name, "d_");
 }
 
 /* Its dims, but for runs that have no axes. */
@@ -61,14 +59,14 @@ static usage usage_of(const opw_draft *draft) {
   const opw_schema *schema = draft->schema;
   usage u = {0};
   int data = 0; /* the first input that is no gradient */
-  while (data < schema->input_count && is_gradient(&schema->inputs[data])) data++;
+  while (data < schema->input_count && opw_gradient_of(&schema->inputs[data])) data++;
   for (int i = 0; i < schema->input_count; i++) {
     if (!(draft->absent_inputs >> i & 1))
       scan_input(draft, &schema->inputs[i], i == data % schema->input_count, &u);
   }
   for (const opw_operand *output = schema->outputs; output < schema->outputs + schema->output_count;
        output++) {
-    for (int i = 0; i < output->dim_count && !is_gradient(output); i++) {
+    for (int i = 0; i < output->dim_count && !opw_gradient_of(output); i++) {
       u.again |= bare(&output->dims[i]);
       u.in_outputs |= output->dims[i].size.expr->reads;
       scan(output->dims[i].size.expr, &u);

@@ -110,7 +110,7 @@ def _backward(plan: Plan, saved: Any, incoming: Sequence[Any]) -> tuple[Any, ...
         raise Error(f"{op.name} has no gradient in JAX, where {op.grad} would see padded results")
     _gradients.grad_of(op)
     for p, group in zip(op.outputs, _groups(plan, incoming), strict=True):
-        if any(map(_flows, flat([group]))) and not _gradients.takes_gradient_of(op, p.name):
+        if any(map(_flows, flat([group]))) and not p.gradient:
             raise Error(_gradients.no_gradient_through(op, p.name))
     filled = [
         _conjugate(g) if _flows(g) else jnp.zeros_like(r)

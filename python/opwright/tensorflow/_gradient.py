@@ -76,7 +76,7 @@ def _defined(
         (gradient, _advised(_gradients.no_gradient_through(op, p.name), p.name))
         for p, group in zip(op.outputs, regrouped(incoming, views), strict=True)
         for gradient in filter(_is_inexact, flat([group]))
-        if not _gradients.takes_gradient_of(op, p.name)
+        if not p.gradient
     ]
     found = _gradients.call_grad(
         op,

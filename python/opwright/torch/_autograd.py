@@ -64,11 +64,10 @@ class _DifferentiableKernel(_Kernel):
         self.grad = grad
         self.grad_overload = overload(grad)
         self.taken = {p.name for p in grad.parameters}
-        self.given = {p.name for p in grad.outputs}
         # Autograd follows a tensor attribute as it does an input.
         self.places = [i for i, p in enumerate(op.parameters) if p.is_operand]
         self.operands = [op.parameters[i] for i in self.places]
-        self.undefined = [i for i in self.places if f"d_{op.parameters[i].name}" not in self.given]
+        self.undefined = [i for i in self.places if not op.parameters[i].gradient]
         self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
 
     def record(self, keys: Any, arguments: list[Any]) -> Any:
@@ -89,14 +88,15 @@ class _DifferentiableKernel(_Kernel):
         values.update(zip(call.saved, saved, strict=True))
         filled = [
             torch.zeros((), dtype=kind.dtype, device=kind.device).expand(kind.shape)
-            if gradient is None and kind and f"d_{p.name}" in self.taken
+            if gradient is None and kind and p.gradient
             else gradient
             for p, gradient, kind in zip(
                 _owners(op.outputs, call.outputs), incoming, flat(call.outputs), strict=True
             )
         ]
         for p, group in zip(op.outputs, regrouped(filled, call.outputs), strict=True):
-            values.setdefault(f"d_{p.name}", group)
+            if p.gradient:
+                values[p.gradient] = group
         returned = self.grad_overload(
             *with_defaults(grad, [values.get(p.name) for p in grad.parameters])
         )
@@ -107,11 +107,11 @@ class _DifferentiableKernel(_Kernel):
         ignored = [
             (gradient, _gradients.no_gradient_through(op, p.name))
             for p, gradient in zip(_owners(op.outputs, call.outputs), incoming, strict=True)
-            if gradient is not None and f"d_{p.name}" not in self.taken
+            if gradient is not None and not p.gradient
         ]
         given = flat(
             [
-                found.get(f"d_{p.name}", regrouped([None] * len(flat([g])), [g])[0])
+                found[p.gradient] if p.gradient else regrouped([None] * len(flat([g])), [g])[0]
                 for p, g in zip(self.operands, call.inputs, strict=True)
             ]
         )
@@ -122,7 +122,7 @@ class _DifferentiableKernel(_Kernel):
                 gradients.append(None)
                 continue
             if gradient is None:
-                gradient = self.stand_in(p.name, kind, incoming)
+                gradient = self.stand_in(p, kind, incoming)
             # Autograd sums a broadcast input's gradient down to its shape.
             if not p.broadcast and gradient.shape != kind.shape:
                 raise _gradients.wrong_shape(op, p.name, gradient.shape, kind.shape)
@@ -132,10 +132,10 @@ class _DifferentiableKernel(_Kernel):
             gradients.append(gradient)
         return gradients
 
-    def stand_in(self, name: str, kind: Kind, incoming: Sequence[Any]) -> Any:
+    def stand_in(self, operand: Parameter, kind: Kind, incoming: Sequence[Any]) -> Any:
         """For a gradient that the operator did not give: zero only if all that came in was."""
-        message = _gradients.no_gradient_for(self.op, name)
-        later = f"d_{name}" not in self.given  # else its `if` was false, and no node is waiting
+        message = _gradients.no_gradient_for(self.op, operand.name)
+        later = not operand.gradient  # else its `if` was false, and no node is waiting
         return sum(unknown_gradient(g, kind, message, later) for g in incoming if g is not None)
 
 

@@ -5,6 +5,7 @@
 #include "base/keywords.h"
 #include "formats/definitions/ir.h"
 #include "formats/definitions/torch_schema.h"
+#include "schema/gradient.h"
 #include "targets/c_text.h"
 #include "targets/embedded.h"
 #include "targets/rules/rules.h"
@@ -141,37 +142,25 @@ static void add_presence(const writer *w, int input, opw_words *taken, opw_text 
   opw_text_add(filling, "  params->%s = !call.inputs[%d].empty();\n", name, input);
 }
 
-/* Where an argument of the gradient operator comes from. */
-static const char *gradient_source(const writer *w, const opw_schema *grad, int argument) {
-  const opw_definition *forward = w->op.schema->definition;
-  const char *name = opw_argument_entry(grad, argument)->name;
-  if (argument >= grad->input_count) {
-    const int attr = opw_find_entry(forward->attrs, name);
-    return attr == OPW_NO_INDEX
-               ? "{G::kDefault, 0}"
-               : opw_format(w->scope, "{G::kArgument, %d}", forward->inputs.count + attr);
-  }
-  const int input = opw_find_entry(forward->inputs, name);
-  if (input != OPW_NO_INDEX) return opw_format(w->scope, "{G::kArgument, %d}", input);
-  const int output = opw_find_entry(forward->outputs, name);
-  if (output != OPW_NO_INDEX) return opw_format(w->scope, "{G::kOutput, %d}", output);
-  return opw_format(w->scope, "{G::kIncoming, %d}", opw_gradient_target(forward->outputs, name));
-}
-
 static const char *gradient_text(const writer *w) {
   const opw_schema *schema = w->op.schema;
   if (!schema->definition->grad.rule) return "G()";
   const opw_schema *grad = opw_library_find(w->ops, schema->definition->grad.rule);
   opw_words sources = {0};
   opw_words targets = {0};
-  for (int i = 0; i < grad->input_count + grad->attr_count; i++)
-    opw_words_add(w->scope, &sources, gradient_source(w, grad, i));
-  for (const opw_operand *input = schema->inputs; input < schema->inputs + schema->input_count;
-       input++) {
-    const int result =
-        opw_find_entry(grad->definition->outputs, opw_format(w->scope, "d_%s", input->entry->name));
+  for (int i = 0; i < grad->input_count + grad->attr_count; i++) {
+    static const char *const kinds[] = {[OPW_FROM_NOTHING] = "kDefault",
+                                        [OPW_FROM_ARGUMENT] = "kArgument",
+                                        [OPW_FROM_OUTPUT] = "kOutput",
+                                        [OPW_FROM_INCOMING] = "kIncoming"};
+    const opw_gradient_source from = opw_source_for(schema, grad, i);
+    opw_words_add(w->scope, &sources,
+                  opw_format(w->scope, "{G::%s, %d}", kinds[from.kind], from.index));
+  }
+  for (int i = 0; i < schema->input_count; i++) {
     opw_words_add(w->scope, &targets,
-                  opw_format(w->scope, "{%d, %s}", result, input->broadcast ? "true" : "false"));
+                  opw_format(w->scope, "{%d, %s}", opw_gradient_given(schema, grad, i),
+                             schema->inputs[i].broadcast ? "true" : "false"));
   }
   return opw_format(w->scope, "{\"%s::%s\",\n       {%s},\n       {%s}}", w->library,
                     opw_snake_case(w->scope, grad->name), opw_words_join(w->scope, sources, ", "),

@@ -1,5 +1,6 @@
 #include "trials/check/gradient.h"
 
+#include "schema/gradient.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
 #include "trials/random.h"
@@ -15,11 +16,10 @@ opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int inde
   return weights;
 }
 
-bool opw_takes_gradient_of(opw_scope *scope, const opw_op *gradient, const opw_schema *forward,
+bool opw_takes_gradient_of(const opw_op *gradient, const opw_schema *forward,
                            const opw_output *result) {
-  const char *name = opw_format(scope, "d_%s", forward->outputs[result->operand].entry->name);
   return result->tensor.data && opw_is_inexact(result->tensor.dtype) &&
-         opw_find_entry(gradient->schema->definition->inputs, name) != OPW_NO_INDEX;
+         opw_gradient_taken(forward, gradient->schema, result->operand) != OPW_NO_INDEX;
 }
 
 static opw_value result_value(opw_scope *scope, const opw_schema *schema,
@@ -40,19 +40,14 @@ opw_trial_call opw_backward_from(opw_scope *scope, opw_trial_call forward,
   const opw_schema *from = forward.op->schema;
   const opw_schema *to = gradient->schema;
   opw_value *args = OPW_NEW(scope, opw_value, to->input_count + to->attr_count);
-  for (int i = 0; i < to->input_count; i++) {
-    const char *name = to->inputs[i].entry->name;
-    const int input = opw_find_entry(from->definition->inputs, name);
-    const int output = opw_find_entry(from->definition->outputs, name);
-    args[i] = input != OPW_NO_INDEX ? forward.args[input]
-              : output != OPW_NO_INDEX
-                  ? result_value(scope, from, outcome, output, NULL)
-                  : result_value(scope, from, outcome,
-                                 opw_gradient_target(from->definition->outputs, name), &seed);
-  }
-  for (int i = 0; i < to->attr_count; i++) {
-    const int attr = opw_find_entry(from->definition->attrs, to->attrs[i].entry->name);
-    if (attr != OPW_NO_INDEX) args[to->input_count + i] = forward.args[from->input_count + attr];
+  for (int i = 0; i < to->input_count + to->attr_count; i++) {
+    const opw_gradient_source source = opw_source_for(from, to, i);
+    if (source.kind == OPW_FROM_ARGUMENT) {
+      args[i] = forward.args[source.index];
+    } else if (source.kind != OPW_FROM_NOTHING) {
+      args[i] = result_value(scope, from, outcome, source.index,
+                             source.kind == OPW_FROM_INCOMING ? &seed : NULL);
+    }
   }
   return (opw_trial_call){gradient, args};
 }
@@ -74,8 +69,8 @@ int opw_item_of(const opw_outcome *outcome, int index) {
 opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
                           const opw_outcome *outcome, int index, const opw_operand **out_input) {
   const opw_output *output = &outcome->items[index];
-  const int input = opw_gradient_target(forward.op->schema->definition->inputs,
-                                        gradient->schema->outputs[output->operand].entry->name);
+  const int input =
+      opw_gradient_target(forward.op->schema, &gradient->schema->outputs[output->operand]);
   *out_input = &forward.op->schema->inputs[input];
   return output->tensor.data ? opw_input_tensor(forward.args, input, opw_item_of(outcome, index))
                              : NULL;

@@ -16,7 +16,7 @@ opw_trial_call opw_backward_from(opw_scope *scope, opw_trial_call forward,
 /* The d_ of a forward result: the same for any run with results of that type and shape. */
 opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int index, uint64_t seed);
 
-bool opw_takes_gradient_of(opw_scope *scope, const opw_op *gradient, const opw_schema *forward,
+bool opw_takes_gradient_of(const opw_op *gradient, const opw_schema *forward,
                            const opw_output *result);
 
 /* A result's place among its operand's tensors. */

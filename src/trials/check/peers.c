@@ -330,7 +330,7 @@ void opw_check_host_gradients(opw_scope *scope, const opw_peers *peers, opw_tria
   json_t *weights = json_array();
   for (int i = 0; i < results.count; i++) {
     const opw_value weight =
-        opw_takes_gradient_of(scope, backward.op, forward.op->schema, &results.items[i])
+        opw_takes_gradient_of(backward.op, forward.op->schema, &results.items[i])
             ? opw_tensor_value(opw_weights_of(scope, &results, i, seed))
             : (opw_value){OPW_NONE};
     weights = opw_json_append(weights, value_json(scope, &weight, &q.data));

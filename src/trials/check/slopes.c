@@ -45,7 +45,7 @@ static bool visit(point *p, opw_scope *scope, opw_trial_call forward, const opw_
   p->values = OPW_NEW(scope, opw_numbers, outcome.count);
   for (int i = 0; i < outcome.count && i < p->base.count; i++) {
     const opw_tensor *result = &p->base.items[i].tensor;
-    if (!opw_takes_gradient_of(scope, gradient, forward.op->schema, &outcome.items[i])) continue;
+    if (!opw_takes_gradient_of(gradient, forward.op->schema, &outcome.items[i])) continue;
     const opw_tensor weights = opw_weights_of(scope, &outcome, i, seed);
     p->weights[i] = opw_numbers_of(scope, &weights);
     p->values[i] = opw_numbers_of(scope, result);

@@ -74,7 +74,7 @@ double opw_wire_real(uint64_t bits) {
   return real;
 }
 
-void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_numbers *numbers) {
+void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_repeated *numbers) {
   if (wire->type != OPW_WIRE_BYTES) {
     *OPW_PUSH(wire->scope, numbers->items, numbers->count) = opw_wire_number(wire, type);
     return;

@@ -42,13 +42,14 @@ opw_bytes opw_wire_find(opw_scope *scope, opw_bytes message, int field);
 /* The float in a field of 32 bits. */
 double opw_wire_real(uint64_t bits);
 
+/* The values of a repeated field of numbers, as their bits. */
 typedef struct {
   uint64_t *items;
   int64_t count;
-} opw_numbers;
+} opw_repeated;
 
 /* Adds the numbers of a repeated field, packed or not. */
-void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_numbers *numbers);
+void opw_wire_numbers(const opw_wire *wire, opw_wire_type type, opw_repeated *numbers);
 
 void opw_put_varint(opw_text *out, int field, uint64_t number);
 void opw_put_float(opw_text *out, int field, float real);

@@ -38,20 +38,20 @@ static double read_number(opw_scope *scope, int option, const char *text, double
             opw_bench_command.options[option].name, whole ? "whole " : "", least, most, text);
 }
 
-static void add_once(opw_scope *scope, opw_numbers *numbers, int number) {
+static void add_once(opw_scope *scope, opw_sweep *numbers, int number) {
   for (int i = 0; i < numbers->count; i++) {
     if (numbers->items[i] == number) return;
   }
   *OPW_PUSH(scope, numbers->items, numbers->count) = number;
 }
 
-static opw_numbers read_levels(opw_scope *scope, opw_words given) {
+static opw_sweep read_levels(opw_scope *scope, opw_words given) {
   const int best = opw_isa_choose(scope);
   opw_words names = {0};
   for (int level = 0; level < OPW_ISA_COUNT; level++)
     opw_words_add(scope, &names, opw_isas[level].name);
   opw_words_add(scope, &names, "all");
-  opw_numbers levels = {0};
+  opw_sweep levels = {0};
   for (int i = 0; i < given.count; i++) {
     const int level = opw_words_find(names, opw_lower_case(scope, given.items[i]));
     if (level < 0)

@@ -5,14 +5,15 @@
 #include "speed/saved.h"
 #include "speed/timed_call.h"
 
+/* The values of a setting, each of which is timed. */
 typedef struct {
   int *items;
   int count;
-} opw_numbers;
+} opw_sweep;
 
 typedef struct {
   opw_call_setting setting; /* but for its level and threads */
-  opw_numbers levels, threads;
+  opw_sweep levels, threads;
   const opw_saved_run *saved;
   opw_limits limits;
   opw_speed_report report;

@@ -12,7 +12,7 @@ enum { ATTR_LIST = 1, ATTR_STRING = 2, ATTR_INT = 3, ATTR_FLOAT = 4, ATTR_BOOL =
 
 /* One value, or the items of a list. */
 typedef struct {
-  opw_numbers numbers;
+  opw_repeated numbers;
   opw_bytes text;
   int64_t count;
 } items;

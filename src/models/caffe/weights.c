@@ -37,7 +37,7 @@ static opw_bytes joined(opw_bytes first, opw_text rest) {
   return opw_text_bytes(all);
 }
 
-static opw_bytes narrowed(opw_scope *scope, opw_numbers doubles) {
+static opw_bytes narrowed(opw_scope *scope, opw_repeated doubles) {
   float *floats = OPW_NEW(scope, float, doubles.count);
   for (int64_t i = 0; i < doubles.count; i++) {
     double real = 0;
@@ -47,8 +47,8 @@ static opw_bytes narrowed(opw_scope *scope, opw_numbers doubles) {
   return (opw_bytes){(const char *)floats, (size_t)doubles.count * sizeof *floats};
 }
 
-static opw_numbers read_shape(opw_scope *scope, opw_bytes message) {
-  opw_numbers dims = {0};
+static opw_repeated read_shape(opw_scope *scope, opw_bytes message) {
+  opw_repeated dims = {0};
   for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
     if (wire.field == SHAPE_DIM) opw_wire_numbers(&wire, OPW_WIRE_VARINT, &dims);
   }
@@ -56,9 +56,9 @@ static opw_numbers read_shape(opw_scope *scope, opw_bytes message) {
 }
 
 static opw_tensor read_blob(opw_scope *scope, opw_bytes message, const char *layer, int index) {
-  opw_numbers dims = {0};
-  opw_numbers old_dims = {OPW_NEW(scope, uint64_t, BLOB_WIDTH), 0};
-  opw_numbers doubles = {0};
+  opw_repeated dims = {0};
+  opw_repeated old_dims = {OPW_NEW(scope, uint64_t, BLOB_WIDTH), 0};
+  opw_repeated doubles = {0};
   opw_bytes first = {0};
   opw_text rest = opw_text_new(scope);
   for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {

@@ -67,7 +67,7 @@ static const char *literal_type(opw_scope *scope, opw_bytes attr) {
 }
 
 static const char *tensor_type(opw_scope *scope, opw_bytes tensor) {
-  opw_numbers dims = {0};
+  opw_repeated dims = {0};
   for (opw_wire wire = opw_wire_open(scope, tensor); opw_wire_next(&wire);) {
     if (wire.field == ONNX_TENSOR_DIMS) opw_wire_numbers(&wire, OPW_WIRE_VARINT, &dims);
   }

@@ -69,7 +69,7 @@ static void declare_outputs(opw_scope *scope, opw_tf_node *node) {
     const char *types = opw_tf_text(scope, arg.bytes, TF_ARG_TYPES_ATTR);
     uint64_t count = *types ? (uint64_t)opw_tf_attr(scope, node, types).count : 1;
     if (*counter) {
-      const opw_numbers given = opw_tf_attr(scope, node, counter).numbers;
+      const opw_repeated given = opw_tf_attr(scope, node, counter).numbers;
       count = given.count ? *given.items : 0;
     }
     if (count > (uint64_t)(OPW_MAX_ITEMS - outputs->tensors))

@@ -117,7 +117,7 @@ static void read_elements(opw_scope *scope, opw_bytes tensor, opw_dtype dtype, c
                                [OPW_BF16] = {13},
                                [OPW_U32] = {16},
                                [OPW_U64] = {17}};
-  opw_numbers numbers = {0};
+  opw_repeated numbers = {0};
   TF_EACH(wire, scope, tensor, places[dtype].field)
   opw_wire_numbers(&wire, places[dtype].type, &numbers);
   const size_t element = opw_dtype_size(dtype);

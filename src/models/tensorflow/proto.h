@@ -42,7 +42,7 @@ typedef struct {
   int field; /* TF_STRING and so on; 0 if there are no items */
   bool list;
   int64_t count;
-  opw_numbers numbers;
+  opw_repeated numbers;
   opw_bytes *messages;
 } opw_tf_items;
 

@@ -71,7 +71,7 @@ static opw_value read_attr_value(opw_scope *scope, opw_bytes message, opw_onnx_a
                                  int depth) {
   const bool is_list = type >= ONNX_FLOATS;
   const opw_onnx_attr_type item = is_list ? type - ONNX_FLOATS + ONNX_FLOAT : type;
-  opw_numbers numbers = {0};
+  opw_repeated numbers = {0};
   opw_value *values = NULL;
   int64_t count = 0;
   for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {

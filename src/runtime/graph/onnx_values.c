@@ -75,7 +75,7 @@ void opw_join_exact_attrs(opw_scope *scope, opw_attrs *attrs) {
 }
 
 typedef struct {
-  opw_numbers dims, numbers;
+  opw_repeated dims, numbers;
   opw_bytes raw;
   opw_dtype dtype;
   bool external;

@@ -2,9 +2,9 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Structs may grow between releases, so each has its own binary interface.
-set_target_properties(opwright PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Programs fill public structs, so this number rises in each release in which one has grown. It names
+# the file too, so that installing leaves older programs the library that they were linked with.
+set_target_properties(opwright PROPERTIES SOVERSION 2)
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/opwright")
 install(TARGETS command)
 install(TARGETS opwright EXPORT opwright INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

@@ -1,5 +1,6 @@
 /* An operator's schema as its author writes it, in C or in ops.yaml: rules in the one notation, and
- * callbacks for what rules cannot say. Fill these structs with designated initialisers. */
+ * callbacks for what rules cannot say. Fill these structs with designated initialisers. Built
+ * libraries hold them, so they grow only at their ends. */
 #ifndef OPWRIGHT_DEFINITION_H
 #define OPWRIGHT_DEFINITION_H
 
@@ -115,7 +116,6 @@ typedef struct opw_definition {
   opw_plugins plugins;
   /* Set by readers of files. */
   opw_entries callback_names, signatures, kept;
-  /* Built libraries hold this struct, so it grows only here, at its end. */
   opw_entry batch, autocast; /* no names */
 } opw_definition;
 

@@ -40,7 +40,8 @@ OPW_API opw_status opw_register(opw_registry *registry, const opw_descriptor *de
 OPW_API void opw_register_on_load(const opw_descriptor *descriptor, const char *file, int line);
 
 /* Adds all the operators of a library that `opwright build` made, as "library::operator", or none
- * of them. Loading one file again does nothing. */
+ * of them. Loading one file again does nothing. If a later release built the library, an operator
+ * that needs that release is left out, and opw_find says so. */
 OPW_API opw_status opw_load_library(opw_registry *registry, const char *path, opw_error *error);
 
 /* NULL if there is no such operator. `error` may be NULL. Finding one takes no lock. */

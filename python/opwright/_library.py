@@ -121,7 +121,12 @@ class Library:
 
 _lock = threading.Lock()
 _by_file: dict[tuple[int, int], Library] = {}
-_spellings: dict[Path, int] = {}
+
+
+def _spelling_of(path: Path, inode: int) -> str:
+    """The file's own spelling of its path, which src/runtime/load.c explains."""
+    bits = "".join("./" if bit == "1" else "/" for bit in reversed(f"{inode:b}"))
+    return f"{path.parent}/{bits}{path.name}"
 
 
 def open_library(given: PathLike) -> Library:
@@ -130,8 +135,6 @@ def open_library(given: PathLike) -> Library:
     about = path.stat()
     with _lock:
         if (about.st_dev, about.st_ino) not in _by_file:
-            # The loader answers a path that it has seen with the file that it loaded then.
-            _spellings[path] = _spellings.get(path, 0) + 1
-            native = ctypes.CDLL(f"{path.parent}/{'./' * _spellings[path]}{path.name}")
+            native = ctypes.CDLL(_spelling_of(path, about.st_ino))
             _by_file[about.st_dev, about.st_ino] = Library(path, native)
         return _by_file[about.st_dev, about.st_ino]

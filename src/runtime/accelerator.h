@@ -1,5 +1,5 @@
-/* What a library that was built with --cuda adds to its tables, as part of library format 1. The
- * runtime never touches a device's memory, but asks for these, which put work on a stream. */
+/* What a library that was built with --cuda adds to its tables, as part of its format. The runtime
+ * never touches a device's memory, but asks for these, which put work on a stream. */
 #ifndef OPW_RUNTIME_ACCELERATOR_H
 #define OPW_RUNTIME_ACCELERATOR_H
 
@@ -15,12 +15,14 @@ typedef struct {
   int64_t low, high, total;
   double real_low, real_high; /* for a tensor of a floating type */
   char complaint[200];
-  bool has_other; /* the value after `or`. Libraries of format 1 have none, and read no further. */
+  size_t size;    /* of this struct in the runtime that fills it; the library takes the rest as 0 */
+  bool has_other; /* the value after `or` */
   int64_t other;
   double real_other;
 } opw_value_check;
 
-/* Those that return text return NULL, or why they failed. */
+/* Those that return text return NULL, or why they failed. One that is added later is NULL in older
+ * libraries. */
 typedef struct {
   const char *(*current)(int32_t *out_index);
   const char *(*allocate)(size_t bytes, void **out_memory, void *stream);

@@ -3,6 +3,7 @@
 #define OPW_RUNTIME_CONTEXT_H
 
 #include "runtime/invocation.h"
+#include "runtime/services.h"
 
 /* One run of a kernel or a callback. */
 typedef struct opw_slice {
@@ -15,18 +16,6 @@ typedef struct opw_slice {
   bool may_return;
 } opw_slice;
 
-/* The context's functions. A kernel reaches them through this table, because the runtime that calls
- * it need not be the one that is linked beside it. Later formats only add to the end. */
-struct opw_services {
-  void *(*scratch)(opw_slice *, size_t);
-  opw_status (*fail)(opw_slice *, const char *, va_list);
-  opw_value (*attribute)(opw_slice *, const char *);
-  int64_t (*size)(opw_slice *, const char *);
-  opw_status (*choose)(opw_slice *, const char *, int64_t);
-  opw_status (*give)(opw_slice *, const opw_value *);
-  void *(*give_tensor)(opw_slice *, opw_tensor);
-  opw_status (*run)(opw_slice *, const opw_graph *, const opw_value *, int64_t, opw_results *);
-};
 extern const struct opw_services opw_own_services;
 
 static inline opw_context *opw_enter(opw_slice *slice, opw_invocation *call, opw_error *error) {

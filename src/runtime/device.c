@@ -111,6 +111,7 @@ opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
                            limits.total.integer,
                            limits.low.real,
                            limits.high.real,
+                           .size = sizeof check,
                            .has_other = limits.has_other,
                            .other = limits.other.integer,
                            .real_other = limits.other.real};

@@ -1,5 +1,7 @@
 /* Opens a built library for a registry. */
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,16 +13,19 @@ typedef struct {
   const char *path;
 } load_job;
 
-/* The loader answers a path that it has seen with the file that it loaded then. So each file gets
- * a spelling of its own, with its inode's bits as "./" and "/". */
+/* The loader answers a path that it has seen with the file that it loaded then, even after a
+ * rebuild. So each file is opened under a spelling of its own, with its inode's bits as "./" and
+ * "/". That starts from the root, since a debugger looks it up from another folder. The Python
+ * package, which must open a library before it can call one, spells it alike. */
 static const char *spelling_of(opw_scope *scope, const char *path) {
   struct stat about;
-  if (stat(path, &about)) opw_raise_system(scope, path, "read it");
-  const char *slash = strrchr(path, '/');
+  char folder[PATH_MAX];
+  if (stat(path, &about) || !realpath(opw_folder_of(scope, path), folder))
+    opw_raise_system(scope, path, "read it");
   opw_text text = opw_text_new(scope);
-  opw_text_add(&text, "%.*s/", slash ? (int)(slash - path) : 1, slash ? path : ".");
+  opw_text_add(&text, "%s/", folder);
   for (ino_t bits = about.st_ino; bits; bits >>= 1) opw_text_add(&text, bits & 1 ? "./" : "/");
-  opw_text_add(&text, "%s", slash ? slash + 1 : path);
+  opw_text_add(&text, "%s", opw_name_of(path));
   return text.chars;
 }
 

@@ -3,15 +3,7 @@
 #define OPW_RUNTIME_MAPPER_H
 
 #include "runtime/mapping.h"
-
-/* A callback reaches the runtime that calls it through this table, which need not be the one that
- * is linked beside it. Later formats only add to the end. */
-struct opw_mapper {
-  opw_value (*take)(opw_mapping *, const char *);
-  opw_status (*set)(opw_mapping *, const char *, opw_value);
-  opw_status (*set_inputs)(opw_mapping *, opw_names);
-  opw_status (*refuse)(opw_mapping *, const char *, va_list);
-};
+#include "runtime/services.h"
 
 /* A copy in the scope, of the attribute's kind. Raises if the value cannot mean one. */
 opw_value opw_convert_attr(opw_scope *scope, const opw_schema *schema, const opw_attr *attr,

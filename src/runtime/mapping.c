@@ -76,6 +76,10 @@ static opw_status refuse(opw_mapping *mapping, const char *format, va_list argum
   return m->failure;
 }
 
+static opw_status lack(opw_mapping *mapping, const char *function) {
+  return opw_refuse_node(mapping, OPW_LACKS "%s", function);
+}
+
 static opw_value constant_input(mapper *m, const opw_attr *attr, int input) {
   const opw_source_node *source = m->source;
   if (input >= source->node.inputs.count || !*source->node.inputs.items[input])
@@ -214,7 +218,7 @@ static int *find_positions(opw_scope *scope, opw_names ours, opw_names theirs) {
 
 opw_mapped_node opw_apply_plugin(opw_scope *scope, const opw_op *op,
                                  const opw_compiled_plugin *plugin, const opw_source_node *source) {
-  static const struct opw_mapper services = {take, set, set_inputs, refuse};
+  static const struct opw_mapper services = {take, set, set_inputs, refuse, sizeof services, lack};
   const opw_schema *schema = op->schema;
   if (source->stateful && !schema->definition->stateful) {
     opw_raise(scope, OPW_NOWHERE,

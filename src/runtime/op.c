@@ -4,6 +4,7 @@
 
 #include "runtime/isa.h"
 #include "runtime/repeat.h"
+#include "runtime/stored.h"
 
 static int argument_named(const opw_schema *schema, const char *name) {
   for (int i = 0; name && i < schema->input_count + schema->attr_count; i++) {
@@ -63,30 +64,46 @@ void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *
   }
 }
 
-opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *tables, const char *file) {
-  if (tables->format > OPW_LIBRARY_FORMAT) {
-    opw_raise(scope, (opw_place){.file = file},
-              "this has library format %d, and this opwright reads up to %d; upgrade opwright",
-              tables->format, OPW_LIBRARY_FORMAT);
-  }
-  const size_t size =
-      tables->format == 1 ? offsetof(opw_definition, batch) : tables->definition_size;
-  const int level = opw_isa_choose(scope);
+typedef struct {
+  opw_op *op;
+  opw_stored_op stored;
+} op_job;
+
+static void compile_stored(opw_scope *scope, void *data) {
+  const op_job *job = data;
+  opw_op *op = job->op;
+  const opw_built_op *built = &job->stored.op;
+  if (job->stored.is_newer)
+    opw_raise(scope, built->definition->at, "it sets a field that this one does not know");
+  opw_op_from_descriptor(scope, op, &(opw_descriptor){*built->definition});
+  const opw_schema *schema = op->schema;
+  if (built->variant_count && /* which format 1 does not say */
+      (built->variant_count != schema->variant_count || built->slot_count != schema->slot_count))
+    opw_raise(scope, built->definition->at, "its rules meant other kernels than they do here");
+  op->last_call = opw_last_call_new(scope, schema);
+  op->generated = built->kernels + (ptrdiff_t)op->level * schema->variant_count;
+  op->descriptor.kernel = op->generated[0];
+  op->on_device = built->device_kernels;
+}
+
+opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *stored, const char *file) {
+  const opw_tables *tables = opw_read_tables(scope, stored, file);
+  const int best = opw_isa_choose(scope);
   opw_op *ops = OPW_NEW(scope, opw_op, tables->op_count);
   for (int i = 0; i < tables->op_count; i++) {
-    opw_op *op = &ops[i];
-    opw_descriptor descriptor = {0};
-    memcpy(&descriptor.schema, (const char *)tables->definitions + (size_t)i * size,
-           size < sizeof descriptor.schema ? size : sizeof descriptor.schema);
-    descriptor.schema.name = opw_format(scope, "%s::%s", tables->name, descriptor.schema.name);
-    descriptor.schema.at.file = file;
-    opw_op_from_descriptor(scope, op, &descriptor);
-    op->tables = tables;
-    op->level = level;
-    op->last_call = opw_last_call_new(scope, op->schema);
-    op->generated = tables->kernels[i] + (ptrdiff_t)level * op->schema->variant_count;
-    op->descriptor.kernel = op->generated[0];
-    if (tables->accelerator) op->on_device = tables->device_kernels[i];
+    op_job job = {&ops[i], opw_read_op(scope, tables, i, file)};
+    const opw_definition *definition = job.stored.op.definition;
+    ops[i].tables = tables;
+    ops[i].level = best < tables->level_count ? best : tables->level_count - 1;
+    /* `opwright build` compiled these rules, so any that fail now are in a newer notation. */
+    const opw_status status = opw_scope_run(scope, compile_stored, &job, scope->error);
+    if (status == OPW_OK) continue;
+    if (status == OPW_NO_MEMORY) opw_scope_check(scope, status);
+    ops[i].descriptor.schema = *definition;
+    ops[i].refusal = opw_format(scope,
+                                "'%s' needs a newer opwright than the one that reads it; upgrade "
+                                "opwright (%s)",
+                                definition->name, scope->error->message);
   }
   return ops;
 }

@@ -3,6 +3,7 @@
 #define OPW_RUNTIME_OP_H
 
 #include "runtime/tables.h"
+#include "runtime/thunks.h"
 #include "schema/schema.h"
 
 struct opw_op {
@@ -10,8 +11,9 @@ struct opw_op {
   opw_kernel *const *generated; /* by variant, for this machine; NULL unless it is from tables */
   opw_kernel *const *on_device; /* likewise, for the GPU; NULL if it has none */
   const int *order;             /* the argument at each position; NULL for the declared order */
-  const opw_tables *tables;
-  int level; /* of the generated kernels' instruction set */
+  const opw_tables *tables;     /* in this runtime's layout */
+  const char *refusal; /* if set, it needs a newer runtime, and has only a name and a place */
+  int level;           /* of the generated kernels' instruction set */
   /* Where the operators of its subgraphs are found: there, or else wherever the function says. */
   opw_registry *registry;
   opw_registry *(*find_registry)(opw_error *error);
@@ -21,7 +23,7 @@ struct opw_op {
 
 void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *descriptor);
 
-/* One for each of the library's operators. `file` stands for its ops.yaml in messages. */
-opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *tables, const char *file);
+/* One for each operator of a library of any format. `file` stands for its ops.yaml in messages. */
+opw_op *opw_ops_from_tables(opw_scope *scope, const opw_tables *stored, const char *file);
 
 #endif

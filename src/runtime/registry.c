@@ -15,7 +15,9 @@ struct opw_registry {
   opw_scope scope;
   opw_table table;
   opw_table claims;
-  opw_table failures; /* why OPW_REGISTER could not register a name */
+  opw_table failures; /* why a name from OPW_REGISTER or a newer library has no operator */
+  const opw_tables **libraries;
+  int library_count;
   const opw_op **ops;
   size_t count, room;
   opw_error lost; /* a failure of OPW_REGISTER that could not be kept under its name */
@@ -77,16 +79,23 @@ static void add_place(opw_error *error, opw_place at) {
 
 static void release_memory(void *scope) { opw_scope_release(scope); }
 
+static bool has_library(const opw_registry *registry, const opw_tables *tables) {
+  for (int i = 0; i < registry->library_count; i++) {
+    if (registry->libraries[i] == tables) return true;
+  }
+  return false;
+}
+
 static void insert(opw_scope *scope, void *data) {
   addition *a = data;
   opw_registry *registry = a->registry;
+  if (a->tables && has_library(registry, a->tables)) return;
   for (int i = 0; i < a->count; i++) {
     const opw_definition *added = &a->ops[i].descriptor.schema;
     const opw_op *earlier = opw_table_get(&registry->table, added->name);
     const char *failure = opw_table_get(&registry->failures, added->name);
     if (failure) opw_raise(scope, OPW_NOWHERE, "%s", failure);
     if (!earlier) continue;
-    if (a->tables && earlier->tables == a->tables) return;
     opw_error_set(scope->error, OPW_INVALID, "'%s' is registered twice: at ", added->name);
     add_place(scope->error, earlier->descriptor.schema.at);
     opw_error_add(scope->error, " and at ");
@@ -101,6 +110,7 @@ static void insert(opw_scope *scope, void *data) {
     registry->room = 2 * needed;
   }
   opw_table_reserve(scope, &registry->table, (size_t)a->count);
+  if (a->tables) opw_table_reserve(scope, &registry->failures, (size_t)a->count);
   opw_scope *kept = OPW_NEW(scope, opw_scope, 1);
   opw_defer(scope, release_memory, kept);
   *kept = a->memory;
@@ -108,13 +118,18 @@ static void insert(opw_scope *scope, void *data) {
   /* Two libraries may claim one origin and still serve a host, so that is an error only in mapping.
    */
   for (const opw_op *op = a->ops; op < a->ops + a->count; op++) {
-    for (int i = 0; i < op->descriptor.schema.plugins.count; i++)
+    for (int i = 0; !op->refusal && i < op->descriptor.schema.plugins.count; i++)
       opw_add_claims(scope, &registry->claims, &op->schema->plugins[i], op, !a->tables);
   }
-  for (int i = 0; i < a->count; i++) {
-    a->ops[i].registry = registry;
-    opw_table_put(scope, &registry->table, opw_op_name(&a->ops[i]),
-                  registry->ops[registry->count++] = &a->ops[i]);
+  if (a->tables) *OPW_PUSH(scope, registry->libraries, registry->library_count) = a->tables;
+  for (opw_op *op = a->ops; op < a->ops + a->count; op++) {
+    op->registry = registry;
+    if (op->refusal) {
+      opw_table_put(scope, &registry->failures, opw_op_name(op), op->refusal);
+    } else {
+      opw_table_put(scope, &registry->table, opw_op_name(op),
+                    registry->ops[registry->count++] = op);
+    }
   }
 }
 

@@ -10,7 +10,7 @@
 /* Loads the built library that is at this path now, and gives one of its exports. */
 void *opw_library_symbol(opw_scope *scope, const char *path, const char *name);
 
-/* All of a built library's operators, or none. `file` names it in messages. */
+/* As opw_load_library, from tables of any format. `file` names the library in messages. */
 opw_status opw_register_tables(opw_registry *registry, const opw_tables *tables, const char *file,
                                opw_error *error);
 

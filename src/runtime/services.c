@@ -159,5 +159,9 @@ static opw_status run(opw_slice *slice, const opw_graph *graph, const opw_value 
   return slice->failure;
 }
 
-const struct opw_services opw_own_services = {scratch, fail, attribute,   size,
-                                              choose,  give, give_tensor, run};
+static opw_status lack(opw_slice *slice, const char *function) {
+  return misuse(slice, OPW_LACKS, function);
+}
+
+const struct opw_services opw_own_services = {
+    scratch, fail, attribute, size, choose, give, give_tensor, run, sizeof opw_own_services, lack};

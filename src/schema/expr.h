@@ -19,7 +19,7 @@ static inline opw_name_set opw_only(int name) { return (opw_name_set)1 << name; 
 /* The lowest member of a set that has one. */
 static inline int opw_first(opw_name_set names) { return __builtin_ctzll(names); }
 
-/* Arithmetic keeps these values in a trace, which is part of library format 1. */
+/* Arithmetic keeps these values in a trace, which is part of the library format. */
 typedef enum {
   OPW_ADD = '+',
   OPW_SUB = '-',

@@ -54,15 +54,13 @@ static void free_registry(void *registry) { opw_registry_free(registry); }
 opw_registry *fuzz_register(opw_scope *scope, const opw_library *library) {
   static opw_kernel *variants[OPW_ISA_COUNT * OPW_MAX_VARIANTS];
   for (int i = 0; i < OPW_COUNT(variants) && !variants[i]; i++) variants[i] = kernel;
-  opw_definition *definitions = OPW_NEW(scope, opw_definition, library->count);
-  opw_kernel *const **kernels = OPW_NEW(scope, opw_kernel *const *, library->count);
-  for (int i = 0; i < library->count; i++) {
-    definitions[i] = *library->ops[i]->definition;
-    kernels[i] = variants;
-  }
+  opw_built_op *ops = OPW_NEW(scope, opw_built_op, library->count);
+  for (int i = 0; i < library->count; i++)
+    ops[i] = (opw_built_op){library->ops[i]->definition, variants};
   opw_tables *tables = OPW_NEW(scope, opw_tables, 1);
-  *tables = (opw_tables){OPW_LIBRARY_FORMAT, library->count, library->name,
-                         .definitions = definitions, .kernels = kernels};
+  *tables =
+      (opw_tables){OPW_TABLES_LAYOUT, .op_count = library->count,   .name = library->name,
+                   .ops = ops,        .level_count = OPW_ISA_COUNT, .type_count = OPW_DTYPE_COUNT};
   opw_registry *registry = opw_registry_new();
   opw_defer(scope, free_registry, registry);
   opw_scope_check(scope, opw_register_tables(registry, tables, "fuzz", scope->error));

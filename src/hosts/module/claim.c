@@ -31,7 +31,7 @@ static bool same_build(const opw_claim *a, const opw_claim *b) {
          memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
 }
 
-/* A rebuilt file is loaded under a new spelling of its path, with "/." and "//" in it. */
+/* Without the "/." and "//" that runtime/load.c puts in it. */
 static void add_path(opw_error *error, const char *path) {
   for (; *path; path++) {
     if (strncmp(path, "/./", 3) == 0) {

@@ -3,18 +3,8 @@
 #ifndef OPW_HOSTS_MODULE_CLAIM_H
 #define OPW_HOSTS_MODULE_CLAIM_H
 
-#include <stddef.h>
-
 #include "base/text.h"
-
-/* Shared between libraries, so the layout is part of library format 1. */
-typedef struct opw_claim {
-  const char *host; /* its name, for messages too. The rest starts zeroed. */
-  struct opw_claim *next;
-  const char *name, *path;
-  const void *build_id;
-  size_t build_id_size;
-} opw_claim;
+#include "runtime/process.h"
 
 /* What tells this build from every other, in hexadecimal. Copies of its file have the same. */
 const char *opw_build_id(opw_scope *scope);

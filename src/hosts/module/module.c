@@ -1,8 +1,12 @@
 #include "hosts/module/module.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
+
+#include "base/file.h"
+#include "runtime/registry.h"
 
 static const opw_op *_Atomic ready;
 static opw_scope memory; /* lives as long as the process: the library is never unloaded */
@@ -16,10 +20,24 @@ bool opw_find_symbol(void *library, const char *name, void *out_function) {
   return address;
 }
 
+void *opw_symbol_at_own_path(opw_scope *scope, const char *name) {
+  Dl_info self;
+  void *handle = NULL;
+  char folder[PATH_MAX]; /* from the root, whatever the process's own folder has become */
+  if (!dladdr1(&opw_built, &self, &handle, RTLD_DL_LINKMAP) ||
+      dlinfo(handle, RTLD_DI_ORIGIN, folder))
+    return NULL;
+  const char *path = opw_path(scope, folder, opw_name_of(self.dli_fname));
+  return opw_exists(path) ? opw_library_symbol(scope, path, name) : NULL;
+}
+
 static void compile(opw_scope *scope, void *unused) {
   (void)unused;
   opw_op *ops = opw_ops_from_tables(scope, &opw_built, NULL);
-  for (int i = 0; i < opw_built.op_count; i++) ops[i].find_registry = opw_neighbours;
+  for (opw_op *op = ops; op < ops + opw_built.op_count; op++) {
+    if (op->refusal) opw_raise(scope, OPW_NOWHERE, "%s", op->refusal);
+    op->find_registry = opw_neighbours;
+  }
   ready = ops;
 }
 

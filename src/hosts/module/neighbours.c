@@ -3,29 +3,40 @@
 #include <pthread.h>
 
 #include "hosts/module/module.h"
+#include "runtime/format1.h"
 #include "runtime/registry.h"
 
-/* Shared between libraries, so the layout is part of library format 1. */
-typedef struct library {
-  const struct library *older;
-  const opw_tables *tables;
-} library;
+OPW_SHARED_POINTER(const opw_neighbour, opwright_libraries);
 
-OPW_SHARED_POINTER(const library, opwright_libraries);
+static void announce(opw_neighbour *own) {
+  own->older = opwright_libraries;
+  while (!atomic_compare_exchange_weak(&opwright_libraries, &own->older, own)) continue;
+}
 
-__attribute__((constructor)) static void announce(void) {
-  static library own = {NULL, &opw_built};
-  own.older = opwright_libraries;
-  while (!atomic_compare_exchange_weak(&opwright_libraries, &own.older, &own)) continue;
+static void announce_refusals(opw_scope *scope, void *unused) {
+  (void)unused;
+  opw_neighbour *refusals = OPW_NEW(scope, opw_neighbour, 1);
+  refusals->tables = opw_format1_refusals(scope, &opw_built);
+  announce(refusals);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+  static opw_neighbour own = {NULL, &opw_built};
+  static opw_scope memory;
+  opw_error unused;
+  opw_scope_run(&memory, announce_refusals, NULL, &unused);
+  announce(&own);
 }
 
 /* This library's own operators win, and then the newest build of each other. One that is refused,
  * as an older build is, is left out. */
-static opw_registry *gather(const library *newest, opw_error *error) {
+static opw_registry *gather(const opw_neighbour *newest, opw_error *error) {
   opw_registry *registry = opw_registry_new();
   opw_status status = registry ? opw_register_tables(registry, &opw_built, opw_built.name, error)
                                : opw_no_memory(error);
-  for (const library *other = newest; other && status != OPW_NO_MEMORY; other = other->older) {
+  for (const opw_neighbour *other = newest; other && status != OPW_NO_MEMORY;
+       other = other->older) {
+    if (opw_are_format1_refusals(other->tables)) continue;
     status = opw_register_tables(registry, other->tables, other->tables->name, error);
   }
   if (status != OPW_NO_MEMORY) return registry;
@@ -36,10 +47,10 @@ static opw_registry *gather(const library *newest, opw_error *error) {
 /* A registry that a later load has outdated is kept, since graphs may still point into it. */
 opw_registry *opw_neighbours(opw_error *error) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  static const library *seen;
+  static const opw_neighbour *seen;
   static opw_registry *current;
   pthread_mutex_lock(&lock);
-  const library *newest = opwright_libraries;
+  const opw_neighbour *newest = opwright_libraries;
   if (!current || newest != seen) current = gather(seen = newest, error);
   opw_registry *registry = current;
   pthread_mutex_unlock(&lock);

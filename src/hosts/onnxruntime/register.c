@@ -266,7 +266,7 @@ static void add_domain_once(opw_scope *scope, void *data) {
 typedef ort_status *entry_point(ort_options *, const ort_base *);
 
 static void find_rebuilt(opw_scope *scope, void *out_entry) {
-  void *address = opw_symbol_in_rebuilt(scope, "RegisterCustomOps");
+  void *address = opw_symbol_at_own_path(scope, "RegisterCustomOps");
   memcpy(out_entry, &address, sizeof address);
 }
 

@@ -4,6 +4,8 @@
 
 int opwright_format(void) { return opw_built.format; }
 
+int opwright_type_count(void) { return opw_built.type_count; }
+
 const char *opwright_describe(void) { return opw_built.description; }
 
 const char *opwright_open(opw_error *error) {

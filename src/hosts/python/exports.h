@@ -1,7 +1,7 @@
 /* What a built library exports for the Python package.
  *
- * This is library format 1. Later releases must go on loading libraries with these functions, so a
- * change to one, or to a struct that it takes, needs a new format. */
+ * Every later package calls these in every stored library, so neither they nor the structs that
+ * they take ever change. What is added gets a new name, which the package looks for. */
 #ifndef OPW_HOSTS_PYTHON_EXPORTS_H
 #define OPW_HOSTS_PYTHON_EXPORTS_H
 
@@ -9,6 +9,9 @@
 #include "runtime/call.h"
 
 OPW_EXPORT int opwright_format(void);
+
+/* It knows the opw_dtype numbers below this. Format 1 lacks the function. */
+OPW_EXPORT int opwright_type_count(void);
 
 /* JSON: the operators' signatures, in the order that `op` indexes below. */
 OPW_EXPORT const char *opwright_describe(void);

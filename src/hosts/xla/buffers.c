@@ -36,7 +36,7 @@ static opw_status convert_on_gpu(const opw_xla_call *call, const opw_tensor *to,
                                  const opw_tensor *from) {
   const opw_queue *queue = call->queue;
   if (to->dtype == OPW_I32 || to->dtype == OPW_U32) {
-    opw_value_check check = {.ranged = true};
+    opw_value_check check = {.ranged = true, .size = sizeof check};
     opw_integer_limits(to->dtype, &check.low, &check.high);
     check.high++;
     snprintf(check.complaint, sizeof check.complaint, TOO_LARGE, call->schema->name,

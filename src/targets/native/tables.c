@@ -58,10 +58,14 @@ static void add_copies(opw_text *text, const opw_schema *schema, const char *arr
   opw_text_add(text, "static opw_kernel *const %s[] = {\n    %s};\n", array, list);
 }
 
-static void add_operator(opw_text *text, const opw_schema *schema, int index) {
+static void add_operator(opw_text *text, const opw_schema *schema, int index, bool on_device) {
+  static const char *const cuda[] = {"cuda"};
   const char *levels[OPW_ISA_COUNT];
   for (int i = 0; i < OPW_ISA_COUNT; i++) levels[i] = opw_isas[i].name;
   add_copies(text, schema, opw_format(text->scope, "opw_kernels_%d", index), OPW_WORDS(levels));
+  if (on_device)
+    add_copies(text, schema, opw_format(text->scope, "opw_cuda_kernels_%d", index),
+               OPW_WORDS(cuda));
   opw_text_add(text, "OPW_DEFINE_THUNKS(%d)\n%s\n", index,
                opw_callback_declarations(text->scope, schema->definition));
 }
@@ -147,38 +151,32 @@ static void add_definition(opw_text *text, const opw_definition *op) {
   opw_text_add(text, "    },\n");
 }
 
-static void add_cuda(opw_text *text, const opw_library *library) {
-  static const char *const levels[] = {"cuda"};
-  opw_text arrays = opw_text_new(text->scope);
-  for (int i = 0; i < library->count; i++) {
-    const bool has_kernel = opw_cuda_source(text->scope, library->ops[i]);
-    const char *array = has_kernel ? opw_format(text->scope, "opw_cuda_kernels_%d", i) : "NULL";
-    if (has_kernel) add_copies(text, library->ops[i], array, OPW_WORDS(levels));
-    opw_text_add(&arrays, "    %s,\n", array);
-  }
-  opw_text_add(text, "static opw_kernel *const *const opw_cuda_kernels[] = {\n%s};\n",
-               arrays.chars);
-  opw_text_add(text, "extern const opw_accelerator opw_cuda;\n");
+static void add_row(opw_text *text, const opw_schema *schema, int index, bool on_device) {
+  opw_text_add(text, "    {&opw_definitions[%d], opw_kernels_%d, %s, %d, %d},\n", index, index,
+               on_device ? opw_format(text->scope, "opw_cuda_kernels_%d", index) : "NULL",
+               schema->variant_count, schema->slot_count);
 }
 
 opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool cuda) {
   const opw_library *library = &project->library;
   opw_text operators = opw_text_new(scope);
   opw_text definitions = opw_text_new(scope);
-  opw_text kernels = opw_text_new(scope);
+  opw_text rows = opw_text_new(scope);
   opw_text thunks = opw_text_new(scope);
   for (int i = 0; i < library->count; i++) {
-    add_operator(&operators, library->ops[i], i);
+    const bool on_device = cuda && opw_cuda_source(scope, library->ops[i]);
+    add_operator(&operators, library->ops[i], i, on_device);
     add_definition(&definitions, library->ops[i]->definition);
-    opw_text_add(&kernels, "    opw_kernels_%d,\n", i);
+    add_row(&rows, library->ops[i], i, on_device);
     opw_text_add(&thunks, "    OPW_THUNKS(%d),\n", i);
   }
-  if (cuda) add_cuda(&operators, library);
   return OPW_RENDER(scope, "native/tables.c.in", {"name", library->name},
-                    {"cuda", cuda ? "    &opw_cuda, opw_cuda_kernels,\n" : ""},
+                    {"accelerator", cuda ? "&opw_cuda" : "NULL"},
+                    {"levels", opw_format(scope, "%d", OPW_ISA_COUNT)},
+                    {"types", opw_format(scope, "%d", OPW_DTYPE_COUNT)},
                     {"count", opw_format(scope, "%d", library->count)},
                     {"operators", operators.chars}, {"definitions", definitions.chars},
-                    {"kernels", kernels.chars}, {"thunks", thunks.chars},
+                    {"rows", rows.chars}, {"thunks", thunks.chars},
                     {"description", opw_c_string(scope, opw_describe_library(scope, library))},
                     {"source", opw_c_bytes(scope, project->source)});
 }

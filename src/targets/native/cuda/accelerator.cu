@@ -196,17 +196,19 @@ __global__ void check_total(const E *data, int64_t count, const opw_value_check 
   if ((opw_block_sum(rough) > 0x1.8p63 || !equal) && !threadIdx.x) complain(check, count - 1);
 }
 
-const char *check(const opw_tensor *dense, const opw_value_check *rule, void *given_stream) {
+const char *check(const opw_tensor *dense, const opw_value_check *given, void *given_stream) {
+  opw_value_check rule = {};
+  memcpy(&rule, given, given->size < sizeof rule ? given->size : sizeof rule);
   auto *const stream = (cudaStream_t)given_stream;
   const int64_t count = opw_elements(dense);
   const int64_t row = dense->rank ? dense->shape[dense->rank - 1] : 1;
   with_type(dense->dtype, [&](auto element) {
     using E = decltype(element);
     const E *data = (const E *)dense->data;
-    if (rule->ranged || rule->ascending)
-      check_each<E><<<blocks_for(count), THREADS, 0, stream>>>(data, count, row, *rule);
+    if (rule.ranged || rule.ascending)
+      check_each<E><<<blocks_for(count), THREADS, 0, stream>>>(data, count, row, rule);
     if constexpr (std::is_integral_v<E>) {
-      if (rule->summed) check_total<E><<<1, THREADS, 0, stream>>>(data, count, *rule);
+      if (rule.summed) check_total<E><<<1, THREADS, 0, stream>>>(data, count, rule);
     }
   });
   return launched();

@@ -36,6 +36,7 @@ typedef struct {
   int for_gpu_count;
   int passed_with_elements;
   opw_coverage coverage;
+  opw_promise promise;
   opw_error refusal, invalid, tie; /* the last of each */
 } campaign;
 
@@ -54,6 +55,7 @@ const char *opw_ruling_name(opw_ruling ruling) {
                                                       [OPW_THREADS] = "threads",
                                                       [OPW_LEVELS] = "instruction-set",
                                                       [OPW_IN_PLACE] = "in-place",
+                                                      [OPW_BATCH] = "batch",
                                                       [OPW_GRADIENT] = "gradient",
                                                       [OPW_REFERENCE] = "reference",
                                                       [OPW_HOSTS] = "host",
@@ -113,6 +115,8 @@ static void tally(campaign *c, const opw_case *tried, const opw_verdict *verdict
   c->report.host_gradients += verdict->host_gradients;
   if (!has_elements(sample)) return; /* NumPy refuses much that is empty */
   c->passed_with_elements++;
+  for (int i = 0; i < c->promise.count; i++)
+    c->promise.cuts[i] += (verdict->batch.cut & opw_only(i)) != 0;
   c->report.compared += verdict->compared;
   if (*verdict->tie.message) c->tie = verdict->tie;
   opw_cover(c->scope, &c->coverage, tried, verdict);
@@ -123,7 +127,11 @@ static opw_verdict run_case(campaign *c, opw_case tried) {
   for (;;) {
     tried.trials &= c->trials & ~OPW_TRIAL(OPW_DEVICE);
     const opw_verdict verdict = opw_try_case(c->scope, c->subject, &tried);
-    if (verdict.ruling >= OPW_CRASH) record(c, tried, verdict);
+    if (verdict.ruling == OPW_BATCH && verdict.batch.position >= c->promise.declared) {
+      c->promise.count = verdict.batch.position; /* it was never promised */
+    } else if (verdict.ruling >= OPW_CRASH) {
+      record(c, tried, verdict);
+    }
     if (verdict.ruling >= OPW_SLICING) continue;
     tally(c, &tried, &verdict);
     if (verdict.ruling == OPW_PASSED && c->subject->on_gpu)
@@ -201,11 +209,11 @@ static bool try_value(campaign *c, const char *name, int value, opw_case *tried)
 
 /* What chance would miss: each length of a tail, and whole blocks with nothing left over. */
 static void try_exact_lengths(campaign *c, const char *axis) {
-  opw_case tried = {.data = OPW_SIGNED};
+  opw_case tried = {.data = OPW_SIGNED, OPW_TRIAL(OPW_BATCH)};
   for (int length = 10; length < 31; length++) {
     if (!try_value(c, axis, length, &tried)) return;
   }
-  tried.trials = OPW_TRIAL(OPW_REFERENCE) | OPW_TRIAL(OPW_LEVELS);
+  tried.trials = OPW_TRIAL(OPW_REFERENCE) | OPW_TRIAL(OPW_LEVELS) | OPW_TRIAL(OPW_BATCH);
   for (int length = 256; length <= 4096 && try_value(c, axis, length, &tried);) length *= 2;
 }
 
@@ -358,6 +366,8 @@ static void conclude(campaign *c) {
   conclude_reference(c);
   if (c->plan->replays) return;
   note_refused_types(c);
+  const char *suggestion = opw_suggest_batch(scope, opw_tried_op(c->subject)->schema, &c->promise);
+  if (suggestion && !report->finding_count) note(c, suggestion);
   if (!c->passed_with_elements)
     note(c, opw_format(scope, "only empty cases were accepted; the last refusal was \"%s\"",
                        report->refused ? c->refusal.message : c->invalid.message));
@@ -379,7 +389,10 @@ opw_report opw_check_operator(opw_scope *scope, const opw_subject *subject,
   if (c.report.skipped) return c.report;
   opw_subject known = *subject;
   known.varies = gives_varying_results(&c);
+  known.promise = &c.promise;
   c.subject = &known;
+  c.promise = opw_widest_promise(scope, opw_tried_op(subject)->schema);
+  if (known.varies) c.trials &= ~OPW_TRIAL(OPW_BATCH);
   if (known.varies || opw_words_find(subject->peers->references, opw_subject_name(subject)) < 0)
     c.trials &= ~OPW_TRIAL(OPW_REFERENCE);
   if (subject->forward_is_unsound) c.trials &= ~OPW_TRIAL(OPW_GRADIENT);

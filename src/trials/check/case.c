@@ -5,6 +5,7 @@
 #include "runtime/invocation.h"
 #include "runtime/isa.h"
 #include "trials/check/accuracy.h"
+#include "trials/check/batch.h"
 #include "trials/check/compare.h"
 #include "trials/check/device.h"
 #include "trials/check/gradient.h"
@@ -13,7 +14,7 @@
 /* As reals, the first is NaN and the second is huge. */
 enum { POISON = 0xff, OTHER_POISON = 0x7a };
 
-enum { MOST_WORK_FOR_SLOPES = 1 << 14, REPEATS = 16 };
+enum { MOST_WORK_FOR_SLOPES = 1 << 14, MOST_WORK_FOR_SHUFFLES = 1 << 13, REPEATS = 16 };
 
 static const opw_manner first_manner = {true, OPW_FENCE_END, POISON};
 
@@ -224,6 +225,9 @@ static void try_all(opw_scope *scope, void *data) {
   try_memory(t);
   verdict->kernel_seconds = opw_time_trial(scope, t->call);
   try_manners(t);
+  if (wants(t, OPW_BATCH))
+    opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
+                    t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);
   if (t->subject->gradient && wants(t, OPW_GRADIENT)) try_gradient(t, drawn);
   if (wants(t, OPW_REFERENCE) && as_asked && !ranks_nan(t))
     opw_check_reference(scope, t->subject->peers, t->call, &t->base, t->tried->data);

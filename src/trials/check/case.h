@@ -4,6 +4,7 @@
 
 #include "trials/check/data.h"
 #include "trials/check/peers.h"
+#include "trials/check/promise.h"
 #include "trials/check/worker.h"
 #include "trials/sample.h"
 
@@ -17,6 +18,7 @@ typedef struct {
   bool forward_is_unsound; /* so that it has no slopes to compare with */
   bool on_gpu;             /* it has a CUDA kernel, which is to be tried too */
   bool varies;             /* it is stateful, and equal calls have given different results */
+  const opw_promise *promise;
 } opw_subject;
 
 static inline const opw_op *opw_tried_op(const opw_subject *subject) {

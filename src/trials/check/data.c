@@ -95,6 +95,15 @@ opw_value *opw_copy_arguments(opw_scope *scope, opw_trial_call call) {
   return args;
 }
 
+static void close_match(void *match) { opw_workspace_close(&((opw_match *)match)->workspace); }
+
+const opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args) {
+  opw_match *match = OPW_NEW(scope, opw_match, 1);
+  opw_workspace_open(&match->workspace);
+  opw_defer(scope, close_match, match);
+  return opw_match_args(match, schema, args, NULL, scope->error) ? NULL : match;
+}
+
 opw_tensor *opw_input_tensor(const opw_value *args, int input, int64_t item) {
   if (item >= opw_item_count(&args[input])) return NULL;
   const opw_value *value = opw_item(&args[input], item);

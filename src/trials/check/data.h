@@ -2,6 +2,7 @@
 #ifndef OPW_TRIALS_CHECK_DATA_H
 #define OPW_TRIALS_CHECK_DATA_H
 
+#include "schema/match.h"
 #include "trials/check/run.h"
 
 /* In the order of simplicity. */
@@ -67,6 +68,9 @@ opw_tensor opw_tensor_like(opw_scope *scope, const opw_tensor *model, opw_dtype 
 
 /* A copy in which the values, and those in their lists, may be replaced. */
 opw_value *opw_copy_arguments(opw_scope *scope, opw_trial_call call);
+
+/* What the rule makes of the arguments, or NULL if it refuses them. */
+const opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args);
 
 /* Item `item` of an input among such copies, or NULL if that is no tensor. */
 opw_tensor *opw_input_tensor(const opw_value *args, int input, int64_t item);

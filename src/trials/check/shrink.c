@@ -36,7 +36,9 @@ static bool still_fails(shrinker *s, const opw_case *smaller) {
   opw_table_put(s->scope, &s->seen, key, key);
   s->runs++;
   const opw_verdict verdict = opw_try_case(s->scope, &s->subject, smaller);
-  if (verdict.ruling != s->verdict->ruling) return false;
+  if (verdict.ruling != s->verdict->ruling || verdict.variety != s->verdict->variety) return false;
+  if (verdict.ruling == OPW_BATCH && verdict.batch.position != s->verdict->batch.position)
+    return false;
   *s->best = *smaller;
   *s->verdict = verdict;
   return true;

@@ -25,6 +25,7 @@ typedef enum {
   OPW_THREADS,
   OPW_LEVELS,
   OPW_IN_PLACE,
+  OPW_BATCH,
   OPW_GRADIENT,
   OPW_REFERENCE,
   OPW_HOSTS,
@@ -35,6 +36,7 @@ typedef enum {
 
 typedef struct {
   opw_ruling ruling;
+  int variety; /* among the findings with that ruling; shrinking keeps to it */
   opw_error message;
   opw_error arguments; /* of the call, as text */
   /* What the worker is doing, for a fault that it does not live to explain. */
@@ -49,6 +51,10 @@ typedef struct {
   bool compared;                            /* with the reference */
   opw_error declined;                       /* why not, if it raised an exception */
   opw_error tie;                            /* how it differs at an exact tie, if it does */
+  struct {
+    int position; /* under `batch:` of the name that was tried last */
+    uint64_t cut; /* the positions along which the call was cut, and agreed */
+  } batch;
 } opw_verdict;
 
 /* In seconds, for one call. `processor` may be 0. */

@@ -31,7 +31,7 @@ foreach(name yaml jansson minizip z nettle expat freexl)
   list(APPEND packages ${static_${name}})
 endforeach()
 
-file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/schema/*.c src/runtime/*.c src/runtime/graph/*.c)
+file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/schema/*.c src/runtime/*.c src/runtime/graph/*.c)
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
 file(GLOB tools CONFIGURE_DEPENDS src/formats/*.c src/formats/*/*.c src/models/*.c src/models/*/*.c
                                   src/targets/*.c src/targets/*/*.c src/trials/*.c src/trials/*/*.c

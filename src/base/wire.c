@@ -32,6 +32,7 @@ static uint64_t take_number(opw_wire *wire, opw_wire_type type) {
 
 bool opw_wire_next(opw_wire *wire) {
   if (!wire->rest.size) return false;
+  const char *start = wire->rest.data;
   const uint64_t key = take_number(wire, OPW_WIRE_VARINT);
   wire->field = key >> 3;
   wire->type = (opw_wire_type)(key & 7);
@@ -41,6 +42,7 @@ bool opw_wire_next(opw_wire *wire) {
   } else {
     wire->number = take_number(wire, wire->type);
   }
+  wire->whole = (opw_bytes){start, (size_t)(wire->rest.data - start)};
   return true;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
   opw_wire_type type;
   uint64_t number; /* of any type but bytes */
   opw_bytes bytes;
+  opw_bytes whole; /* the field as it is written, from its key on */
 } opw_wire;
 
 static inline opw_wire opw_wire_open(opw_scope *scope, opw_bytes message) {

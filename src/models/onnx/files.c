@@ -145,20 +145,10 @@ static bool needs_copy(opw_scope *scope, const char *from, const char *to, const
             "to another folder");
 }
 
-typedef struct {
-  opw_edits *edits;
-  opw_bytes model;
-} edited_model;
-
-static bool write_model(FILE *file, void *data) {
-  const edited_model *edited = data;
-  return opw_write_edited(edited->edits, edited->model, file);
-}
-
 /* The files are copied, since the onnx package refuses data that has a link of either kind. */
-void opw_save_onnx(opw_scope *scope, const opw_data_files *files, opw_edits *edits, opw_bytes model,
+void opw_save_onnx(opw_scope *scope, const opw_data_files *files, opw_spliced model,
                    const char *out) {
-  if ((int64_t)model.size + edits->growth > OPW_MAX_MODEL_BYTES)
+  if (model.size > OPW_MAX_MODEL_BYTES)
     opw_raise(scope, OPW_NOWHERE, "the mapped model is larger than ONNX's limit of 2 GiB");
   if (files->locations.count && opw_is_stream(scope, out))
     opw_raise(scope, (opw_place){.file = out},
@@ -169,6 +159,6 @@ void opw_save_onnx(opw_scope *scope, const opw_data_files *files, opw_edits *edi
     const char *to = beside(scope, out, files->locations.items[i]);
     if (needs_copy(scope, from, to, out)) opw_output_copy(outputs, to, from);
   }
-  opw_output_filled(outputs, out, write_model, &(edited_model){edits, model});
+  opw_output_filled(outputs, out, opw_write_spliced, &model);
   opw_commit_outputs(outputs);
 }

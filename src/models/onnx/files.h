@@ -3,8 +3,8 @@
 #define OPW_MODELS_ONNX_FILES_H
 
 #include "base/table.h"
-#include "models/onnx/edits.h"
 #include "opwright/value.h"
+#include "proto/edits.h"
 
 typedef struct {
   const char *model; /* its path */
@@ -23,7 +23,7 @@ opw_value opw_load_onnx_tensor(opw_scope *scope, const opw_data_files *files, op
 opw_named opw_load_onnx_attr(opw_scope *scope, const opw_data_files *files, opw_bytes attr);
 
 /* Writes the edited model at `out`, with the noted files beside it; or raises and writes none. */
-void opw_save_onnx(opw_scope *scope, const opw_data_files *files, opw_edits *edits, opw_bytes model,
+void opw_save_onnx(opw_scope *scope, const opw_data_files *files, opw_spliced model,
                    const char *out);
 
 #endif

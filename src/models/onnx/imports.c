@@ -62,11 +62,11 @@ static bool is_stale(opw_scope *scope, const char *domain, const domain_use *use
 }
 
 void opw_edit_imports(opw_scope *scope, opw_imports *imports, opw_edits *edits) {
-  for (opw_field_cursor at = {opw_wire_open(scope, imports->message)}; opw_next_field(&at);) {
-    if (at.wire.field != (uint64_t)imports->field) continue;
-    const char *domain = opw_onnx_domain(scope, at.wire.bytes, ONNX_OPSET_DOMAIN);
+  for (opw_wire at = opw_wire_open(scope, imports->message); opw_wire_next(&at);) {
+    if (at.field != (uint64_t)imports->field) continue;
+    const char *domain = opw_onnx_domain(scope, at.bytes, ONNX_OPSET_DOMAIN);
     if (is_stale(scope, domain, use_of(scope, imports, domain)))
-      opw_edit_replace(scope, edits, at.whole, (opw_bytes){"", 0});
+      opw_edit_remove(scope, edits, at.bytes);
   }
   opw_text added = opw_text_new(scope);
   for (int i = 0; i < imports->libraries.count; i++) {

@@ -3,7 +3,7 @@
 #define OPW_MODELS_ONNX_IMPORTS_H
 
 #include "base/table.h"
-#include "models/onnx/edits.h"
+#include "proto/edits.h"
 
 typedef struct opw_imports {
   struct opw_imports *model; /* of a function, whose nodes the runtime inlines there */

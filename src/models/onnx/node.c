@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "models/onnx/edits.h"
 #include "models/onnx/fields.h"
 #include "schema/nodes.h"
 
@@ -145,8 +144,8 @@ static bool write_reference(opw_text *out, const opw_onnx_node *node, const char
       refuse_reference(scope, node, attr, opw_format(scope, "'%s' is of another kind", ours->name));
     const size_t message = opw_put_open(out, ONNX_NODE_ATTR);
     opw_put_text(out, ONNX_ATTR_NAME, ours->name);
-    for (opw_field_cursor at = {opw_wire_open(scope, attr)}; opw_next_field(&at);) {
-      if (at.wire.field != ONNX_ATTR_NAME) opw_text_add_bytes(out, at.whole.data, at.whole.size);
+    for (opw_wire at = opw_wire_open(scope, attr); opw_wire_next(&at);) {
+      if (at.field != ONNX_ATTR_NAME) opw_text_add_bytes(out, at.whole.data, at.whole.size);
     }
     opw_put_close(out, message);
     return true;
@@ -165,17 +164,17 @@ static const char *output_name(opw_scope *scope, const opw_mapped_node *mapped, 
   return opw_format(scope, "%s.unused.%d", names.items[named], position);
 }
 
-void opw_write_mapped_node(opw_text *out, int field, const opw_onnx_node *node,
-                           const opw_mapped_node *mapped) {
+opw_bytes opw_write_mapped_node(opw_scope *scope, const opw_onnx_node *node,
+                                const opw_mapped_node *mapped) {
   const opw_schema *schema = mapped->op->schema;
-  const opw_attr_source *sources =
-      node->reference_count ? attr_sources(out->scope, node, schema) : NULL;
+  const opw_attr_source *sources = node->reference_count ? attr_sources(scope, node, schema) : NULL;
   const opw_node *fresh = &mapped->node;
-  const size_t message = opw_put_open(out, field);
+  opw_text text = opw_text_new(scope);
+  opw_text *out = &text;
   for (int i = 0; i < fresh->inputs.count; i++)
     opw_put_text(out, ONNX_NODE_INPUT, fresh->inputs.items[i]);
   for (int i = 0; i < fresh->outputs.count; i++)
-    opw_put_text(out, ONNX_NODE_OUTPUT, output_name(out->scope, mapped, i));
+    opw_put_text(out, ONNX_NODE_OUTPUT, output_name(scope, mapped, i));
   opw_put_text(out, ONNX_NODE_TYPE, schema->name);
   for (int i = 0; i < fresh->attrs.count; i++) {
     const opw_named *attr = &fresh->attrs.items[i];
@@ -184,8 +183,8 @@ void opw_write_mapped_node(opw_text *out, int field, const opw_onnx_node *node,
     if (!write_reference(out, node, theirs, attr)) opw_write_onnx_attr(out, attr);
   }
   opw_put_text(out, ONNX_NODE_DOMAIN, opw_mapped_domain(mapped));
-  for (opw_field_cursor at = {opw_wire_open(out->scope, node->message)}; opw_next_field(&at);) {
-    switch (at.wire.field) {
+  for (opw_wire at = opw_wire_open(scope, node->message); opw_wire_next(&at);) {
+    switch (at.field) {
       case ONNX_NODE_INPUT:
       case ONNX_NODE_OUTPUT:
       case ONNX_NODE_TYPE:
@@ -195,7 +194,7 @@ void opw_write_mapped_node(opw_text *out, int field, const opw_onnx_node *node,
       default: opw_text_add_bytes(out, at.whole.data, at.whole.size);
     }
   }
-  opw_put_close(out, message);
+  return opw_text_bytes(text);
 }
 
 /* With no shape, since ONNX Runtime plans memory by the names of sizes, and infers its own. */

@@ -35,8 +35,8 @@ void opw_note_argument(opw_scope *scope, const opw_onnx_setting *setting, const 
 const char *opw_mapped_domain(const opw_mapped_node *mapped);
 
 /* Keeps the fields that mapping has nothing to say about. */
-void opw_write_mapped_node(opw_text *out, int field, const opw_onnx_node *node,
-                           const opw_mapped_node *mapped);
+opw_bytes opw_write_mapped_node(opw_scope *scope, const opw_onnx_node *node,
+                                const opw_mapped_node *mapped);
 
 /* Tells later nodes the outputs' types, and adds to `notes` those that the model does not declare.
  */

@@ -26,68 +26,52 @@ typedef struct {
 
 static void walk_body(walker *w, place in, opw_bytes message, bool is_function);
 
-static void walk_graph(walker *w, const place *outer, const opw_field_cursor *at) {
-  const int64_t growth = outer->edits->growth;
-  walk_body(w, *outer, opw_wire_bytes(&at->wire), false);
-  opw_edit_resize(outer->edits, at, growth);
-}
-
 static void note_sparse(walker *w, opw_bytes sparse) {
   opw_note_data_file(w->scope, &w->files, opw_wire_find(w->scope, sparse, ONNX_SPARSE_VALUES));
   opw_note_data_file(w->scope, &w->files, opw_wire_find(w->scope, sparse, ONNX_SPARSE_INDICES));
 }
 
-static void walk_attr(walker *w, const place *in, const opw_field_cursor *attr) {
-  const int64_t growth = in->edits->growth;
-  for (opw_field_cursor at = {opw_wire_open(w->scope, opw_wire_bytes(&attr->wire))};
-       opw_next_field(&at);) {
-    switch (at.wire.field) {
+static void walk_attr(walker *w, const place *in, const opw_wire *attr) {
+  for (opw_wire at = opw_wire_open(w->scope, opw_wire_bytes(attr)); opw_wire_next(&at);) {
+    switch (at.field) {
       case ONNX_ATTR_GRAPH:
-      case ONNX_ATTR_GRAPHS: walk_graph(w, in, &at); break;
+      case ONNX_ATTR_GRAPHS: walk_body(w, *in, opw_wire_bytes(&at), false); break;
       case ONNX_ATTR_TENSOR:
-      case ONNX_ATTR_TENSORS:
-        opw_note_data_file(w->scope, &w->files, opw_wire_bytes(&at.wire));
-        break;
+      case ONNX_ATTR_TENSORS: opw_note_data_file(w->scope, &w->files, opw_wire_bytes(&at)); break;
       case ONNX_ATTR_SPARSE:
-      case ONNX_ATTR_SPARSES: note_sparse(w, opw_wire_bytes(&at.wire)); break;
+      case ONNX_ATTR_SPARSES: note_sparse(w, opw_wire_bytes(&at)); break;
       default: break;
     }
   }
-  opw_edit_resize(in->edits, attr, growth);
 }
 
 /* `function` is the one that the node calls, or NULL. */
 static void walk_attrs(walker *w, const place *in, opw_bytes node, const char *function) {
-  for (opw_field_cursor at = {opw_wire_open(w->scope, node)}; opw_next_field(&at);) {
-    if (at.wire.field != ONNX_NODE_ATTR) continue;
+  for (opw_wire at = opw_wire_open(w->scope, node); opw_wire_next(&at);) {
+    if (at.field != ONNX_NODE_ATTR) continue;
     walk_attr(w, in, &at);
-    if (function) opw_note_argument(w->scope, &in->setting, function, at.wire.bytes);
+    if (function) opw_note_argument(w->scope, &in->setting, function, at.bytes);
   }
 }
 
 /* Gives the domain that the node has moved to, or NULL. */
-static const char *visit(walker *w, const place *in, const opw_field_cursor *at, opw_origin origin,
+static const char *visit(walker *w, const place *in, const opw_wire *at, opw_origin origin,
                          const char *function, opw_text *notes) {
   /* Its subgraphs are mapped first, since they may become attributes of the new node. */
   opw_edits inner_edits = {0};
   place inner = *in;
   inner.edits = &inner_edits;
-  walk_attrs(w, &inner, at->wire.bytes, function);
-  const opw_bytes message = opw_edited_bytes(w->scope, &inner_edits, at->wire.bytes);
+  walk_attrs(w, &inner, at->bytes, function);
+  const opw_bytes message = opw_edited_bytes(w->scope, &inner_edits, at->bytes);
   const opw_onnx_node *node = opw_read_onnx_node(w->scope, &in->setting, origin, message);
   const opw_mapped_node *mapped = w->walk->visitor->visit(w->walk->visitor, &node->source);
-  const int field = (int)at->wire.field;
   if (mapped)
-    opw_note_mapped_types(notes, field == ONNX_FUNCTION_NODE ? ONNX_FUNCTION_NOTE : ONNX_GRAPH_NOTE,
+    opw_note_mapped_types(notes,
+                          at->field == ONNX_FUNCTION_NODE ? ONNX_FUNCTION_NOTE : ONNX_GRAPH_NOTE,
                           node, mapped);
   if (!w->walk->out || (!mapped && !inner_edits.count)) return NULL;
-  opw_text fresh = opw_text_new(w->scope);
-  if (mapped) {
-    opw_write_mapped_node(&fresh, field, node, mapped);
-  } else {
-    opw_put_bytes(&fresh, field, message);
-  }
-  opw_edit_replace(w->scope, in->edits, at->whole, opw_text_bytes(fresh));
+  opw_edit_replace(w->scope, in->edits, at->bytes,
+                   mapped ? opw_write_mapped_node(w->scope, node, mapped) : message);
   return mapped ? opw_mapped_domain(mapped) : NULL;
 }
 
@@ -103,9 +87,9 @@ static void note_untyped(walker *w, const place *in, opw_bytes call, const char 
   if (untyped) opw_table_put(w->scope, &w->untyped, function, untyped);
 }
 
-static void walk_node(walker *w, const place *in, const opw_field_cursor *at, opw_text *notes) {
+static void walk_node(walker *w, const place *in, const opw_wire *at, opw_text *notes) {
   opw_scope *scope = w->scope;
-  const opw_bytes node = opw_wire_bytes(&at->wire);
+  const opw_bytes node = opw_wire_bytes(at);
   const char *domain = opw_onnx_domain(scope, node, ONNX_NODE_DOMAIN);
   const int64_t opset = opw_imported_opset(in->imports, domain);
   const opw_origin origin = {domain, opw_onnx_text(scope, node, ONNX_NODE_TYPE), opset, opset};
@@ -124,9 +108,7 @@ static void walk_node(walker *w, const place *in, const opw_field_cursor *at, op
   if (w->walk->visitor->wants(w->walk->visitor, origin, function || standard)) {
     library = visit(w, in, at, origin, function, notes);
   } else {
-    const int64_t growth = in->edits->growth;
     walk_attrs(w, in, node, function);
-    opw_edit_resize(in->edits, at, growth);
   }
   if (!library && strcmp(name, OPW_ONNX_DOMAIN "::Constant") == 0)
     opw_onnx_declare_constant(scope, in->setting.values, node);
@@ -145,12 +127,12 @@ static void declare_in_graph(walker *w, const place *in, const opw_wire *wire) {
   opw_onnx_declare(w->scope, in->setting.values, wire->field, opw_wire_bytes(wire));
 }
 
-static void declare_in_function(walker *w, const place *in, const opw_field_cursor *at) {
-  if (at->wire.field == ONNX_FUNCTION_NOTE)
-    opw_onnx_declare(w->scope, in->setting.values, ONNX_GRAPH_NOTE, opw_wire_bytes(&at->wire));
-  if (at->wire.field != ONNX_FUNCTION_DEFAULT) return;
+static void declare_in_function(walker *w, const place *in, const opw_wire *at) {
+  if (at->field == ONNX_FUNCTION_NOTE)
+    opw_onnx_declare(w->scope, in->setting.values, ONNX_GRAPH_NOTE, opw_wire_bytes(at));
+  if (at->field != ONNX_FUNCTION_DEFAULT) return;
   walk_attr(w, in, at);
-  opw_note_argument(w->scope, &in->setting, in->setting.function, at->wire.bytes);
+  opw_note_argument(w->scope, &in->setting, in->setting.function, at->bytes);
 }
 
 static void walk_body(walker *w, place in, opw_bytes message, bool is_function) {
@@ -158,27 +140,26 @@ static void walk_body(walker *w, place in, opw_bytes message, bool is_function) 
     opw_raise(w->scope, OPW_NOWHERE, "subgraphs nest more than %d deep", OPW_DEEPEST_ONNX);
   opw_onnx_values values = {in.setting.values};
   in.setting.values = &values;
-  for (opw_field_cursor at = {opw_wire_open(w->scope, message)}; opw_next_field(&at);) {
+  for (opw_wire at = opw_wire_open(w->scope, message); opw_wire_next(&at);) {
     if (is_function) {
       declare_in_function(w, &in, &at);
     } else {
-      declare_in_graph(w, &in, &at.wire);
+      declare_in_graph(w, &in, &at);
     }
   }
   opw_text notes = opw_text_new(w->scope);
-  for (opw_field_cursor at = {opw_wire_open(w->scope, message)}; opw_next_field(&at);) {
-    if (at.wire.field == (is_function ? ONNX_FUNCTION_NODE : ONNX_GRAPH_NODE))
+  for (opw_wire at = opw_wire_open(w->scope, message); opw_wire_next(&at);) {
+    if (at.field == (is_function ? ONNX_FUNCTION_NODE : ONNX_GRAPH_NODE))
       walk_node(w, &in, &at, &notes);
   }
   if (w->walk->out) opw_edit_append(w->scope, in.edits, message, opw_text_bytes(notes));
 }
 
-static void walk_function(walker *w, place in, const opw_field_cursor *at) {
-  const int64_t growth = in.edits->growth;
-  opw_imports imports = opw_read_imports(w->scope, at->wire.bytes, ONNX_FUNCTION_OPSET, in.imports);
+static void walk_function(walker *w, place in, const opw_wire *at) {
+  opw_imports imports = opw_read_imports(w->scope, at->bytes, ONNX_FUNCTION_OPSET, in.imports);
   in.imports = &imports;
-  in.setting.function = opw_function_key(w->scope, at->wire.bytes);
-  walk_body(w, in, at->wire.bytes, true);
+  in.setting.function = opw_function_key(w->scope, at->bytes);
+  walk_body(w, in, at->bytes, true);
   const char *untyped = opw_table_get(&w->untyped, in.setting.function);
   if (untyped && imports.libraries.count) {
     opw_warn(w->walk->warnings, (opw_place){.file = w->walk->path},
@@ -187,17 +168,13 @@ static void walk_function(walker *w, place in, const opw_field_cursor *at) {
              in.setting.function, untyped);
   }
   opw_edit_imports(w->scope, &imports, in.edits);
-  opw_edit_resize(in.edits, at, growth);
 }
 
-static void walk_training(walker *w, const place *in, const opw_field_cursor *training) {
-  const int64_t growth = in->edits->growth;
-  for (opw_field_cursor at = {opw_wire_open(w->scope, opw_wire_bytes(&training->wire))};
-       opw_next_field(&at);) {
-    if (at.wire.field == ONNX_TRAINING_START || at.wire.field == ONNX_TRAINING_STEP)
-      walk_graph(w, in, &at);
+static void walk_training(walker *w, const place *in, const opw_wire *training) {
+  for (opw_wire at = opw_wire_open(w->scope, opw_wire_bytes(training)); opw_wire_next(&at);) {
+    if (at.field == ONNX_TRAINING_START || at.field == ONNX_TRAINING_STEP)
+      walk_body(w, *in, opw_wire_bytes(&at), false);
   }
-  opw_edit_resize(in->edits, training, growth);
 }
 
 static void note_trained(walker *w, opw_bytes training) {
@@ -223,11 +200,11 @@ void opw_walk_onnx(opw_scope *scope, const opw_walk *walk) {
   check_model(scope, model);
   walker w = {scope, walk, .files = {walk->path}};
   opw_add_standard_onnx(scope, &w.standard);
-  opw_field_cursor *functions = NULL;
+  opw_wire *functions = NULL;
   int count = 0;
-  for (opw_field_cursor at = {opw_wire_open(scope, model)}; opw_next_field(&at);) {
-    if (at.wire.field == ONNX_MODEL_TRAINING) note_trained(&w, opw_wire_bytes(&at.wire));
-    if (at.wire.field == ONNX_MODEL_FUNCTION) *OPW_PUSH(scope, functions, count) = at;
+  for (opw_wire at = opw_wire_open(scope, model); opw_wire_next(&at);) {
+    if (at.field == ONNX_MODEL_TRAINING) note_trained(&w, opw_wire_bytes(&at));
+    if (at.field == ONNX_MODEL_FUNCTION) *OPW_PUSH(scope, functions, count) = at;
   }
   opw_read_onnx_functions(scope, &w.functions, model);
   opw_edits edits = {0};
@@ -239,14 +216,14 @@ void opw_walk_onnx(opw_scope *scope, const opw_walk *walk) {
       .inputs_have_defaults = opw_onnx_number(scope, model, ONNX_MODEL_IR) >= ONNX_IR_WITH_DEFAULTS,
       .trained = &w.trained};
   const place top = {setting, &imports, &edits};
-  for (opw_field_cursor at = {opw_wire_open(scope, model)}; opw_next_field(&at);) {
-    if (at.wire.field == ONNX_MODEL_GRAPH) walk_graph(&w, &top, &at);
-    if (at.wire.field == ONNX_MODEL_TRAINING) walk_training(&w, &top, &at);
+  for (opw_wire at = opw_wire_open(scope, model); opw_wire_next(&at);) {
+    if (at.field == ONNX_MODEL_GRAPH) walk_body(&w, top, opw_wire_bytes(&at), false);
+    if (at.field == ONNX_MODEL_TRAINING) walk_training(&w, &top, &at);
   }
   /* Exporters put a function after those that it calls, and a caller's arguments are wanted first.
    */
   while (count) walk_function(&w, top, &functions[--count]);
   opw_edit_imports(scope, &imports, &edits);
   if (walk->visitor->finish) walk->visitor->finish(walk->visitor);
-  if (walk->out) opw_save_onnx(scope, &w.files, &edits, model, walk->out);
+  if (walk->out) opw_save_onnx(scope, &w.files, opw_splice(scope, &edits, model), walk->out);
 }

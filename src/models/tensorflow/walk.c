@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "models/model.h"
 #include "models/tensorflow/graph.h"
 #include "models/tensorflow/save.h"
@@ -11,7 +12,8 @@ typedef struct {
   opw_scope *scope;
   const opw_walk *walk;
   opw_table standard;
-  opw_tf_edited model;
+  opw_bytes model;
+  opw_edits edits;
 } walker;
 
 /* One GraphDef. A SavedModel may have several. */
@@ -37,15 +39,12 @@ static void read_standard_ops(walker *w) {
   }
 }
 
-static void edit(walker *w, opw_bytes old, opw_bytes fresh) {
-  *OPW_PUSH(w->scope, w->model.edits, w->model.count) = (opw_tf_edit){old, fresh};
-}
-
 static void rename_references(walker *w, const opw_tf_graph *graph, opw_bytes message, int field) {
   TF_EACH(wire, w->scope, message, field) {
     const char *old = opw_wire_text(&wire);
     const char *fresh = opw_tf_new_reference(graph, old);
-    if (fresh != old) edit(w, wire.bytes, (opw_bytes){fresh, strlen(fresh)});
+    if (fresh != old)
+      opw_edit_replace(w->scope, &w->edits, wire.bytes, (opw_bytes){fresh, strlen(fresh)});
   }
 }
 
@@ -53,7 +52,7 @@ static void rewrite(walker *w, opw_tf_graph *graph, opw_bytes message) {
   for (int i = 0; i < graph->count; i++) {
     opw_tf_node *node = graph->nodes[i];
     if (node->mapped) {
-      edit(w, node->message, opw_tf_write_node(graph, node));
+      opw_edit_replace(w->scope, &w->edits, node->message, opw_tf_write_node(graph, node));
     } else if (graph->is_function) {
       rename_references(w, graph, node->message, TF_NODE_INPUT);
     }
@@ -128,15 +127,15 @@ static void walk_graph(walker *w, opw_bytes graph, opw_bytes meta) {
   TF_EACH(op, scope, op_list, TF_OPS_OP) {
     const char *name = opw_tf_text(scope, op.bytes, TF_NAME);
     if (opw_table_get(&ops->replaced, name) && !opw_table_get(&ops->kept, name))
-      edit(w, op.bytes, (opw_bytes){0});
+      opw_edit_remove(scope, &w->edits, op.bytes);
   }
 }
 
 static void walk_saved_model(walker *w) {
   opw_scope *scope = w->scope;
-  if (!opw_wire_find(scope, w->model.bytes, TF_SAVED_META).data)
+  if (!opw_wire_find(scope, w->model, TF_SAVED_META).data)
     opw_raise(scope, OPW_NOWHERE, "there is no graph: this is not a model, or it is cut short");
-  TF_EACH(meta, scope, w->model.bytes, TF_SAVED_META)
+  TF_EACH(meta, scope, w->model, TF_SAVED_META)
   walk_graph(w, opw_wire_find(scope, meta.bytes, TF_META_GRAPH), meta.bytes);
 }
 
@@ -154,20 +153,21 @@ void opw_walk_tensorflow(opw_scope *scope, const opw_walk *walk) {
   if (!folder) opw_check_out(scope, walk, walk->path);
   walker *w = OPW_NEW(scope, walker, 1);
   *w = (walker){scope, walk};
-  w->model.bytes = opw_read_file(
-      scope, folder ? opw_path(scope, folder, OPW_SAVED_MODEL) : walk->path, INT32_MAX);
-  opw_limit_memory(scope, walk->path, OPW_MAX_READING_BYTES + 64 * w->model.bytes.size);
+  w->model = opw_read_file(scope, folder ? opw_path(scope, folder, OPW_SAVED_MODEL) : walk->path,
+                           INT32_MAX);
+  opw_limit_memory(scope, walk->path, OPW_MAX_READING_BYTES + 64 * w->model.size);
   read_standard_ops(w);
   if (folder) {
     walk_saved_model(w);
   } else {
-    walk_graph(w, w->model.bytes, (opw_bytes){0});
+    walk_graph(w, w->model, (opw_bytes){0});
   }
   if (walk->visitor->finish) walk->visitor->finish(walk->visitor);
   if (!walk->out) return;
+  opw_spliced mapped = opw_splice(scope, &w->edits, w->model);
   if (folder) {
-    opw_tf_save_folder(scope, &w->model, folder, walk->out);
+    opw_tf_save_folder(scope, mapped, folder, walk->out);
   } else {
-    opw_tf_save_graph(scope, &w->model, walk->out);
+    opw_write_filled(scope, walk->out, opw_write_spliced, &mapped);
   }
 }

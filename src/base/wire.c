@@ -62,12 +62,29 @@ uint64_t opw_wire_number(const opw_wire *wire, opw_wire_type type) {
   return wire->number;
 }
 
+bool opw_wire_seek(opw_wire *wire, int field) {
+  while (opw_wire_next(wire)) {
+    if (wire->field == (uint64_t)field) return true;
+  }
+  return false;
+}
+
 opw_bytes opw_wire_find(opw_scope *scope, opw_bytes message, int field) {
   opw_bytes found = {0};
-  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
-    if (wire.field == (uint64_t)field) found = opw_wire_bytes(&wire);
-  }
+  OPW_WIRE_EACH(wire, scope, message, field) found = opw_wire_bytes(&wire);
   return found;
+}
+
+const char *opw_wire_find_text(opw_scope *scope, opw_bytes message, int field) {
+  const opw_wire found = {scope, .type = OPW_WIRE_BYTES,
+                          .bytes = opw_wire_find(scope, message, field)};
+  return found.bytes.size ? opw_wire_text(&found) : "";
+}
+
+uint64_t opw_wire_find_number(opw_scope *scope, opw_bytes message, int field) {
+  uint64_t number = 0;
+  OPW_WIRE_EACH(wire, scope, message, field) number = opw_wire_number(&wire, OPW_WIRE_VARINT);
+  return number;
 }
 
 double opw_wire_real(uint64_t bits) {

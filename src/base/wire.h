@@ -37,8 +37,15 @@ opw_bytes opw_wire_bytes(const opw_wire *wire);
 const char *opw_wire_text(const opw_wire *wire);
 uint64_t opw_wire_number(const opw_wire *wire, opw_wire_type type);
 
-/* The bytes of the last field with that number; their data is NULL if there is none. */
+/* Steps to the next field with that number. */
+bool opw_wire_seek(opw_wire *wire, int field);
+#define OPW_WIRE_EACH(wire, scope, message, field) \
+  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_seek(&(wire), field);)
+
+/* The last field with that number. If there is none, they give data that is NULL, "" and 0. */
 opw_bytes opw_wire_find(opw_scope *scope, opw_bytes message, int field);
+const char *opw_wire_find_text(opw_scope *scope, opw_bytes message, int field);
+uint64_t opw_wire_find_number(opw_scope *scope, opw_bytes message, int field);
 
 /* The float in a field of 32 bits. */
 double opw_wire_real(uint64_t bits);

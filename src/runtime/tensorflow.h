@@ -2,7 +2,7 @@
 #ifndef OPW_RUNTIME_TENSORFLOW_H
 #define OPW_RUNTIME_TENSORFLOW_H
 
-#include "base/text.h"
+#include "proto/attr_value.h"
 #include "schema/schema.h"
 
 /* ours, its name in C after TF_, its name in an op's definition, its number */
@@ -18,6 +18,11 @@
 
 unsigned opw_tf_type(opw_dtype dtype);
 opw_dtype opw_tf_dtype(uint64_t type);
+
+/* A number, a flag, a type or a text. */
+opw_value opw_tf_plain_item(opw_scope *scope, const opw_tf_items *items, int64_t index);
+/* `kind` is OPW_INTS or OPW_FLOATS. */
+opw_value opw_tf_number_list(opw_scope *scope, const opw_tf_items *items, opw_kind kind);
 
 /* A SavedModel leaves out each attribute that equals its default, and so would take on those of a
  * later build. This string attribute keeps them, as a NodeDef. */

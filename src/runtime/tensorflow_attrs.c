@@ -1,5 +1,5 @@
-/* The values that a TensorFlow attribute cannot hold as they are. python/opwright/tensorflow/
- * _attributes.py does the same for the nodes that Python makes. */
+/* The values of TensorFlow's attributes, and those that one cannot hold as they are.
+ * python/opwright/tensorflow/_attributes.py does the same for the nodes that Python makes. */
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -13,6 +13,28 @@ static const int64_t no_ints = INT64_MIN;
 static const double no_floats = -FLT_MAX;
 static const double default_floats = -9.87654e-38;
 static const char default_text[] = "\0default"; /* no real text has a NUL */
+
+opw_value opw_tf_plain_item(opw_scope *scope, const opw_tf_items *items, int64_t index) {
+  const uint64_t *numbers = items->numbers.items;
+  switch (items->field) {
+    case TF_INT: return opw_int((int64_t)numbers[index]);
+    case TF_FLOAT: return opw_float(opw_wire_real(numbers[index]));
+    case TF_BOOL: return opw_flag(numbers[index] != 0);
+    case TF_TYPE: return (opw_value){OPW_DTYPE, .integer = opw_tf_dtype(numbers[index])};
+    default: break;
+  }
+  const opw_bytes text = items->messages[index];
+  return (opw_value){OPW_STRING, .list = {.text = opw_copy(scope, text.data, text.size),
+                                          .count = (int64_t)text.size}};
+}
+
+opw_value opw_tf_number_list(opw_scope *scope, const opw_tf_items *items, opw_kind kind) {
+  const opw_repeated numbers = items->numbers;
+  if (kind == OPW_INTS) return opw_ints((const int64_t *)numbers.items, numbers.count);
+  double *floats = OPW_NEW(scope, double, numbers.count);
+  for (int64_t i = 0; i < numbers.count; i++) floats[i] = opw_wire_real(numbers.items[i]);
+  return opw_floats(floats, numbers.count);
+}
 
 typedef struct {
   const double *items;

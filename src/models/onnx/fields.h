@@ -36,24 +36,8 @@ enum {
 };
 enum { ONNX_ENTRY_KEY = 1, ONNX_ENTRY_VALUE = 2 };
 
-/* "" if there is no such field. */
-static inline const char *opw_onnx_text(opw_scope *scope, opw_bytes message, int field) {
-  const opw_wire found = {scope, .type = OPW_WIRE_BYTES,
-                          .bytes = opw_wire_find(scope, message, field)};
-  return found.bytes.size ? opw_wire_text(&found) : "";
-}
-
-/* 0 if there is no such field. */
-static inline uint64_t opw_onnx_number(opw_scope *scope, opw_bytes message, int field) {
-  uint64_t number = 0;
-  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
-    if (wire.field == (uint64_t)field) number = opw_wire_number(&wire, OPW_WIRE_VARINT);
-  }
-  return number;
-}
-
 static inline const char *opw_onnx_domain(opw_scope *scope, opw_bytes message, int field) {
-  const char *domain = opw_onnx_text(scope, message, field);
+  const char *domain = opw_wire_find_text(scope, message, field);
   return *domain ? domain : OPW_ONNX_DOMAIN;
 }
 

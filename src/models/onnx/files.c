@@ -37,12 +37,13 @@ opw_bytes opw_open_onnx(opw_scope *scope, const char *path) {
 
 /* NULL if the tensor has no such entry, or is not external. */
 static const char *entry(opw_scope *scope, opw_bytes tensor, const char *key) {
-  if (opw_onnx_number(scope, tensor, ONNX_TENSOR_LOCATION) != ONNX_LOCATED_OUTSIDE) return NULL;
+  if (opw_wire_find_number(scope, tensor, ONNX_TENSOR_LOCATION) != ONNX_LOCATED_OUTSIDE)
+    return NULL;
   const char *value = NULL;
   for (opw_wire wire = opw_wire_open(scope, tensor); opw_wire_next(&wire);) {
     if (wire.field == ONNX_TENSOR_EXTERNAL &&
-        strcmp(opw_onnx_text(scope, opw_wire_bytes(&wire), ONNX_ENTRY_KEY), key) == 0)
-      value = opw_onnx_text(scope, wire.bytes, ONNX_ENTRY_VALUE);
+        strcmp(opw_wire_find_text(scope, opw_wire_bytes(&wire), ONNX_ENTRY_KEY), key) == 0)
+      value = opw_wire_find_text(scope, wire.bytes, ONNX_ENTRY_VALUE);
   }
   return value;
 }
@@ -79,7 +80,7 @@ static size_t count_of_bytes(opw_scope *scope, opw_bytes tensor, const char *key
   if (!digits) return usual;
   if (*digits && !digits[strspn(digits, "0123456789")]) return strtoull(digits, NULL, 10);
   opw_raise(scope, OPW_NOWHERE, "the external data of '%s' has the %s '%.40s', which is no number",
-            opw_onnx_text(scope, tensor, ONNX_TENSOR_NAME), key, digits);
+            opw_wire_find_text(scope, tensor, ONNX_TENSOR_NAME), key, digits);
 }
 
 opw_value opw_load_onnx_tensor(opw_scope *scope, const opw_data_files *files, opw_bytes tensor) {
@@ -111,7 +112,7 @@ opw_value opw_load_onnx_tensor(opw_scope *scope, const opw_data_files *files, op
 opw_named opw_load_onnx_attr(opw_scope *scope, const opw_data_files *files, opw_bytes attr) {
   const opw_bytes tensor = opw_wire_find(scope, attr, ONNX_ATTR_TENSOR);
   if (!tensor.size) return opw_read_onnx_attr(scope, attr, 0);
-  return (opw_named){opw_onnx_text(scope, attr, ONNX_ATTR_NAME),
+  return (opw_named){opw_wire_find_text(scope, attr, ONNX_ATTR_NAME),
                      opw_load_onnx_tensor(scope, files, tensor)};
 }
 

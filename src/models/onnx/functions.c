@@ -25,9 +25,9 @@ typedef struct {
 } reader;
 
 static const char *key_of(opw_scope *scope, opw_bytes message, int domain, int name, int overload) {
-  const char *which = opw_onnx_text(scope, message, overload);
+  const char *which = opw_wire_find_text(scope, message, overload);
   return opw_format(scope, "%s::%s%s%s", opw_onnx_domain(scope, message, domain),
-                    opw_onnx_text(scope, message, name), *which ? ":" : "", which);
+                    opw_wire_find_text(scope, message, name), *which ? ":" : "", which);
 }
 
 const char *opw_function_key(opw_scope *scope, opw_bytes message) {
@@ -58,9 +58,9 @@ static parameter *parameter_of(reader *r, const function *of, const char *name) 
 
 static void note_argument(reader *r, const function *caller, const function *called,
                           opw_bytes attr) {
-  parameter *given = parameter_of(r, called, opw_onnx_text(r->scope, attr, ONNX_ATTR_NAME));
+  parameter *given = parameter_of(r, called, opw_wire_find_text(r->scope, attr, ONNX_ATTR_NAME));
   given->given++;
-  const char *reference = opw_onnx_text(r->scope, attr, ONNX_ATTR_REFERENCE);
+  const char *reference = opw_wire_find_text(r->scope, attr, ONNX_ATTR_REFERENCE);
   if (!caller || !*reference) return;
   parameter *source = parameter_of(r, caller, reference);
   *OPW_PUSH(r->scope, source->passed_to, source->passed_count) = given;
@@ -88,7 +88,7 @@ static void note_calls(reader *r, const function *caller, opw_bytes body, int fi
 static void note_function(reader *r, const function *f) {
   for (opw_wire wire = opw_wire_open(r->scope, f->message); opw_wire_next(&wire);) {
     if (wire.field != ONNX_FUNCTION_DEFAULT) continue;
-    const char *name = opw_onnx_text(r->scope, opw_wire_bytes(&wire), ONNX_ATTR_NAME);
+    const char *name = opw_wire_find_text(r->scope, opw_wire_bytes(&wire), ONNX_ATTR_NAME);
     parameter_of(r, f, name)->has_default = true;
   }
   note_calls(r, f, f->message, ONNX_FUNCTION_NODE, 0);

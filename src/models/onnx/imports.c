@@ -23,8 +23,8 @@ opw_imports opw_read_imports(opw_scope *scope, opw_bytes message, int field, opw
   for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
     if (wire.field != (uint64_t)field) continue;
     const opw_bytes import = opw_wire_bytes(&wire);
-    *use_of(scope, &imports, opw_onnx_domain(scope, import, ONNX_OPSET_DOMAIN)) =
-        (domain_use){(int64_t)opw_onnx_number(scope, import, ONNX_OPSET_VERSION), .imported = true};
+    *use_of(scope, &imports, opw_onnx_domain(scope, import, ONNX_OPSET_DOMAIN)) = (domain_use){
+        (int64_t)opw_wire_find_number(scope, import, ONNX_OPSET_VERSION), .imported = true};
   }
   return imports;
 }

@@ -7,7 +7,7 @@
 
 /* A reference stands for what some call gives, if that is known, so that it can be verified. */
 static opw_bytes resolve(opw_scope *scope, const opw_onnx_setting *setting, opw_bytes attr) {
-  const char *reference = opw_onnx_text(scope, attr, ONNX_ATTR_REFERENCE);
+  const char *reference = opw_wire_find_text(scope, attr, ONNX_ATTR_REFERENCE);
   if (!*reference || !setting->function) return attr;
   const opw_bytes *given =
       opw_table_get(setting->arguments, opw_format(scope, "%s %s", setting->function, reference));
@@ -17,7 +17,7 @@ static opw_bytes resolve(opw_scope *scope, const opw_onnx_setting *setting, opw_
 void opw_note_argument(opw_scope *scope, const opw_onnx_setting *setting, const char *function,
                        opw_bytes attr) {
   const char *key =
-      opw_format(scope, "%s %s", function, opw_onnx_text(scope, attr, ONNX_ATTR_NAME));
+      opw_format(scope, "%s %s", function, opw_wire_find_text(scope, attr, ONNX_ATTR_NAME));
   opw_bytes *given = OPW_NEW(scope, opw_bytes, 1);
   *given = resolve(scope, setting, attr);
   if (!opw_table_get(setting->arguments, key) &&
@@ -28,8 +28,8 @@ void opw_note_argument(opw_scope *scope, const opw_onnx_setting *setting, const 
 static void read_attr(opw_scope *scope, opw_onnx_node *node, opw_bytes attr) {
   const opw_onnx_setting *setting = node->setting;
   opw_named read = opw_load_onnx_attr(scope, setting->files, resolve(scope, setting, attr));
-  read.name = opw_onnx_text(scope, attr, ONNX_ATTR_NAME);
-  const char *reference = opw_onnx_text(scope, attr, ONNX_ATTR_REFERENCE);
+  read.name = opw_wire_find_text(scope, attr, ONNX_ATTR_NAME);
+  const char *reference = opw_wire_find_text(scope, attr, ONNX_ATTR_REFERENCE);
   if (*reference) *OPW_PUSH(scope, node->references, node->reference_count) = attr;
   if (*reference && setting->function &&
       opw_may_be_omitted(scope, setting->functions, setting->function, reference))
@@ -102,8 +102,9 @@ static _Noreturn void refuse_reference(opw_scope *scope, const opw_onnx_node *no
   opw_raise(scope, OPW_NOWHERE,
             "attribute '%s' of %s refers to its function's '%s', which cannot be kept: %s; inline "
             "the function first, with onnx.inliner",
-            opw_onnx_text(scope, attr, ONNX_ATTR_NAME), opw_origin_text(scope, node->source.origin),
-            opw_onnx_text(scope, attr, ONNX_ATTR_REFERENCE), why);
+            opw_wire_find_text(scope, attr, ONNX_ATTR_NAME),
+            opw_origin_text(scope, node->source.origin),
+            opw_wire_find_text(scope, attr, ONNX_ATTR_REFERENCE), why);
 }
 
 /* Whether the runtime can read the reference as it is, with no conversion of ours. */
@@ -139,8 +140,8 @@ static bool write_reference(opw_text *out, const opw_onnx_node *node, const char
   opw_scope *scope = out->scope;
   for (int i = 0; i < node->reference_count; i++) {
     const opw_bytes attr = node->references[i];
-    if (!theirs || strcmp(theirs, opw_onnx_text(scope, attr, ONNX_ATTR_NAME)) != 0) continue;
-    if (!carries(opw_onnx_number(scope, attr, ONNX_ATTR_TYPE), ours->value.kind))
+    if (!theirs || strcmp(theirs, opw_wire_find_text(scope, attr, ONNX_ATTR_NAME)) != 0) continue;
+    if (!carries(opw_wire_find_number(scope, attr, ONNX_ATTR_TYPE), ours->value.kind))
       refuse_reference(scope, node, attr, opw_format(scope, "'%s' is of another kind", ours->name));
     const size_t message = opw_put_open(out, ONNX_NODE_ATTR);
     opw_put_text(out, ONNX_ATTR_NAME, ours->name);

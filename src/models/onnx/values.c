@@ -23,12 +23,12 @@ opw_onnx_value *opw_onnx_find(const opw_onnx_values *values, const char *name) {
 void opw_onnx_declare(opw_scope *scope, opw_onnx_values *values, uint64_t field,
                       opw_bytes message) {
   if (field == ONNX_GRAPH_CONSTANT) {
-    opw_onnx_define(scope, values, opw_onnx_text(scope, message, ONNX_TENSOR_NAME))->tensor =
+    opw_onnx_define(scope, values, opw_wire_find_text(scope, message, ONNX_TENSOR_NAME))->tensor =
         message;
     return;
   }
   opw_onnx_value *value =
-      opw_onnx_define(scope, values, opw_onnx_text(scope, message, ONNX_PORT_NAME));
+      opw_onnx_define(scope, values, opw_wire_find_text(scope, message, ONNX_PORT_NAME));
   if (!value->port.data || opw_wire_find(scope, message, ONNX_PORT_TYPE).data)
     value->port = message;
   if (field == ONNX_GRAPH_INPUT) value->is_input = true;
@@ -39,7 +39,7 @@ void opw_onnx_declare_constant(opw_scope *scope, opw_onnx_values *values, opw_by
   const opw_bytes attr = opw_wire_find(scope, node, ONNX_NODE_ATTR);
   if (opw_wire_find(scope, attr, ONNX_ATTR_REFERENCE).size) return; /* each call gives its own */
   opw_onnx_value *value =
-      opw_onnx_define(scope, values, opw_onnx_text(scope, node, ONNX_NODE_OUTPUT));
+      opw_onnx_define(scope, values, opw_wire_find_text(scope, node, ONNX_NODE_OUTPUT));
   value->tensor = opw_wire_find(scope, attr, ONNX_ATTR_TENSOR);
   if (!value->tensor.data) value->literal = attr;
 }
@@ -60,7 +60,7 @@ static opw_value literal_tensor(opw_scope *scope, opw_bytes attr) {
 }
 
 static const char *literal_type(opw_scope *scope, opw_bytes attr) {
-  const uint64_t type = opw_onnx_number(scope, attr, ONNX_ATTR_TYPE);
+  const uint64_t type = opw_wire_find_number(scope, attr, ONNX_ATTR_TYPE);
   if (type == ONNX_STRING || type == ONNX_STRINGS) return "string";
   const opw_value value = literal_tensor(scope, attr);
   return value.kind == OPW_TENSOR ? opw_port_type(scope, &value.tensor, &(opw_symbols){0}) : NULL;
@@ -73,7 +73,7 @@ static const char *tensor_type(opw_scope *scope, opw_bytes tensor) {
   }
   opw_text text = opw_text_new(scope);
   opw_text_add(&text, "%s[",
-               opw_onnx_element_name(opw_onnx_number(scope, tensor, ONNX_TENSOR_TYPE)));
+               opw_onnx_element_name(opw_wire_find_number(scope, tensor, ONNX_TENSOR_TYPE)));
   for (int64_t i = 0; i < dims.count; i++)
     opw_text_add(&text, "%s%" PRIu64, i ? ", " : "", dims.items[i]);
   opw_text_add(&text, "]");
@@ -106,8 +106,8 @@ static const char *result_element(opw_scope *scope, const opw_onnx_values *value
   int position = 0;
   for (opw_wire wire = opw_wire_open(scope, node); opw_wire_next(&wire);) {
     if (casts && wire.field == ONNX_NODE_ATTR &&
-        strcmp(opw_onnx_text(scope, opw_wire_bytes(&wire), ONNX_ATTR_NAME), result) == 0) {
-      const uint64_t element = opw_onnx_number(scope, wire.bytes, ONNX_ATTR_INT);
+        strcmp(opw_wire_find_text(scope, opw_wire_bytes(&wire), ONNX_ATTR_NAME), result) == 0) {
+      const uint64_t element = opw_wire_find_number(scope, wire.bytes, ONNX_ATTR_INT);
       return element ? opw_onnx_element_name(element) : NULL;
     }
     if (casts || wire.field != ONNX_NODE_INPUT || position++ != *result - '0') continue;

@@ -92,7 +92,7 @@ static void walk_node(walker *w, const place *in, const opw_wire *at, opw_text *
   const opw_bytes node = opw_wire_bytes(at);
   const char *domain = opw_onnx_domain(scope, node, ONNX_NODE_DOMAIN);
   const int64_t opset = opw_imported_opset(in->imports, domain);
-  const opw_origin origin = {domain, opw_onnx_text(scope, node, ONNX_NODE_TYPE), opset, opset};
+  const opw_origin origin = {domain, opw_wire_find_text(scope, node, ONNX_NODE_TYPE), opset, opset};
   if (!*origin.type)
     opw_raise(scope, OPW_NOWHERE,
               "this is not an ONNX model, or it is damaged: a node has no type");
@@ -180,14 +180,14 @@ static void walk_training(walker *w, const place *in, const opw_wire *training) 
 static void note_trained(walker *w, opw_bytes training) {
   for (opw_wire wire = opw_wire_open(w->scope, training); opw_wire_next(&wire);) {
     if (wire.field != ONNX_TRAINING_START_SETS && wire.field != ONNX_TRAINING_STEP_SETS) continue;
-    const char *name = opw_onnx_text(w->scope, opw_wire_bytes(&wire), ONNX_ENTRY_KEY);
+    const char *name = opw_wire_find_text(w->scope, opw_wire_bytes(&wire), ONNX_ENTRY_KEY);
     opw_table_put(w->scope, &w->trained, name, name);
   }
 }
 
 static void check_model(opw_scope *scope, opw_bytes model) {
   enum { FIRST_IR_WITH_OPSETS = 3 };
-  const uint64_t version = opw_onnx_number(scope, model, ONNX_MODEL_IR);
+  const uint64_t version = opw_wire_find_number(scope, model, ONNX_MODEL_IR);
   if (!opw_wire_find(scope, model, ONNX_MODEL_GRAPH).data)
     opw_raise(scope, OPW_NOWHERE, "this is not an ONNX model, or it is cut short: it has no graph");
   if (version >= FIRST_IR_WITH_OPSETS && !opw_wire_find(scope, model, ONNX_MODEL_OPSET).data)
@@ -213,7 +213,8 @@ void opw_walk_onnx(opw_scope *scope, const opw_walk *walk) {
       .files = &w.files,
       .functions = &w.functions,
       .arguments = &w.arguments,
-      .inputs_have_defaults = opw_onnx_number(scope, model, ONNX_MODEL_IR) >= ONNX_IR_WITH_DEFAULTS,
+      .inputs_have_defaults =
+          opw_wire_find_number(scope, model, ONNX_MODEL_IR) >= ONNX_IR_WITH_DEFAULTS,
       .trained = &w.trained};
   const place top = {setting, &imports, &edits};
   for (opw_wire at = opw_wire_open(scope, model); opw_wire_next(&at);) {

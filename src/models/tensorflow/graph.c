@@ -6,22 +6,10 @@
 
 enum { ARG_ATTRS_ATTR = 1 };
 
-/* The data is NULL if the map has no such key. */
-static opw_bytes find_entry(opw_scope *scope, opw_bytes message, int map, const char *name,
-                            int field) {
-  opw_bytes found = {0};
-  TF_EACH(entry, scope, message, map) {
-    const opw_bytes key = opw_wire_find(scope, opw_wire_bytes(&entry), TF_ENTRY_KEY);
-    if (key.size && key.size == strlen(name) && memcmp(key.data, name, key.size) == 0)
-      found = opw_wire_find(scope, entry.bytes, field);
-  }
-  return found;
-}
-
 opw_tf_items opw_tf_attr(opw_scope *scope, const opw_tf_node *node, const char *name) {
-  opw_bytes value = find_entry(scope, node->message, TF_NODE_ATTR, name, TF_ENTRY_VALUE);
+  opw_bytes value = opw_tf_find_entry(scope, node->message, TF_NODE_ATTR, name, TF_ENTRY_VALUE);
   if (!value.data && node->definition)
-    value = find_entry(scope, *node->definition, TF_OP_ATTR, name, TF_ATTR_DEFAULT);
+    value = opw_tf_find_entry(scope, *node->definition, TF_OP_ATTR, name, TF_ATTR_DEFAULT);
   return opw_tf_read_items(scope, value);
 }
 
@@ -64,9 +52,9 @@ int opw_tf_position(opw_tf_port port) {
 
 static void declare_outputs(opw_scope *scope, opw_tf_node *node) {
   opw_tf_outputs *outputs = &node->outputs;
-  TF_EACH(arg, scope, *node->definition, TF_OP_OUTPUT) {
-    const char *counter = opw_tf_text(scope, opw_wire_bytes(&arg), TF_ARG_COUNT_ATTR);
-    const char *types = opw_tf_text(scope, arg.bytes, TF_ARG_TYPES_ATTR);
+  OPW_WIRE_EACH(arg, scope, *node->definition, TF_OP_OUTPUT) {
+    const char *counter = opw_wire_find_text(scope, opw_wire_bytes(&arg), TF_ARG_COUNT_ATTR);
+    const char *types = opw_wire_find_text(scope, arg.bytes, TF_ARG_TYPES_ATTR);
     uint64_t count = *types ? (uint64_t)opw_tf_attr(scope, node, types).count : 1;
     if (*counter) {
       const opw_repeated given = opw_tf_attr(scope, node, counter).numbers;
@@ -76,7 +64,7 @@ static void declare_outputs(opw_scope *scope, opw_tf_node *node) {
       opw_raise(scope, OPW_NOWHERE, "node '%s' has more than %d outputs", node->name,
                 OPW_MAX_ITEMS);
     *OPW_PUSH(scope, outputs->items, outputs->count) = (opw_tf_output){
-        opw_tf_text(scope, arg.bytes, TF_NAME), outputs->tensors, (int)count, arg.bytes};
+        opw_wire_find_text(scope, arg.bytes, TF_NAME), outputs->tensors, (int)count, arg.bytes};
     outputs->tensors += (int)count;
   }
 }
@@ -126,20 +114,20 @@ static void add_arguments(opw_tf_graph *graph, opw_bytes function) {
   opw_scope *scope = graph->scope;
   const opw_bytes signature = opw_wire_find(scope, function, TF_FUNCTION_SIGNATURE);
   uint64_t count = 0;
-  TF_EACH(arg, scope, signature, TF_OP_INPUT) count++;
+  OPW_WIRE_EACH(arg, scope, signature, TF_OP_INPUT) count++;
   opw_tf_items *shapes = OPW_NEW(scope, opw_tf_items, count);
-  TF_EACH(entry, scope, function, TF_FUNCTION_ARG) {
-    const uint64_t index = opw_tf_number(scope, opw_wire_bytes(&entry), TF_ENTRY_KEY);
+  OPW_WIRE_EACH(entry, scope, function, TF_FUNCTION_ARG) {
+    const uint64_t index = opw_wire_find_number(scope, opw_wire_bytes(&entry), TF_ENTRY_KEY);
     const opw_bytes attrs = opw_wire_find(scope, entry.bytes, TF_ENTRY_VALUE);
     if (index < count)
       shapes[index] = opw_tf_read_items(
-          scope, find_entry(scope, attrs, ARG_ATTRS_ATTR, "_output_shapes", TF_ENTRY_VALUE));
+          scope, opw_tf_find_entry(scope, attrs, ARG_ATTRS_ATTR, "_output_shapes", TF_ENTRY_VALUE));
   }
-  TF_EACH(arg, scope, signature, TF_OP_INPUT) {
-    opw_tf_node *node = add_node(graph, opw_tf_text(scope, opw_wire_bytes(&arg), TF_NAME));
+  OPW_WIRE_EACH(arg, scope, signature, TF_OP_INPUT) {
+    opw_tf_node *node = add_node(graph, opw_wire_find_text(scope, opw_wire_bytes(&arg), TF_NAME));
     node->outputs.tensors = 1;
     node->types = OPW_NEW(scope, const char *, 1);
-    *node->types = opw_tf_spell(scope, opw_tf_number(scope, arg.bytes, TF_ARG_TYPE),
+    *node->types = opw_tf_spell(scope, opw_wire_find_number(scope, arg.bytes, TF_ARG_TYPE),
                                 shapes->field == TF_SHAPE ? shapes->messages : NULL);
     shapes++;
   }
@@ -147,8 +135,8 @@ static void add_arguments(opw_tf_graph *graph, opw_bytes function) {
 
 static void read_node(opw_tf_graph *graph, opw_bytes message) {
   opw_scope *scope = graph->scope;
-  opw_tf_node *node = add_node(graph, opw_tf_text(scope, message, TF_NODE_NAME));
-  node->op = opw_tf_text(scope, message, TF_NODE_OP);
+  opw_tf_node *node = add_node(graph, opw_wire_find_text(scope, message, TF_NODE_NAME));
+  node->op = opw_wire_find_text(scope, message, TF_NODE_OP);
   if (!*node->name || !*node->op)
     opw_raise(scope, OPW_NOWHERE,
               "a node has no name or no op: this is not a model, or it is damaged");
@@ -161,15 +149,15 @@ static void read_node(opw_tf_graph *graph, opw_bytes message) {
 void opw_tf_read_graph(opw_tf_graph *graph, opw_bytes message) {
   opw_scope *scope = graph->scope;
   if (graph->is_function) add_arguments(graph, message);
-  TF_EACH(node, scope, message, graph->is_function ? TF_FUNCTION_NODE : TF_GRAPH_NODE)
-  read_node(graph, opw_wire_bytes(&node));
+  OPW_WIRE_EACH(node, scope, message, graph->is_function ? TF_FUNCTION_NODE : TF_GRAPH_NODE)
+    read_node(graph, opw_wire_bytes(&node));
   for (int i = 0; i < graph->count; i++) {
-    TF_EACH(input, scope, graph->nodes[i]->message, TF_NODE_INPUT)
-    note_use(graph, opw_wire_text(&input));
+    OPW_WIRE_EACH(input, scope, graph->nodes[i]->message, TF_NODE_INPUT)
+      note_use(graph, opw_wire_text(&input));
   }
   if (graph->is_function) {
-    TF_EACH(ret, scope, message, TF_FUNCTION_RET)
-    note_use(graph, opw_tf_text(scope, opw_wire_bytes(&ret), TF_ENTRY_VALUE));
+    OPW_WIRE_EACH(ret, scope, message, TF_FUNCTION_RET)
+      note_use(graph, opw_wire_find_text(scope, opw_wire_bytes(&ret), TF_ENTRY_VALUE));
   }
   for (int i = 0; i < graph->count; i++) {
     if (!graph->nodes[i]->definition) count_used_outputs(scope, graph->nodes[i]);

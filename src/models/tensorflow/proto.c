@@ -11,86 +11,32 @@ enum { TYPE_STRING = 7, TYPE_RESOURCE = 20, TYPE_VARIANT = 21, TYPE_REFERENCE = 
 /* A few bytes can stand for a tensor of any size, by repeating its last element. */
 enum { MOST_REPEATED_BYTES = 1 << 20 };
 
-bool opw_tf_next(opw_wire *wire, int field) {
-  while (opw_wire_next(wire)) {
-    if (wire->field == (uint64_t)field) return true;
-  }
-  return false;
-}
-
-const char *opw_tf_text(opw_scope *scope, opw_bytes message, int field) {
-  const char *text = "";
-  TF_EACH(wire, scope, message, field) text = opw_wire_text(&wire);
-  return text;
-}
-
-uint64_t opw_tf_number(opw_scope *scope, opw_bytes message, int field) {
-  uint64_t number = 0;
-  TF_EACH(wire, scope, message, field) number = opw_wire_number(&wire, OPW_WIRE_VARINT);
-  return number;
-}
-
-static void add_items(opw_scope *scope, opw_bytes message, opw_tf_items *items, bool in_list) {
-  for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
-    if (wire.field == TF_LIST && !in_list) {
-      *items = (opw_tf_items){.list = true};
-      add_items(scope, opw_wire_bytes(&wire), items, true);
-    }
-    if (wire.field < TF_STRING || wire.field > TF_FUNCTION) continue;
-    const int field = in_list && wire.field == TF_PLACEHOLDER ? TF_FUNCTION : (int)wire.field;
-    if (!in_list || field != items->field) *items = (opw_tf_items){field, in_list};
-    if (field >= TF_INT && field <= TF_TYPE) {
-      opw_wire_numbers(&wire, field == TF_FLOAT ? OPW_WIRE_32_BITS : OPW_WIRE_VARINT,
-                       &items->numbers);
-      items->count = items->numbers.count;
-    } else {
-      *OPW_PUSH(scope, items->messages, items->count) = opw_wire_bytes(&wire);
-    }
-  }
-}
-
-opw_tf_items opw_tf_read_items(opw_scope *scope, opw_bytes attr_value) {
-  opw_tf_items items = {0};
-  add_items(scope, attr_value, &items, false);
-  return items;
-}
-
 /* OPW_NONE if the rank is unknown. */
 static opw_value read_shape(opw_scope *scope, opw_bytes shape) {
-  if (opw_tf_number(scope, shape, SHAPE_UNKNOWN)) return (opw_value){OPW_NONE};
+  if (opw_wire_find_number(scope, shape, SHAPE_UNKNOWN)) return (opw_value){OPW_NONE};
   int64_t *sizes = NULL;
   int64_t rank = 0;
-  TF_EACH(dim, scope, shape, SHAPE_DIM) {
-    *OPW_PUSH(scope, sizes, rank) = (int64_t)opw_tf_number(scope, opw_wire_bytes(&dim), DIM_SIZE);
+  OPW_WIRE_EACH(dim, scope, shape, SHAPE_DIM) {
+    *OPW_PUSH(scope, sizes, rank) =
+        (int64_t)opw_wire_find_number(scope, opw_wire_bytes(&dim), DIM_SIZE);
   }
   return opw_ints(sizes, rank);
 }
 
 static opw_value read_item(opw_scope *scope, const opw_tf_items *items, int64_t i) {
   switch (items->field) {
-    case TF_INT: return opw_int((int64_t)items->numbers.items[i]);
-    case TF_FLOAT: return opw_float(opw_wire_real(items->numbers.items[i]));
-    case TF_BOOL: return opw_flag(items->numbers.items[i] != 0);
-    case TF_TYPE: return (opw_value){OPW_DTYPE, .integer = opw_tf_dtype(items->numbers.items[i])};
     case TF_SHAPE: return read_shape(scope, items->messages[i]);
     case TF_TENSOR: return opw_tf_tensor(scope, items->messages[i]);
-    case TF_FUNCTION: return opw_string(opw_tf_text(scope, items->messages[i], TF_NAME));
-    default: break;
+    case TF_FUNCTION: return opw_string(opw_wire_find_text(scope, items->messages[i], TF_NAME));
+    default: return opw_tf_plain_item(scope, items, i);
   }
-  const opw_bytes text = items->messages[i];
-  return (opw_value){OPW_STRING, .list = {.text = opw_copy(scope, text.data, text.size),
-                                          .count = (int64_t)text.size}};
 }
 
 opw_value opw_tf_value(opw_scope *scope, opw_tf_items items) {
   if (!items.list) return items.count ? read_item(scope, &items, 0) : (opw_value){OPW_NONE};
-  if (!items.count || items.field == TF_INT)
-    return opw_ints((const int64_t *)items.numbers.items, items.count);
-  if (items.field == TF_FLOAT) {
-    double *reals = OPW_NEW(scope, double, items.count);
-    for (int64_t i = 0; i < items.count; i++) reals[i] = opw_wire_real(items.numbers.items[i]);
-    return opw_floats(reals, items.count);
-  }
+  if (!items.count || items.field == TF_INT || items.field == TF_FLOAT)
+    return opw_tf_number_list(scope, &items,
+                              items.count && items.field == TF_FLOAT ? OPW_FLOATS : OPW_INTS);
   opw_value *values = OPW_NEW(scope, opw_value, items.count);
   for (int64_t i = 0; i < items.count; i++) values[i] = read_item(scope, &items, i);
   return opw_list(values, items.count);
@@ -118,8 +64,8 @@ static void read_elements(opw_scope *scope, opw_bytes tensor, opw_dtype dtype, c
                                [OPW_U32] = {16},
                                [OPW_U64] = {17}};
   opw_repeated numbers = {0};
-  TF_EACH(wire, scope, tensor, places[dtype].field)
-  opw_wire_numbers(&wire, places[dtype].type, &numbers);
+  OPW_WIRE_EACH(wire, scope, tensor, places[dtype].field)
+    opw_wire_numbers(&wire, places[dtype].type, &numbers);
   const size_t element = opw_dtype_size(dtype);
   const size_t part = opw_dtype_is_complex(dtype) ? element / 2 : element;
   for (size_t i = 0, at = 0; at < size; i++, at += part) {
@@ -132,7 +78,7 @@ static void read_elements(opw_scope *scope, opw_bytes tensor, opw_dtype dtype, c
 }
 
 opw_value opw_tf_tensor(opw_scope *scope, opw_bytes tensor) {
-  const opw_dtype dtype = opw_tf_dtype(opw_tf_number(scope, tensor, TENSOR_TYPE));
+  const opw_dtype dtype = opw_tf_dtype(opw_wire_find_number(scope, tensor, TENSOR_TYPE));
   const opw_value shape = read_shape(scope, opw_wire_find(scope, tensor, TENSOR_SHAPE));
   const opw_bytes content = opw_wire_find(scope, tensor, TENSOR_CONTENT);
   int64_t bytes = 0;

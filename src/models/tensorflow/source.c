@@ -19,10 +19,10 @@ static void types_from_attr(opw_tf_items given, uint64_t *types, int count) {
 static void declared_types(opw_scope *scope, const opw_tf_node *node, uint64_t *types) {
   for (int i = 0; i < node->outputs.count; i++) {
     const opw_tf_output *output = &node->outputs.items[i];
-    const uint64_t fixed = opw_tf_number(scope, output->definition, TF_ARG_TYPE);
+    const uint64_t fixed = opw_wire_find_number(scope, output->definition, TF_ARG_TYPE);
     for (int j = 0; j < output->count; j++) types[output->first + j] = fixed;
-    const char *name = opw_tf_text(scope, output->definition, TF_ARG_TYPE_ATTR);
-    if (!*name) name = opw_tf_text(scope, output->definition, TF_ARG_TYPES_ATTR);
+    const char *name = opw_wire_find_text(scope, output->definition, TF_ARG_TYPE_ATTR);
+    if (!*name) name = opw_wire_find_text(scope, output->definition, TF_ARG_TYPES_ATTR);
     if (*name)
       types_from_attr(opw_tf_attr(scope, node, name), types + output->first, output->count);
   }
@@ -105,7 +105,7 @@ static opw_value constant(opw_scope *scope, const opw_source_node *source, int i
                 "it; make it an input of the operator",
                 input, node->name);
     }
-    TF_EACH(control, scope, node->message, TF_NODE_INPUT) {
+    OPW_WIRE_EACH(control, scope, node->message, TF_NODE_INPUT) {
       const char *name = opw_wire_text(&control);
       if (*name == '^') opw_words_add(scope, &user->controls, name);
     }
@@ -114,7 +114,7 @@ static opw_value constant(opw_scope *scope, const opw_source_node *source, int i
       if (value.field == TF_TENSOR) return opw_tf_tensor(scope, *value.messages);
     }
     opw_wire first = opw_wire_open(scope, node->message);
-    if (strcmp(node->op, "Identity") != 0 || !opw_tf_next(&first, TF_NODE_INPUT)) break;
+    if (strcmp(node->op, "Identity") != 0 || !opw_wire_seek(&first, TF_NODE_INPUT)) break;
     reference = opw_wire_text(&first);
   }
   return (opw_value){OPW_NONE};
@@ -129,9 +129,9 @@ typedef struct {
 } attr_list;
 
 static void note_operand_attrs(attr_list *list, int side) {
-  TF_EACH(arg, list->scope, *list->node->definition, side) {
+  OPW_WIRE_EACH(arg, list->scope, *list->node->definition, side) {
     for (int field = TF_ARG_TYPE_ATTR; field <= TF_ARG_TYPES_ATTR; field++) {
-      const char *name = opw_tf_text(list->scope, opw_wire_bytes(&arg), field);
+      const char *name = opw_wire_find_text(list->scope, opw_wire_bytes(&arg), field);
       if (*name) opw_table_put(list->scope, &list->of_operands, name, name);
     }
   }
@@ -139,7 +139,7 @@ static void note_operand_attrs(attr_list *list, int side) {
 
 static void add_attr(attr_list *list, opw_bytes entry, int value_field) {
   opw_scope *scope = list->scope;
-  const char *name = opw_tf_text(scope, entry, TF_ENTRY_KEY);
+  const char *name = opw_wire_find_text(scope, entry, TF_ENTRY_KEY);
   const opw_bytes value = opw_wire_find(scope, entry, value_field);
   if (!value.data || opw_table_get(&list->seen, name)) return;
   /* The model's own definition of the op has the same defaults. */
@@ -165,11 +165,11 @@ static void add_attrs(opw_scope *scope, const opw_tf_node *node, opw_source_node
     note_operand_attrs(&list, TF_OP_INPUT);
     note_operand_attrs(&list, TF_OP_OUTPUT);
   }
-  TF_EACH(entry, scope, node->message, TF_NODE_ATTR)
-  add_attr(&list, opw_wire_bytes(&entry), TF_ENTRY_VALUE);
+  OPW_WIRE_EACH(entry, scope, node->message, TF_NODE_ATTR)
+    add_attr(&list, opw_wire_bytes(&entry), TF_ENTRY_VALUE);
   if (node->definition) {
-    TF_EACH(attr, scope, *node->definition, TF_OP_ATTR)
-    add_attr(&list, opw_wire_bytes(&attr), TF_ATTR_DEFAULT);
+    OPW_WIRE_EACH(attr, scope, *node->definition, TF_OP_ATTR)
+      add_attr(&list, opw_wire_bytes(&attr), TF_ATTR_DEFAULT);
   }
   /* A map is saved in any order. */
   if (list.counts[0]) qsort(list.items[0], (size_t)list.counts[0], sizeof(opw_named), by_name);
@@ -184,8 +184,8 @@ static void add_attrs(opw_scope *scope, const opw_tf_node *node, opw_source_node
 static opw_declared declared_attrs(opw_scope *scope, opw_bytes definition) {
   opw_named *attrs = NULL;
   int count = 0;
-  TF_EACH(attr, scope, definition, TF_OP_ATTR) {
-    const char *name = opw_tf_text(scope, opw_wire_bytes(&attr), TF_NAME);
+  OPW_WIRE_EACH(attr, scope, definition, TF_OP_ATTR) {
+    const char *name = opw_wire_find_text(scope, opw_wire_bytes(&attr), TF_NAME);
     OPW_PUSH(scope, attrs, count)->name = name;
   }
   return (opw_declared){true, {attrs, count}};
@@ -196,7 +196,7 @@ opw_source_node opw_tf_source(opw_tf_graph *graph, opw_tf_node *node) {
   opw_words inputs = {0};
   opw_words types = {0};
   opw_words outputs = {0};
-  TF_EACH(input, scope, node->message, TF_NODE_INPUT) {
+  OPW_WIRE_EACH(input, scope, node->message, TF_NODE_INPUT) {
     const char *reference = opw_wire_text(&input);
     if (*reference == '^') continue;
     opw_words_add(scope, &inputs, reference);
@@ -216,7 +216,7 @@ opw_source_node opw_tf_source(opw_tf_graph *graph, opw_tf_node *node) {
                             .self = graph};
   if (node->definition) {
     source.declared = declared_attrs(scope, *node->definition);
-    source.stateful = opw_tf_number(scope, *node->definition, TF_OP_STATEFUL) != 0;
+    source.stateful = opw_wire_find_number(scope, *node->definition, TF_OP_STATEFUL) != 0;
   }
   add_attrs(scope, node, &source);
   return source;

@@ -40,7 +40,7 @@ static void read_standard_ops(walker *w) {
 }
 
 static void rename_references(walker *w, const opw_tf_graph *graph, opw_bytes message, int field) {
-  TF_EACH(wire, w->scope, message, field) {
+  OPW_WIRE_EACH(wire, w->scope, message, field) {
     const char *old = opw_wire_text(&wire);
     const char *fresh = opw_tf_new_reference(graph, old);
     if (fresh != old)
@@ -58,8 +58,8 @@ static void rewrite(walker *w, opw_tf_graph *graph, opw_bytes message) {
     }
   }
   if (!graph->is_function) return;
-  TF_EACH(ret, w->scope, message, TF_FUNCTION_RET)
-  rename_references(w, graph, opw_wire_bytes(&ret), TF_ENTRY_VALUE);
+  OPW_WIRE_EACH(ret, w->scope, message, TF_FUNCTION_RET)
+    rename_references(w, graph, opw_wire_bytes(&ret), TF_ENTRY_VALUE);
 }
 
 static void walk_nodes(walker *w, inventory *ops, opw_bytes message, bool is_function) {
@@ -84,7 +84,7 @@ static void walk_nodes(walker *w, inventory *ops, opw_bytes message, bool is_fun
 }
 
 static const char *define(opw_scope *scope, inventory *ops, opw_bytes op_def) {
-  const char *name = opw_tf_text(scope, op_def, TF_NAME);
+  const char *name = opw_wire_find_text(scope, op_def, TF_NAME);
   opw_bytes *kept = OPW_NEW(scope, opw_bytes, 1);
   *kept = op_def;
   opw_table_put(scope, &ops->definitions, name, kept);
@@ -92,11 +92,11 @@ static const char *define(opw_scope *scope, inventory *ops, opw_bytes op_def) {
 }
 
 static void note_fed(opw_scope *scope, inventory *ops, opw_bytes meta) {
-  TF_EACH(entry, scope, meta, TF_META_SIGNATURE) {
+  OPW_WIRE_EACH(entry, scope, meta, TF_META_SIGNATURE) {
     const opw_bytes signature = opw_wire_find(scope, opw_wire_bytes(&entry), TF_ENTRY_VALUE);
-    TF_EACH(input, scope, signature, TF_SIGNATURE_INPUT) {
-      const char *tensor =
-          opw_tf_text(scope, opw_wire_find(scope, opw_wire_bytes(&input), TF_ENTRY_VALUE), TF_NAME);
+    OPW_WIRE_EACH(input, scope, signature, TF_SIGNATURE_INPUT) {
+      const char *tensor = opw_wire_find_text(
+          scope, opw_wire_find(scope, opw_wire_bytes(&input), TF_ENTRY_VALUE), TF_NAME);
       opw_table_put(scope, &ops->fed, opw_copy(scope, tensor, strcspn(tensor, ":")), tensor);
     }
   }
@@ -111,9 +111,9 @@ static void walk_graph(walker *w, opw_bytes graph, opw_bytes meta) {
       opw_wire_find(scope, opw_wire_find(scope, meta, TF_META_INFO), TF_INFO_OPS);
   opw_bytes *functions = NULL;
   int count = 0;
-  TF_EACH(op, scope, op_list, TF_OPS_OP) define(scope, ops, opw_wire_bytes(&op));
-  TF_EACH(library, scope, graph, TF_GRAPH_LIBRARY) {
-    TF_EACH(function, scope, opw_wire_bytes(&library), TF_LIBRARY_FUNCTION) {
+  OPW_WIRE_EACH(op, scope, op_list, TF_OPS_OP) define(scope, ops, opw_wire_bytes(&op));
+  OPW_WIRE_EACH(library, scope, graph, TF_GRAPH_LIBRARY) {
+    OPW_WIRE_EACH(function, scope, opw_wire_bytes(&library), TF_LIBRARY_FUNCTION) {
       *OPW_PUSH(scope, functions, count) = opw_wire_bytes(&function);
       const char *name =
           define(scope, ops, opw_wire_find(scope, function.bytes, TF_FUNCTION_SIGNATURE));
@@ -124,8 +124,8 @@ static void walk_graph(walker *w, opw_bytes graph, opw_bytes meta) {
     opw_raise(scope, OPW_NOWHERE, "there are no nodes: this is not a model, or it is cut short");
   walk_nodes(w, ops, graph, false);
   for (int i = 0; i < count; i++) walk_nodes(w, ops, functions[i], true);
-  TF_EACH(op, scope, op_list, TF_OPS_OP) {
-    const char *name = opw_tf_text(scope, op.bytes, TF_NAME);
+  OPW_WIRE_EACH(op, scope, op_list, TF_OPS_OP) {
+    const char *name = opw_wire_find_text(scope, op.bytes, TF_NAME);
     if (opw_table_get(&ops->replaced, name) && !opw_table_get(&ops->kept, name))
       opw_edit_remove(scope, &w->edits, op.bytes);
   }
@@ -135,8 +135,8 @@ static void walk_saved_model(walker *w) {
   opw_scope *scope = w->scope;
   if (!opw_wire_find(scope, w->model, TF_SAVED_META).data)
     opw_raise(scope, OPW_NOWHERE, "there is no graph: this is not a model, or it is cut short");
-  TF_EACH(meta, scope, w->model, TF_SAVED_META)
-  walk_graph(w, opw_wire_find(scope, meta.bytes, TF_META_GRAPH), meta.bytes);
+  OPW_WIRE_EACH(meta, scope, w->model, TF_SAVED_META)
+    walk_graph(w, opw_wire_find(scope, meta.bytes, TF_META_GRAPH), meta.bytes);
 }
 
 /* NULL if the path is not a SavedModel's. */

@@ -217,7 +217,7 @@ static bool is_kept(const writer *w, const opw_wire *field) {
   if (field->field == TF_NODE_INPUT) return *opw_wire_text(field) == '^';
   if (field->field != TF_NODE_ATTR)
     return field->field != TF_NODE_OP && field->field != TF_NODE_NAME;
-  const char *name = opw_tf_text(w->scope, opw_wire_bytes(field), TF_ENTRY_KEY);
+  const char *name = opw_wire_find_text(w->scope, opw_wire_bytes(field), TF_ENTRY_KEY);
   if (opw_tf_read_items(w->scope, opw_wire_find(w->scope, field->bytes, TF_ENTRY_VALUE)).field ==
       TF_PLACEHOLDER)
     refuse(

@@ -27,31 +27,22 @@ from opwright.torch import (
 
 __all__ = ["load"]
 
-# An autograd kernel in Python costs microseconds, so a call that nothing is watching goes to the
-# operator's twin, which has none. Every graph that is recorded has the operator itself.
+# A call with nothing to convert goes straight to the dispatcher, since each frame costs.
 _BODY = """
-if (
-    _compiling()
-    or _grad_enabled() and _any_requires_grad({inputs})
-    or _has_torch_function({inputs})
-    or WATCHED
-):
-    return _watched({arguments})
+if UNUSUAL:
+    return _unusual({arguments})
 try:
-    return _twin({arguments})
+    return _entry({arguments})
 except RuntimeError as _error:
     _reword(_error, {inputs})
     raise
 """
 _HELPERS = {
     "_compiling": torch.compiler.is_dynamo_compiling,
-    "_grad_enabled": torch.is_grad_enabled,
-    "_any_requires_grad": _private.any_requires_grad,
-    "_has_torch_function": torch.overrides.has_torch_function_variadic,
+    "_exporting": torch.compiler.is_exporting,
     "_is_plain_list": _attributes.is_plain_list,
     "_type": type,
     **{f"_plain_{kind}": types for kind, types in _attributes.PLAIN.items()},
-    **_private.WATCHERS,
 }
 
 
@@ -64,26 +55,30 @@ def load(path: PathLike) -> Operators:
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:
-    registry = torch.library.Library(library.name, "FRAGMENT")
+    registry = _private.Defaults(library.name, "FRAGMENT")
     _caches.note_library(library)
     hand_over = getattr(getattr(torch.ops, library.name), "opw_hand_over", None)
     if hand_over:  # a stored library may have no autograd kernels of its own to take back
         hand_over()
     for op in library.ops.values():
-        for name in (op.name, f"_{op.name}"):
-            fake = functools.partial(_shapes.fake_results, op)
-            torch.library.register_fake(f"{library.name}::{name}", fake, lib=registry)
-            for key in ("AutocastCPU", "AutocastCUDA"):
-                registry.impl(name, functools.partial(_transforms.autocast, op, key), key)
+        _shapes.register(registry, op)
+        for key in ("AutocastCPU", "AutocastCUDA"):
+            registry.autocast(op.name, key, functools.partial(_transforms.autocast, op, key))
         batched = functools.partial(_transforms.batched, op)
         torch.library.register_vmap(f"{library.name}::{op.name}", batched, lib=registry)
         _autograd.register(registry, op)
         _stateful.register(registry, op)
         _functional.register(registry, op)
         _attributes.register(op)
-        for key in ("Autograd", "ADInplaceOrView"):
-            registry.impl(f"_{op.name}", torch.library.fallthrough_kernel, key)
+        _forward_stored_twin(registry, op)
     return Operators(library, "torch", _define), registry
+
+
+def _forward_stored_twin(registry: _private.Defaults, op: Operator) -> None:
+    """A stored library also defines each operator as _<op>, which a saved model may name."""
+    if hasattr(getattr(torch.ops, op.library.name), f"_{op.name}"):
+        for key in ("Autograd", "Meta"):
+            registry.impl(f"_{op.name}", _shapes.overload(op), key)
 
 
 def _define(op: Operator) -> Function:
@@ -109,23 +104,22 @@ def _define_converting(op: Operator) -> Function:
 def _define_plain(op: Operator) -> Function:
     public = _shapes.overload(op)
 
-    def watched(*arguments: Any) -> Any:
+    def unusual(*arguments: Any) -> Any:
         if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
             return _onnx.add_node(op, arguments)
         return public(*arguments)
 
     def reword(error: RuntimeError, *inputs: Any) -> None:
-        """The dispatcher's own complaints speak of the twin, and of backends for a None."""
+        """The dispatcher's own complaints speak of backends for a None."""
         missing = [
             p for p, t in zip(op.inputs, inputs, strict=True) if t is None and not p.optional
         ]
         if missing:
             error.args = (f"{op.name}: input {missing[0].name} must be a tensor, but got nothing",)
-        error.args = (str(error).replace(f"::_{op.name}", f"::{op.name}"),)
 
-    twin = _private.entry_of(_shapes.overload(op, "_"))
-    helpers = {**_HELPERS, "_watched": watched, "_twin": twin, "_reword": reword}
-    conditions = [_private.WATCHED]
+    entry = _private.entry_of(public)
+    helpers = {**_HELPERS, "_unusual": unusual, "_entry": entry, "_reword": reword}
+    conditions = ["_compiling()", "_exporting()"]
     for place, p in _attributes.numeric(op):
         plain = f"_plain_{p.kind.removesuffix('[]')}"
         conditions.append(
@@ -133,4 +127,4 @@ def _define_plain(op: Operator) -> Function:
             if p.kind.endswith("[]")
             else f"_type({{{place}}}) not in {plain}"
         )
-    return define_function(op, _BODY.replace("WATCHED", " or ".join(conditions)), helpers)
+    return define_function(op, _BODY.replace("UNUSUAL", " or ".join(conditions)), helpers)

@@ -1,5 +1,6 @@
 """Each operator's autograd kernel, which follows its `grad:`."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -194,6 +195,19 @@ class _Differentiated(_private.InDispatcher):
         )
 
 
-def register(registry: Any, op: Operator) -> None:
+def _gate(op: Operator) -> bool:
+    """Has the library call the parked kernel only when a gradient is needed, if it can."""
+    gate = getattr(op.library.native, "opwright_torch_gate_autograd", None)  # a stored one has none
+    if gate is None or any(p.several for p in op.inputs):
+        return False
+    gate.restype = ctypes.c_bool
+    return bool(gate(op.name.encode(), _private.PARKING_KEY.encode()))
+
+
+def register(registry: _private.Defaults, op: Operator) -> None:
+    if registry.has(op.name, "Autograd"):
+        return
     kernel = _DifferentiableKernel(op, op.library.ops[op.grad]) if op.grad else _Kernel(op)
-    registry.impl(op.name, kernel, "Autograd", with_keyset=True)
+    registry.impl(op.name, kernel, _private.PARKING_KEY, with_keyset=True)
+    if not _gate(op):
+        registry.impl(op.name, kernel, "Autograd", with_keyset=True)

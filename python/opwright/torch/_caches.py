@@ -44,14 +44,17 @@ def note_library(library: Library) -> None:
     _tag()
 
 
-def note_call(op: Operator, arguments: Sequence[Any], results: Results) -> None:
-    """A call is traced before its graph is looked up. The tag is set again here, since each thread
-    may have its own, and the user may have replaced it."""
+def note_results(op: Operator, arguments: Sequence[Any], results: Results) -> None:
     stateful = op.is_stateful_with(arguments)
     if stateful != op.stateful or op.gives_any or any(p.shape for p in op.outputs):
         # A callback or a subgraph may get its answer from code in another file.
         answer = re.sub(r"\bu\d+", "u", f"{op.name} {stateful} {results.kinds} {results.groups}")
         _facts[op.library.name].add(answer)
+
+
+def note_call(op: Operator, arguments: Sequence[Any]) -> None:
+    """A call is traced before its graph is looked up. The tag is set again here, since each thread
+    may have its own, and the user may have replaced it."""
     graph = _private.dynamo_graph()
     if graph is None:
         _tag()

@@ -15,7 +15,7 @@ from opwright import _gradients
 from opwright._library import Operator
 from opwright._results import bare_or_tuple
 from opwright.torch import _overlaps, _private, _stateful, _undefined
-from opwright.torch._shapes import fake_results, groups_of, overload
+from opwright.torch._shapes import groups_of, overload
 
 _PREFIX = "opw_functional_"
 
@@ -25,11 +25,11 @@ def _written(op: Operator, arguments: Sequence[Any]) -> list[int]:
     return [i for i, (p, tensor) in enumerate(given) if p.mut and tensor is not None]
 
 
-def _on_copies(op: Operator, call: Callable[..., Any], *arguments: Any) -> Any:
+def _on_copies(op: Operator, *arguments: Any) -> Any:
     given, written = list(arguments), _written(op, arguments)
     for i in written:
         given[i] = given[i].clone(memory_format=torch.contiguous_format)
-    return bare_or_tuple([*groups_of(op, call(*given)), [given[i] for i in written]])
+    return bare_or_tuple([*groups_of(op, overload(op)(*given)), [given[i] for i in written]])
 
 
 def _record(op: Operator, keys: Any, *arguments: Any) -> Any:
@@ -67,11 +67,10 @@ def register(registry: torch.library.Library, op: Operator) -> None:
     results = ["Tensor[]" if p.several else "Tensor" for p in op.outputs]
     results += ["Tensor[]"] * (op.gives_any + 1)
     registry.define(f"{name}{declared[declared.index('(') :]} -> ({', '.join(results)})")
-    real = functools.partial(_on_copies, op, overload(op))
-    fake = functools.partial(_on_copies, op, functools.partial(fake_results, op))
-    registry.impl(name, real, "CompositeExplicitAutograd")
+    on_copies = functools.partial(_on_copies, op)
+    registry.impl(name, on_copies, "CompositeExplicitAutograd")
     registry.impl(name, functools.partial(_record, op), "Autograd", with_keyset=True)
-    torch.library.register_fake(f"{registry.ns}::{name}", fake, lib=registry)
+    torch.library.register_fake(f"{registry.ns}::{name}", on_copies, lib=registry)
     if _stateful.may_be_stateful(op):
         _stateful.keep_calls(registry, name)
     _private.on_functionalizing(registry, overload(op), functools.partial(_functionalize, op))

@@ -18,18 +18,59 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 _C: Any = torch._C
 
-# These are asked on every call. A loop in Python would cost more than the call, as would the frame
-# of torch.jit.is_tracing; modes, transforms and dual levels have no public test at all. Dynamo does
-# not know all of them, so code that it follows must not reach them.
+# A loop in Python would cost more than a call, and transforms have no public test at all.
 any_requires_grad = _C._any_requires_grad
 transforms_active = _C._are_functorch_transforms_active
-WATCHED = "_modes() or _jit_tracing() or _transforms() or _forward_ad._current_level >= 0"
-WATCHERS = {
-    "_modes": _C._len_torch_dispatch_stack,
-    "_jit_tracing": _C._is_tracing,
-    "_transforms": transforms_active,
-    "_forward_ad": forward_ad,
-}
+
+# No call has this dispatch key, so a kernel waits there for the library's gate to call it.
+PARKING_KEY = "TESTING_ONLY_GenericWrapper"
+
+
+class Defaults(torch.library.Library):
+    """Registrations that give way to a user's, whether those come earlier or later."""
+
+    def has(self, name: str, key: str) -> bool:
+        return bool(_C._dispatch_has_kernel_for_dispatch_key(f"{self.ns}::{name}", key))
+
+    def impl(self, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
+        name = op_name.rpartition("::")[2]
+        # A decomposition is a Meta kernel too, and PyTorch allows no other beside it.
+        rivals = [dispatch_key, *["CompositeImplicitAutograd"] * (dispatch_key == "Meta")]
+        if not any(self.has(name, key) for key in rivals):
+            super().impl(name, fn, dispatch_key, **options)  # type: ignore[no-untyped-call]
+            # Older versions refuse a second kernel for whatever is listed here.
+            torch.library._impls.discard(f"{self.ns}/{name}/{dispatch_key}")
+
+    def autocast(self, name: str, key: str, kernel: Callable[..., Any]) -> None:
+        """register_autocast can replace only a kernel that is the Python dispatcher's too."""
+        if not self.has(name, key):
+            overload = getattr(getattr(torch.ops, self.ns), name).default
+            overload.py_impl(getattr(_C.DispatchKey, key))(kernel)
+            self.impl(name, kernel, key)
+
+    def fake(self, name: str, kernel: Callable[..., Any], watch: Callable[..., None]) -> None:
+        """`watch` is given the arguments whenever a user's fake kernel runs in place of this."""
+        qualified = f"{self.ns}::{name}"
+        holder: Any = torch._library.simple_registry.singleton.find(qualified).fake_impl
+        register = holder.register
+
+        def watched(theirs: Callable[..., Any], *arguments: Any) -> Any:
+            watch(*arguments)
+            return theirs(*arguments)
+
+        def register_theirs(
+            theirs: Any, *rest: Any, allow_override: bool = True, **named: Any
+        ) -> Any:
+            allowed = allow_override or len(holder.kernels) == 1
+            return register(
+                functools.partial(watched, theirs), *rest, allow_override=allowed, **named
+            )
+
+        for earlier in holder.kernels:
+            earlier.func = functools.partial(watched, earlier.func)
+        torch.library.register_fake(qualified, kernel, lib=self, allow_override=True)
+        holder.kernels.insert(0, holder.kernels.pop())  # the last is the one that runs
+        holder.register = register_theirs
 
 
 def in_dual_level() -> bool:
@@ -38,7 +79,8 @@ def in_dual_level() -> bool:
 
 def entry_of(overload: Any) -> Any:
     """The dispatcher's own function. Calling the overload adds a Python frame."""
-    return overload._op
+    entry = overload._op
+    return entry.entry if isinstance(entry, _Intercepted) else entry
 
 
 def schema_of(overload: Any) -> Any:

@@ -1,5 +1,6 @@
 """An operator's results as PyTorch's tracers need them: shapes and types, with no data."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,7 +93,8 @@ def infer(op: Operator, arguments: Sequence[Any], algebra: Algebra) -> Results:
 def fake_results(op: Operator, *arguments: Any) -> Any:
     results = infer(op, arguments, Algebra(torch.SymInt, OPERATIONS))
     given = with_defaults(op, arguments)
-    _caches.note_call(op, given, results)
+    _caches.note_results(op, given, results)
+    _caches.note_call(op, given)
     outputs = results.groups[: len(op.outputs)]
     devices = _devices.of_outputs(op, given, outputs)
     made = [
@@ -104,3 +106,10 @@ def fake_results(op: Operator, *arguments: Any) -> Any:
         ranks = [_kinds.ALPHABET.index(letter) + 1 for letter in results.kinds]
         groups.append([torch.empty([0] * rank, dtype=torch.uint8) for rank in ranks])
     return bare_or_tuple(groups)
+
+
+def register(registry: _private.Defaults, op: Operator) -> None:
+    def note(*arguments: Any) -> None:
+        _caches.note_call(op, with_defaults(op, arguments))
+
+    registry.fake(op.name, functools.partial(fake_results, op), note)

@@ -56,6 +56,8 @@ typedef uint64_t torch_value; /* one argument or result on the stack */
   X(torch_string_c_str, int32_t, torch_string *, const char **)                                 \
   X(torch_string_length, int32_t, torch_string *, size_t *)                                     \
   X(torch_delete_string, int32_t, torch_string *)                                               \
+  X(aoti_torch_abi_version, uint64_t, void)                                                     \
+  X(aoti_torch_grad_mode_is_enabled, bool, void)                                                \
   X(aoti_torch_device_type_cpu, int32_t, void)                                                  \
   X(aoti_torch_device_type_cuda, int32_t, void)                                                 \
   X(aoti_torch_check, void, bool, const char *, const char *, uint32_t, const char *)

@@ -28,6 +28,7 @@ static void refuse_tracing(torch_value *stack, uint64_t arguments, uint64_t resu
 }
 
 bool opw_torch_refuse_tracing(const char *name) {
+  if (opw_torch_has_kernel(name, "Meta")) return true;
   torch_library *kernels = meta;
   if (!kernels &&
       opw_torch.aoti_torch_library_init_impl(opw_built.name, "Meta", __FILE__, __LINE__, &kernels))
@@ -54,15 +55,16 @@ void opw_torch_guard_gradients(opw_scope *scope, torch_library *definitions,
   guard_names = OPW_NEW(scope, const char *, opw_built.op_count);
   for (int i = 0; i < opw_built.op_count && !refused; i++) {
     const opw_schema *schema = opw_torch_signatures[i].op->schema;
-    const char *name = schema->name;
+    const char *name = opw_format(scope, "%s::%s", library, schema->name);
     if (schema->mut_count) {
-      name = guard_names[i] = opw_format(scope, "%s::opw_in_place_%s", library, name);
+      name = guard_names[i] = opw_format(scope, "%s::opw_in_place_%s", library, schema->name);
       const char *text = opw_format(scope, "%s(Tensor written, Tensor[] read) -> Tensor", name);
       refused =
           opw_torch.aoti_torch_library_def(definitions, text) ||
           opw_torch.torch_library_impl(anywhere, name, return_alias, OPW_TORCH_TARGET_VERSION);
     }
-    if (!refused) opw_torch_refuse_gradients(kernels, name);
+    if (!refused && !opw_torch_has_kernel(name, "Autograd"))
+      opw_torch_refuse_gradients(kernels, name);
   }
   if (refused) opw_raise(scope, OPW_NOWHERE, "PyTorch refused the library name '%s'", library);
   autograd = kernels;

@@ -1,9 +1,8 @@
 #include "hosts/torch/private.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
-
-#include "hosts/module/module.h"
 
 /* Room for an object that PyTorch makes and then moves from, which leaves nothing to free. It may
  * point into itself, so it is initialised by the call and never copied. */
@@ -27,14 +26,23 @@ static bool find(const char *name, void *out_function) {
   return opw_find_symbol(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), name, out_function);
 }
 
+static cxx_string string_of(const char *text) {
+  const size_t length = strlen(text);
+  return (cxx_string){text, length, {length}};
+}
+
+/* Library::_impl, of a torch::CppFunction. */
+static bool implement(torch_library *kernels, const char *name, cxx_object *function) {
+  void *(*impl)(torch_library *, const char *, cxx_object *, int) = NULL;
+  return find("_ZNR5torch7Library5_implEPKcONS_11CppFunctionENS_17_RegisterOrVerifyE", &impl) &&
+         impl(kernels, name, function, REGISTER);
+}
+
 void opw_torch_refuse_gradients(torch_library *autograd, const char *name) {
   cxx_object (*make)(void) = NULL;
-  void *(*implement)(torch_library *, const char *, cxx_object *, int) = NULL;
-  if (!find("_ZN5torch8autograd30autogradNotImplementedFallbackEv", &make) ||
-      !find("_ZNR5torch7Library5_implEPKcONS_11CppFunctionENS_17_RegisterOrVerifyE", &implement))
-    return;
+  if (!find("_ZN5torch8autograd30autogradNotImplementedFallbackEv", &make)) return;
   cxx_object kernel = make();
-  implement(autograd, name, &kernel, REGISTER);
+  implement(autograd, name, &kernel);
 }
 
 /* Library::_def. Its tags moved to another namespace after 2.11. */
@@ -51,8 +59,117 @@ bool opw_torch_define_with_effects(torch_library *definitions, const char *schem
             &parse) ||
       !(find(DEFINE("S_10headeronly3Tag"), &define) || find(DEFINE("2at3Tag"), &define)))
     return false;
-  const size_t length = strlen(schema);
-  cxx_object parsed = parse(&(cxx_string){schema, length, {length}}, true);
+  const cxx_string text = string_of(schema);
+  cxx_object parsed = parse(&text, true);
   define(definitions, &parsed, NULL, &(cxx_vector){0}, REGISTER);
   return true;
+}
+
+/* The rest reads the first fields of PyTorch's own objects, so it is used only in the versions
+ * whose layouts are known. */
+#define FIRST_UNKNOWN_VERSION (UINT64_C(2) << 56 | UINT64_C(17) << 48)
+
+typedef struct {
+  void *entry; /* a c10::impl::OperatorEntry */
+} operator_handle;
+
+typedef void boxed_function(void *functor, const operator_handle *op, uint64_t keys,
+                            cxx_vector *stack);
+
+typedef struct {
+  void *functor;
+  boxed_function *boxed;
+} kernel_function;
+
+typedef struct {
+  void *payload; /* an at::Tensor, which is a pointer to its TensorImpl */
+  uint32_t tag;
+} ivalue;
+
+enum { TENSOR_TAG = 1, BOXED_WORD = 2 /* of a torch::CppFunction */ };
+
+static struct {
+  bool found;
+  void *(*singleton)(void);
+  cxx_object (*find_op)(void *dispatcher, const cxx_string name_and_overload[2]);
+  uint16_t (*parse_key)(const cxx_string *name);
+  bool (*has_kernel)(void *entry, uint16_t key);
+  const kernel_function *(*kernel_for)(void *entry, uint16_t key);
+  bool (*requires_grad)(void *tensor_impl);
+  torch_tensor *(*tangent)(void *tensor_impl, uint64_t level, const void *tensor);
+  cxx_object (*make_fallback)(void);
+} dispatcher;
+
+static void find_dispatcher(void) {
+  dispatcher.found =
+      opw_torch.aoti_torch_abi_version() < FIRST_UNKNOWN_VERSION &&
+      find("_ZN3c1010Dispatcher13realSingletonEv", &dispatcher.singleton) &&
+      find("_ZN3c1010Dispatcher6findOpERKNS_12OperatorNameE", &dispatcher.find_op) &&
+      find("_ZN3c1016parseDispatchKeyERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+           &dispatcher.parse_key) &&
+      find("_ZNK3c104impl13OperatorEntry23hasKernelForDispatchKeyENS_11DispatchKeyE",
+           &dispatcher.has_kernel) &&
+      find("_ZNK3c104impl13OperatorEntry20kernelForDispatchKeyENS_11DispatchKeyE",
+           &dispatcher.kernel_for) &&
+      find("_ZNK3c1010TensorImpl13requires_gradEv", &dispatcher.requires_grad) &&
+      find("_ZNK3c1010TensorImpl8_fw_gradEmRKN2at10TensorBaseE", &dispatcher.tangent) &&
+      find("_ZN5torch8autograd35basicAutogradNotImplementedFallbackEv", &dispatcher.make_fallback);
+}
+
+static bool knows_dispatcher(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_dispatcher);
+  return dispatcher.found;
+}
+
+static uint16_t key_named(const char *name) {
+  const cxx_string text = string_of(name);
+  return dispatcher.parse_key(&text);
+}
+
+bool opw_torch_has_kernel(const char *name, const char *key) {
+  if (!knows_dispatcher()) return false;
+  const cxx_string names[] = {string_of(name), string_of("")};
+  const cxx_object found = dispatcher.find_op(dispatcher.singleton(), names);
+  operator_handle op;
+  memcpy(&op, &found, sizeof op);
+  return dispatcher.has_kernel(op.entry, key_named(key));
+}
+
+/* What an operator with no autograd kernel gets. If no gradient is needed, it only redispatches. */
+static boxed_function *fallback;
+static uint16_t parked;
+
+/* TorchScript's stack may hold more than the arguments, which at worst takes the slow way. */
+static bool needs_gradient(const cxx_vector *stack) {
+  for (const ivalue *value = stack->begin; value != stack->end; value++) {
+    if (value->tag != TENSOR_TAG) continue;
+    if (dispatcher.requires_grad(value->payload) && opw_torch.aoti_torch_grad_mode_is_enabled())
+      return true;
+    bool has_tangent = false;
+    opw_torch.aoti_torch_is_defined(dispatcher.tangent(value->payload, 0, value), &has_tangent);
+    if (has_tangent) return true;
+  }
+  return false;
+}
+
+/* A kernel of the stable ABI would not do: it cannot redispatch, and fixes symbolic integers. */
+static void gate(void *functor, const operator_handle *op, uint64_t keys, cxx_vector *stack) {
+  const kernel_function next = needs_gradient(stack) ? *dispatcher.kernel_for(op->entry, parked)
+                                                     : (kernel_function){functor, fallback};
+  next.boxed(next.functor, op, keys, stack);
+}
+
+bool opwright_torch_gate_autograd(const char *name, const char *parking_key) {
+  static torch_library *kernels; /* never deleted: that would remove them */
+  if (!knows_dispatcher() ||
+      (!kernels && opw_torch.aoti_torch_library_init_impl(opw_built.name, "Autograd", __FILE__,
+                                                          __LINE__, &kernels)))
+    return false;
+  parked = key_named(parking_key);
+  /* The fallback's own wrapper, with the gate in its place. */
+  cxx_object function = dispatcher.make_fallback();
+  memcpy((void *)&fallback, &function.words[BOXED_WORD], sizeof fallback);
+  function.words[BOXED_WORD] = (uintptr_t)gate;
+  return implement(kernels, name, &function);
 }

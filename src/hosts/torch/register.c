@@ -44,23 +44,31 @@ static bool define(torch_library *definitions, const char *text, bool effects) {
                       !opw_torch.aoti_torch_library_def(definitions, text));
 }
 
-static bool implement(torch_library *key, const char *name, int op) {
-  return !opw_torch.torch_library_impl(key, name, opw_built.thunks[op].torch,
+typedef struct {
+  const char *key;
+  torch_library *handle; /* never deleted: that would remove its kernels */
+} kernel_set;
+
+/* A user may register a kernel before its operator exists, and that one stays. */
+static bool implement(const kernel_set *set, const char *name, int op) {
+  return opw_torch_has_kernel(name, set->key) ||
+         !opw_torch.torch_library_impl(set->handle, name, opw_built.thunks[op].torch,
                                        OPW_TORCH_TARGET_VERSION);
+}
+
+static bool open_set(kernel_set *set) {
+  return !opw_torch.aoti_torch_library_init_impl(opw_built.name, set->key, __FILE__, __LINE__,
+                                                 &set->handle);
 }
 
 static void define_all(opw_scope *scope, void *ops) {
   const char *library = opw_built.name;
-  /* The handles are never deleted: that would remove the operators. */
   torch_library *definitions = NULL;
-  torch_library *on_cpu = NULL;
-  torch_library *on_gpu = NULL;   /* with no CUDA kernel too, so that the error is ours */
-  torch_library *anywhere = NULL; /* a call with no tensor has no device to dispatch on */
+  kernel_set on_cpu = {"CPU"};
+  kernel_set on_gpu = {"CUDA"}; /* with no CUDA kernel too, so that the error is ours */
+  kernel_set anywhere = {"CompositeExplicitAutograd"};
   if (opw_torch.aoti_torch_library_init_fragment(library, __FILE__, __LINE__, &definitions) ||
-      opw_torch.aoti_torch_library_init_impl(library, "CPU", __FILE__, __LINE__, &on_cpu) ||
-      opw_torch.aoti_torch_library_init_impl(library, "CUDA", __FILE__, __LINE__, &on_gpu) ||
-      opw_torch.aoti_torch_library_init_impl(library, "CompositeExplicitAutograd", __FILE__,
-                                             __LINE__, &anywhere)) {
+      !open_set(&on_cpu) || !open_set(&on_gpu) || !open_set(&anywhere)) {
     opw_raise(scope, OPW_NOWHERE, "PyTorch refused the library name '%s'", library);
   }
   opw_torch_signature *signatures = OPW_NEW(scope, opw_torch_signature, opw_built.op_count);
@@ -68,21 +76,21 @@ static void define_all(opw_scope *scope, void *ops) {
   for (int i = 0; i < opw_built.op_count; i++) {
     const opw_op *op = (const opw_op *)ops + i;
     signatures[i] = opw_torch_signature_of(scope, op);
-    /* The Python package gives the operator an autograd kernel, which costs microseconds even when
-     * no gradient is wanted. Its twin, named with a leading underscore, never gets one. */
-    const char *names[] = {op->schema->name, opw_format(scope, "_%s", op->schema->name)};
-    for (int twin = 0; twin < OPW_COUNT(names); twin++) {
-      const char *text = opw_format(scope, "%s%s", names[twin], signatures[i].text);
-      if (!define(definitions, text, !twin && has_hidden_effects(op->schema)) ||
-          !implement(needs_a_tensor(op->schema) ? on_cpu : anywhere, names[twin], i) ||
-          !implement(on_gpu, names[twin], i) ||
-          (is_traced_unaided(op->schema) && !opw_torch_refuse_tracing(names[twin]))) {
-        opw_raise(scope, OPW_NOWHERE, "PyTorch refused to define %s::%s; is the name taken?",
-                  library, text);
-      }
+    const char *name = opw_format(scope, "%s::%s", library, op->schema->name);
+    const char *text = opw_format(scope, "%s%s", op->schema->name, signatures[i].text);
+    const bool defined = define(definitions, text, has_hidden_effects(op->schema));
+    /* A call with no tensor has no device to dispatch on. And if a user's kernel has the CPU, ours
+     * waits behind it. */
+    const bool by_device =
+        defined && needs_a_tensor(op->schema) && !opw_torch_has_kernel(name, on_cpu.key);
+    if (!defined || !implement(by_device ? &on_cpu : &anywhere, name, i) ||
+        !implement(&on_gpu, name, i) ||
+        (is_traced_unaided(op->schema) && !opw_torch_refuse_tracing(name))) {
+      opw_raise(scope, OPW_NOWHERE, "PyTorch refused to define %s::%s; is the name taken?", library,
+                text);
     }
   }
-  opw_torch_guard_gradients(scope, definitions, anywhere);
+  opw_torch_guard_gradients(scope, definitions, anywhere.handle);
 }
 
 static opw_status register_once(opw_error *error) {

@@ -37,6 +37,30 @@ typedef struct {
 OPW_API opw_status opw_execute(const opw_op *op, const opw_request *request,
                                opw_results *out_results, opw_error *error);
 
+/* A call whose types, shapes, strides and attributes have been matched, once for many runs. */
+typedef struct opw_prepared opw_prepared;
+
+typedef struct {
+  const void *const *items;
+  int count;
+} opw_pointers;
+#define OPW_POINTERS(...) ((opw_pointers)OPW_ARRAY(void *const, __VA_ARGS__))
+
+/* Reads neither the inputs' data nor `request->outputs`, and copies what it needs of the rest. The
+ * operator, and the data of a tensor or graph attribute, must last as long as the result. */
+OPW_API opw_status opw_prepare(const opw_op *op, const opw_request *request,
+                               opw_prepared **out_prepared, opw_error *error);
+
+/* `inputs` has the data of each input that was a tensor, in the declared order and with lists
+ * spread out. `outputs` has dense room for each result, or NULL for one that is absent or unwanted.
+ * If it is empty, the results are allocated as opw_execute's are. Threads may share `prepared`. */
+OPW_API opw_status opw_run_prepared(const opw_prepared *prepared, opw_pointers inputs,
+                                    opw_pointers outputs, opw_results *out_results,
+                                    opw_error *error);
+
+/* Takes NULL. */
+OPW_API void opw_prepared_free(opw_prepared *prepared);
+
 /* The results without their data, from arguments that need none and may be partly unknown. */
 OPW_API opw_status opw_infer(const opw_op *op, const opw_request *request, opw_results *out_results,
                              opw_error *error);

@@ -1,175 +1,132 @@
-#include "runtime/call.h"
+/* Small calls cost more to prepare than to run, and a model makes the same ones over and over. So
+ * an operator, or a node, keeps its last few prepared calls. */
+#include "runtime/arguments.h"
+#include "runtime/unpack.h"
 
-#include <string.h>
+enum {
+  ROOM_FOR_AN_OPERAND = 128, /* its shape, strides and runs, at the usual ranks */
+  MOST_KEPT_BYTES = 1 << 20,
+};
 
-#include "runtime/context.h"
-#include "runtime/device.h"
-#include "runtime/likeness.h"
-#include "runtime/repeat.h"
-#include "schema/nodes.h"
+typedef struct {
+  atomic_flag busy; /* a call that finds it set looks elsewhere, so none ever waits */
+  bool takes_strides;
+  const opw_value *args; /* NULL if it holds no call */
+  opw_prepared_call prepared;
+  int64_t room[];
+} kept_call;
 
-/* A variadic operand's slot points to one address for each of its tensors. */
-static opw_status fill_operand_slots(opw_invocation *call) {
-  const opw_schema *schema = call->schema;
-  const opw_value *input = call->inputs;
-  const opw_tensor *output = call->outputs;
-  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
-    const int index = i - schema->input_count;
-    const opw_operand *operand = opw_operand_of(schema, i);
-    const void **addresses = &call->match.slots[i].pointer;
-    if (operand->any) {
-      *addresses = input;
-      continue;
-    }
-    const int count = index < 0 ? opw_input_width(call, i) : opw_output_width(call, index);
-    if (operand->several) {
-      call->match.slots[i].pointer = addresses = opw_borrow(call, count, sizeof *addresses);
-      if (!addresses) return OPW_NO_MEMORY;
-    }
-    for (int item = 0; item < count && index < 0; item++, input++) {
-      addresses[item] = input->kind ? input->tensor.data : NULL;
-    }
-    for (int item = 0; item < count && index >= 0; item++) addresses[item] = output++->data;
-  }
-  for (int i = 0; i < schema->input_count; i++) {
-    const opw_operand *operand = &schema->inputs[i];
-    int64_t step = 1;
-    for (int j = operand->dim_count - 1; operand->strided && j >= 0; j--) {
-      opw_slot size = {0};
-      call->match.slots[operand->stride_slot + j].integer = step;
-      if (operand->dims[j].kind == OPW_DIM_FORMULA)
-        opw_eval(&call->match, operand->dims[j].size.expr, &size);
-      else
-        size = call->match.slots[schema->names[operand->dims[j].name].slot];
-      step *= size.integer;
-    }
-  }
-  call->params = call->match.slots;
-  return OPW_OK;
+struct opw_call_cache {
+  int count;
+  atomic_uint turn;
+  size_t pitch;
+  char *calls;
+  _Atomic(uint64_t) digests[];
+};
+
+static kept_call *call_at(const opw_call_cache *cache, int index) {
+  return (kept_call *)(cache->calls + (size_t)index * cache->pitch);
 }
 
-static opw_status pack_params(opw_invocation *call) {
-  const opw_descriptor *descriptor = &call->op->descriptor;
-  call->params = NULL;
-  if (!descriptor->pack_params) return OPW_OK;
-  void *params = opw_borrow(call, 1, descriptor->params_size);
-  if (!params) return OPW_NO_MEMORY;
-  call->params = memset(params, 0, descriptor->params_size);
-  opw_slice slice;
-  const opw_context *ctx = opw_enter(&slice, call, call->error);
-  return opw_leave(&slice, descriptor->pack_params(ctx, params), "pack_params function");
+static void forget(kept_call *kept) {
+  kept->args = NULL;
+  opw_arena_release(&kept->prepared.memory.heap);
 }
 
-static opw_status run(opw_invocation *call) {
-  const opw_schema *schema = call->schema;
-  if (!call->op->descriptor.kernel) {
-    return opw_error_set(call->error, OPW_INVALID, "%s: it was registered with no kernel",
-                         schema->name);
-  }
-  if (call->host->queue) OPW_TRY(opw_place_operands(call));
-  OPW_TRY(opw_prepare_inputs(call));
-  if (!call->op->generated) OPW_TRY(pack_params(call));
-  OPW_TRY(opw_prepare_outputs(call));
-  if (call->host->reuses_memory || schema->enforces_in_place) OPW_TRY(opw_settle_sharing(call));
-  if (call->op->generated) OPW_TRY(fill_operand_slots(call));
-  if (schema->mut_count && call->host->before_writing)
-    OPW_TRY(call->host->before_writing(call->host->self, call->error));
-  OPW_TRY(opw_launch(call));
-  if (schema->gives_any) OPW_TRY(opw_check_likeness(call));
-  if (schema->mut_count && !call->host->functional) OPW_TRY(opw_write_back(call));
-  if (!schema->chosen && !schema->has_contracts && !call->host->queue) return OPW_OK;
-  const opw_status status = opw_finish_outputs(call);
-  return status == OPW_INVALID ? OPW_FAILED : status; /* the kernel has run */
+static void forget_all(void *cache) {
+  for (int i = 0; i < ((opw_call_cache *)cache)->count; i++) forget(call_at(cache, i));
 }
 
-static opw_status begin_and_run(opw_invocation *call, const opw_op *op, const opw_value *args,
-                                const opw_host *host, opw_error *error) {
-  OPW_TRY(opw_begin(call, op, args, host, NULL, error));
-  return run(call);
+opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, int count) {
+  const size_t operands = (size_t)schema->input_count + (size_t)schema->output_count;
+  const size_t pitch = sizeof(kept_call) + opw_match_bytes(schema) +
+                       (operands + (size_t)schema->attr_count) * sizeof(opw_value) +
+                       (operands + 1) * ROOM_FOR_AN_OPERAND;
+  const size_t head = sizeof(opw_call_cache) + (size_t)count * sizeof(uint64_t);
+  opw_call_cache *cache = opw_alloc(scope, 1, head + (size_t)count * pitch);
+  cache->count = count;
+  cache->pitch = pitch;
+  cache->calls = (char *)cache + head;
+  opw_defer(scope, forget_all, cache);
+  return cache;
 }
 
-__attribute__((noinline)) static opw_status call_afresh(const opw_op *op, const opw_value *args,
-                                                        const opw_host *host, opw_error *error) {
-  opw_invocation call;
-  const opw_status status = begin_and_run(&call, op, args, host, error);
-  opw_end(&call);
+static bool take(kept_call *kept) {
+  return !atomic_flag_test_and_set_explicit(&kept->busy, memory_order_acquire);
+}
+
+static void give_back(kept_call *kept) {
+  atomic_flag_clear_explicit(&kept->busy, memory_order_release);
+}
+
+static opw_status prepare_and_run(opw_prepared_call *prepared, const opw_op *op,
+                                  const opw_value *args, const opw_host *host, opw_error *error) {
+  OPW_TRY(opw_prepare_call(op, args, host->takes_strides, prepared, error));
+  return opw_run_call(prepared, args, host, error);
+}
+
+__attribute__((noinline)) static opw_status call_once(const opw_op *op, const opw_value *args,
+                                                      const opw_host *host, opw_error *error) {
+  int64_t room[512];
+  opw_prepared_call prepared = {.memory = {(char *)room, (char *)room + sizeof room}};
+  const opw_status status = prepare_and_run(&prepared, op, args, host, error);
+  opw_arena_release(&prepared.memory.heap);
   return status;
 }
 
-static opw_status call_and_keep(const opw_op *op, const opw_value *args, const opw_host *host,
+__attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache, uint64_t digest,
+                                                          const opw_op *op, const opw_value *args,
+                                                          const opw_host *host, opw_error *error) {
+  const unsigned turn = atomic_fetch_add_explicit(&cache->turn, 1, memory_order_relaxed);
+  const int index = (int)(turn % (unsigned)cache->count);
+  kept_call *kept = call_at(cache, index);
+  if (!take(kept)) return call_once(op, args, host, error);
+  forget(kept);
+  opw_call_memory *memory = &kept->prepared.memory;
+  *memory = (opw_call_memory){(char *)kept->room, (char *)kept + cache->pitch};
+  const opw_status status = prepare_and_run(&kept->prepared, op, args, host, error);
+  if (status == OPW_OK)
+    kept->args = opw_keep_values(memory, args, op->schema->input_count + op->schema->attr_count);
+  if (!kept->args || memory->heap_bytes > MOST_KEPT_BYTES) forget(kept);
+  kept->takes_strides = host->takes_strides;
+  atomic_store_explicit(&cache->digests[index], digest, memory_order_relaxed);
+  give_back(kept);
+  return status;
+}
+
+static opw_status call_unpacked(const opw_op *op, const opw_value *args, const opw_host *host,
                                 opw_error *error) {
-  opw_last_call *last = op->last_call;
-  if (!opw_keep_arguments(last, op->schema, args)) return call_afresh(op, args, host, error);
-  const opw_status status = begin_and_run(&last->call, op, last->args, host, error);
-  last->repeatable = status == OPW_OK && !last->call.match.workspace.heap.newest;
-  last->workspace_used = last->call.match.workspace.used;
-  opw_end(&last->call);
+  opw_call_cache *cache = host->cache ? host->cache : op->cache;
+  if (!cache) return call_once(op, args, host, error);
+  const int count = op->schema->input_count + op->schema->attr_count;
+  const uint64_t digest = opw_digest_values(args, count);
+  for (int i = 0; i < cache->count; i++) {
+    if (atomic_load_explicit(&cache->digests[i], memory_order_relaxed) != digest) continue;
+    kept_call *kept = call_at(cache, i);
+    if (!take(kept)) continue;
+    const bool alike = kept->args && kept->takes_strides == host->takes_strides &&
+                       opw_values_alike(args, kept->args, count);
+    const opw_status status = alike ? opw_run_call(&kept->prepared, args, host, error) : OPW_OK;
+    give_back(kept);
+    if (alike) return status;
+  }
+  return call_and_keep(cache, digest, op, args, host, error);
+}
+
+__attribute__((noinline)) static opw_status unpack_and_call(const opw_op *op, const opw_value *args,
+                                                            const opw_host *host,
+                                                            opw_error *error) {
+  opw_scope memory = {0};
+  opw_value unpacked[OPW_MAX_ARGUMENTS];
+  opw_status status = opw_unpack_arguments(&memory, op, host->kinds, args, unpacked, error);
+  if (status == OPW_OK) status = call_unpacked(op, unpacked, host, error);
+  opw_scope_release(&memory);
   return status;
 }
 
 opw_status opw_call(const opw_op *op, const opw_value *args, const opw_host *host,
                     opw_error *error) {
-  opw_last_call *last = op->last_call;
-  if (!last || host->reuses_memory || host->queue ||
-      atomic_flag_test_and_set_explicit(&last->busy, memory_order_acquire)) {
-    return call_afresh(op, args, host, error);
-  }
-  opw_status status = OPW_OK;
-  if (opw_is_repeat(last, args)) {
-    status = opw_repeat(last, host, error);
-    opw_workspace_close(&last->call.match.workspace);
-  } else {
-    status = call_and_keep(op, args, host, error);
-  }
-  atomic_flag_clear_explicit(&last->busy, memory_order_release);
-  return status;
-}
-
-opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, int count,
-                            opw_value *out_args, opw_error *error) {
-  if (schema->variadic_inputs || count > schema->counts.ranges[OPW_INPUTS].max) {
-    OPW_TRY(opw_check_count(schema, OPW_INPUTS, count, error));
-  }
-  for (int i = 0, used = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].several) {
-      const int share = opw_share_of(schema, OPW_INPUTS, &schema->inputs[i], count);
-      out_args[i] = opw_list(share ? inputs + used : inputs, share);
-      used += share;
-    } else {
-      out_args[i] = used < count ? inputs[used] : (opw_value){OPW_NONE};
-      used++;
-    }
-  }
-  return OPW_OK;
-}
-
-opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
-                              const int64_t *counts, opw_value *args, opw_error *error) {
-  int64_t left = total;
-  bool sound = true;
-  for (int i = 0; sound && i < schema->input_count + schema->attr_count; i++) {
-    if (i >= schema->input_count && schema->attrs[i - schema->input_count].kind != OPW_TENSOR)
-      continue;
-    const bool several = i < schema->input_count && schema->inputs[i].several;
-    const int64_t count = counts ? counts[i] : 1;
-    sound = count >= 0 && count <= left && (several || count <= 1);
-    if (!sound) break;
-    args[i] = several ? opw_list(row + total - left, count)
-              : count ? row[total - left]
-                      : (opw_value){OPW_NONE};
-    left -= count;
-  }
-  if (sound && !left) return OPW_OK;
-  return opw_error_set(
-      error, OPW_INVALID,
-      "%s: %d operands do not fit its inputs, of which an optional one has at most one",
-      schema->name, total);
-}
-
-opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error) {
-  if (made == named || (made > named && !schema->variadic_outputs && !schema->gives_any))
-    return OPW_OK;
-  return opw_error_set(error, OPW_FAILED,
-                       "%s: this call gives %d results, but the node has %d outputs", schema->name,
-                       made, named);
+  return OPW_UNLIKELY(opw_may_be_packed(op->schema, host->kinds))
+             ? unpack_and_call(op, args, host, error)
+             : call_unpacked(op, args, host, error);
 }

@@ -1,4 +1,4 @@
-/* The one call path that every host uses: match, check, allocate, run. */
+/* The one call path that every host uses: find or prepare the call, and run it. */
 #ifndef OPW_RUNTIME_CALL_H
 #define OPW_RUNTIME_CALL_H
 
@@ -11,6 +11,11 @@ typedef struct {
   int position; /* among a node's outputs */
   bool absent;  /* it does not exist in this call, and stands as a tensor of shape [0] */
 } opw_result;
+
+/* The last few calls of one operator, prepared. Any threads may use it at once. */
+typedef struct opw_call_cache opw_call_cache;
+enum { OPW_CALLS_PER_OPERATOR = 8, OPW_CALLS_PER_NODE = 4 };
+opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, int count);
 
 /* What a host lends to one call. */
 typedef struct {
@@ -28,10 +33,12 @@ typedef struct {
   opw_status (*before_writing)(void *self, opw_error *error);
   const opw_allocator *allocator; /* for subgraphs; may be NULL */
   int64_t *chosen; /* takes the sizes that the kernel chose, in their declared order; may be NULL */
-  /* As in a graph: each `mut` input is copied to one more result, after the outputs. */
+  /* As in a graph: each tensor of a `mut` input is copied to one more result, after the outputs. */
   bool functional;
   bool reuses_memory; /* a result's memory may be an input's */
+  bool takes_strides; /* on the CPU, `allocate` honours the strides of a result that is permuted */
   opw_queue *queue;   /* open, for a call on a GPU; else NULL */
+  opw_call_cache *cache; /* a node's own; NULL for the operator's */
 } opw_host;
 
 /* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. A variadic or

@@ -11,12 +11,16 @@ typedef struct opw_slice {
   opw_invocation *call;
   opw_error *error;
   opw_arena scratch;
-  opw_status failure; /* of one of the context's functions */
-  bool explained;     /* by opw_fail */
+  struct opw_scratch_block *blocks, **next_block; /* of the scratch, in the order asked for */
+  opw_status failure;                             /* of one of the context's functions */
+  bool explained;                                 /* by opw_fail */
   bool may_return;
 } opw_slice;
 
 extern const struct opw_services opw_own_services;
+
+/* A kernel that is entered again gets the same scratch again. */
+static inline void opw_rewind_scratch(opw_slice *slice) { slice->next_block = &slice->blocks; }
 
 static inline opw_context *opw_enter(opw_slice *slice, opw_invocation *call, opw_error *error) {
   /* Field by field, since zeroing the whole takes as long as a small kernel. */
@@ -35,6 +39,8 @@ static inline opw_context *opw_enter(opw_slice *slice, opw_invocation *call, opw
   slice->call = call;
   slice->error = error;
   slice->scratch.newest = NULL;
+  slice->blocks = NULL;
+  opw_rewind_scratch(slice);
   slice->failure = OPW_OK;
   slice->explained = slice->may_return = false;
   return ctx;

@@ -14,7 +14,9 @@ static bool same_device(opw_device a, opw_device b) {
 /* What a `devices:` callback would be shown of this call in a graph. */
 static opw_status describe_node(opw_invocation *call, opw_node *out) {
   const opw_schema *schema = call->schema;
-  const int outputs = call->output_count + schema->mut_count;
+  int outputs = call->output_count;
+  for (int i = 0; i < schema->input_count; i++)
+    outputs += schema->inputs[i].mut ? opw_input_width(call, i) : 0;
   const char **names = opw_borrow(call, call->input_count + outputs, sizeof *names);
   opw_named *attrs = opw_borrow(call, schema->attr_count, sizeof *attrs);
   if (!names || !attrs) return OPW_NO_MEMORY;
@@ -28,8 +30,10 @@ static opw_status describe_node(opw_invocation *call, opw_node *out) {
       *names++ = call->inputs[position++].kind ? schema->inputs[i].entry->name : "";
   }
   for (int i = 0; i < schema->output_count + schema->mut_count; i++) {
-    const int width = i < schema->output_count ? opw_output_width(call, i) : 1;
-    for (int item = 0; item < width; item++) *names++ = opw_result_operand(schema, i)->entry->name;
+    const opw_operand *result = opw_result_operand(schema, i);
+    const int width = result->mut ? opw_input_width(call, (int)(result - schema->inputs))
+                                  : opw_output_width(call, i);
+    for (int item = 0; item < width; item++) *names++ = result->entry->name;
   }
   for (int i = 0; i < schema->attr_count; i++) {
     const opw_value value = call->match.args[schema->input_count + i];
@@ -98,11 +102,13 @@ opw_status opw_hide_device_data(opw_invocation *call) {
 }
 
 opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
-                              const opw_tensor *dense) {
-  if (!dense->device.type || !opw_elements(dense))
-    return opw_check_values(&call->match, operand, dense);
+                              const opw_tensor *tensor) {
+  if (!tensor->device.type || !opw_elements(tensor))
+    return opw_check_values(&call->match, operand, tensor);
+  opw_tensor dense = *tensor;
+  if (dense.strides) OPW_TRY(opw_replace_by_copy(call, &dense));
   opw_contract limits;
-  OPW_TRY(opw_eval_contract(&call->match, operand, dense->dtype, &limits));
+  OPW_TRY(opw_eval_contract(&call->match, operand, dense.dtype, &limits));
   opw_value_check check = {limits.ranged,
                            operand->ascending,
                            limits.summed,
@@ -119,7 +125,7 @@ opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
            call->schema->name, operand->entry->name, operand->entry->rule);
   const opw_queue *queue = call->host->queue;
   return opw_queue_outcome(queue, "checking values",
-                           queue->accelerator->check(dense, &check, queue->stream));
+                           queue->accelerator->check(&dense, &check, queue->stream));
 }
 
 static opw_tensor one_size(int64_t *memory, opw_device device) {
@@ -178,10 +184,10 @@ static bool has_work(const opw_invocation *call, int64_t extent) {
   bool writes = false;
   for (int i = 0; i < call->output_count; i++)
     writes |= call->outputs[i].data && opw_elements(&call->outputs[i]);
-  for (int i = 0, position = 0; i < call->schema->input_count;
-       position += opw_input_width(call, i++)) {
-    const opw_value *input = &call->inputs[position];
-    writes |= call->schema->inputs[i].mut && input->kind && opw_elements(&input->tensor);
+  const opw_value *input = call->inputs;
+  for (int i = 0; i < call->schema->input_count; i++) {
+    for (int item = 0; item < opw_input_width(call, i); item++, input++)
+      writes |= call->schema->inputs[i].mut && input->kind && opw_elements(&input->tensor);
   }
   return extent && (writes || call->schema->chosen);
 }

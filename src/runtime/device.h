@@ -16,7 +16,7 @@ opw_status opw_hide_device_data(opw_invocation *call);
 
 /* opw_check_values, wherever the tensor is. */
 opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
-                              const opw_tensor *dense);
+                              const opw_tensor *tensor);
 
 /* Runs the kernel once over the whole `parallel:` axis, with its sums and chosen sizes in the
  * device's memory. */

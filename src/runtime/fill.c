@@ -65,7 +65,7 @@ static opw_status fill_inputs(opw_invocation *call, uint64_t seed) {
     const opw_context *ctx = opw_enter(&slice, call, call->error);
     OPW_TRY(opw_leave(&slice, callback(ctx, seed), "fill callback"));
   }
-  const opw_status status = opw_prepare_inputs(call);
+  const opw_status status = opw_ready_inputs(call);
   if (status == OPW_INVALID)
     opw_error_add(call->error,
                   "; this is in test data, so the operator needs a fill callback that sees to it");

@@ -114,14 +114,16 @@ static opw_status infer_results(opw_invocation *call) {
   for (int i = 0; i < schema->input_count; i++) {
     const opw_value *arg = &call->match.args[i];
     if (!schema->inputs[i].mut) continue;
-    if (call->host->functional) {
-      OPW_TRY(arg->kind ? opw_report_result(call, result, arg->tensor)
-                        : opw_skip_result(call, result));
-    } else if (arg->kind) {
-      add_bytes(call->inference, &call->inference->cost.bytes_written, &arg->tensor);
+    for (int item = 0; item < opw_input_width(call, i); item++, result.position++) {
+      const opw_value *value = opw_item(arg, item);
+      if (call->host->functional) {
+        OPW_TRY(value->kind ? opw_report_result(call, result, value->tensor)
+                            : opw_skip_result(call, result));
+      } else if (value->kind) {
+        add_bytes(call->inference, &call->inference->cost.bytes_written, &value->tensor);
+      }
     }
     result.operand++;
-    result.position++;
   }
   return OPW_OK;
 }

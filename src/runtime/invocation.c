@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdalign.h>
-#include <string.h>
 
 #include "runtime/context.h"
 #include "runtime/likeness.h"
@@ -10,16 +9,12 @@
 #include "schema/nodes.h"
 #include "schema/refuse.h"
 
-static opw_status spread_inputs(opw_invocation *call) {
+static opw_status count_inputs(opw_invocation *call) {
   const opw_schema *schema = call->schema;
   int count = 0;
   for (int i = 0; i < schema->input_count; i++) count += opw_input_width(call, i);
-  opw_value *to = call->inputs = opw_borrow(call, call->input_count = count, sizeof *to);
-  if (!to) return OPW_NO_MEMORY;
-  call->shown_inputs = to;
-  for (int i = 0; i < schema->input_count; i++) {
-    for (int j = 0; j < opw_input_width(call, i); j++) *to++ = *opw_item(&call->match.args[i], j);
-  }
+  call->input_count = count;
+  OPW_TRY(opw_spread_inputs(call));
   if (!schema->limits_inputs) return OPW_OK;
   while (count && !schema->variadic_inputs && !schema->takes_any && !call->inputs[count - 1].kind)
     count--;
@@ -27,12 +22,15 @@ static opw_status spread_inputs(opw_invocation *call) {
 }
 
 static opw_status count_outputs(opw_invocation *call) {
+  int64_t *counts = opw_borrow(call, call->schema->output_count, sizeof *counts);
+  if (!counts) return OPW_NO_MEMORY;
+  call->counts = counts;
   call->output_count = 0;
   for (int i = 0; i < call->schema->output_count; i++) {
     const opw_operand *output = &call->schema->outputs[i];
-    call->counts[i] = !output->any;
+    counts[i] = !output->any;
     if (output->count.expr || output->condition.expr) {
-      OPW_TRY(opw_match_count(&call->match, output, &call->counts[i]));
+      OPW_TRY(opw_match_count(&call->match, output, &counts[i]));
     }
     if (!output->several || call->counts[i] > 0) call->output_count += opw_output_width(call, i);
   }
@@ -42,38 +40,24 @@ static opw_status count_outputs(opw_invocation *call) {
 
 opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *args,
                      const opw_host *host, opw_inference *inference, opw_error *error) {
-  call->op = op;
-  call->schema = op->schema;
-  call->host = host;
-  call->inference = inference;
-  call->error = error;
-  call->unpacked = (opw_scope){0};
-  call->outputs = NULL;
-  call->places = NULL;
+  opw_open(call, op, host, inference, error);
   call->bytes = 0;
-  call->likeness = 0;
-  call->sum_count = 0;
-  call->slice_count = 0;
-  opw_workspace_open(&call->match.workspace);
-  if (OPW_UNLIKELY(op->schema->has_objects || (host->kinds && op->schema->takes_any))) {
-    opw_value *copy =
-        opw_borrow(call, op->schema->input_count + op->schema->attr_count, sizeof *copy);
-    if (!copy) return OPW_NO_MEMORY;
-    args = memcpy(copy, args,
-                  (size_t)(op->schema->input_count + op->schema->attr_count) * sizeof *copy);
-    OPW_TRY(opw_unpack_any(&call->unpacked, op->schema, host->kinds, copy, error));
-    OPW_TRY(opw_unpack_attrs(&call->unpacked, op, copy, error));
+  call->extent = 0;
+  if (OPW_UNLIKELY(opw_may_be_packed(op->schema, host->kinds))) {
+    opw_scope *scope = opw_borrow(call, 1, sizeof *scope);
+    opw_value *unpacked =
+        opw_borrow(call, op->schema->input_count + op->schema->attr_count, sizeof *unpacked);
+    if (!scope || !unpacked) return OPW_NO_MEMORY;
+    *scope = (opw_scope){0};
+    call->unpacked = scope;
+    OPW_TRY(opw_unpack_arguments(scope, op, host->kinds, args, unpacked, error));
+    args = unpacked;
   }
   OPW_TRY(
       opw_match_args(&call->match, op->schema, args, inference ? inference->trace : NULL, error));
   if (op->schema->gives_any) OPW_TRY(opw_check_liked_items(call));
-  OPW_TRY(spread_inputs(call));
+  OPW_TRY(count_inputs(call));
   return count_outputs(call);
-}
-
-void opw_end(opw_invocation *call) {
-  opw_workspace_close(&call->match.workspace);
-  if (call->unpacked.arena.newest) opw_scope_release(&call->unpacked);
 }
 
 static bool shapes_are_known(const opw_value *values, int64_t count) {

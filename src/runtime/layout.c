@@ -40,6 +40,31 @@ static inline __attribute__((always_inline)) void copy_plane(char *to, const cha
   }
 }
 
+/* Each row is one element over and over, as in a broadcast. */
+static inline __attribute__((always_inline)) void fill_plane(char *to, const char *from, axis rows,
+                                                             size_t row_bytes, size_t bytes) {
+  enum { LINE = 64, SEED = 512 };
+  for (int64_t r = 0; r < rows.size; r++, to += rows.to, from += rows.from) {
+    char line[LINE];
+    for (size_t i = 0; i < LINE; i += bytes) memcpy(line + i, from, bytes);
+    size_t done = 0;
+    for (; done < SEED && done + LINE <= row_bytes; done += LINE) memcpy(to + done, line, LINE);
+    /* The C library's stores are wider than those that this file may use. */
+    for (; done < row_bytes; done *= 2)
+      memcpy(to + done, to, done < row_bytes - done ? done : row_bytes - done);
+  }
+}
+
+static inline __attribute__((always_inline)) void copy_or_fill(char *to, const char *from,
+                                                               const axis *axes, size_t bytes) {
+  const size_t row_bytes = (size_t)axes[0].size * bytes;
+  if (!axes[0].from && axes[0].to == (int64_t)bytes && row_bytes >= 64) {
+    fill_plane(to, from, axes[1], row_bytes, bytes);
+  } else {
+    copy_plane(to, from, axes[1], axes[0], bytes);
+  }
+}
+
 /* `axes` is innermost first, and has at least two. */
 static void copy_axes(char *to, const char *from, const axis *axes, int count, size_t bytes) {
   if (count > 2) {
@@ -50,10 +75,10 @@ static void copy_axes(char *to, const char *from, const axis *axes, int count, s
     return;
   }
   switch (bytes) {
-    case 1: copy_plane(to, from, axes[1], axes[0], 1); break;
-    case 2: copy_plane(to, from, axes[1], axes[0], 2); break;
-    case 4: copy_plane(to, from, axes[1], axes[0], 4); break;
-    case 8: copy_plane(to, from, axes[1], axes[0], 8); break;
+    case 1: copy_or_fill(to, from, axes, 1); break;
+    case 2: copy_or_fill(to, from, axes, 2); break;
+    case 4: copy_or_fill(to, from, axes, 4); break;
+    case 8: copy_or_fill(to, from, axes, 8); break;
     default: copy_plane(to, from, axes[1], axes[0], bytes);
   }
 }
@@ -80,13 +105,9 @@ void opw_tensor_copy(const opw_tensor *to, const opw_tensor *from) {
   copy_axes(to->data, from->data, axes, count, (size_t)bytes);
 }
 
-typedef struct {
-  intptr_t start, length;
-} span;
-
 /* The bytes that a tensor touches, leaving out the axes whose step is a multiple of `pitch`. */
-static span footprint(const opw_tensor *tensor, const int64_t *steps, int64_t pitch) {
-  span bytes = {(intptr_t)tensor->data, opw_dtypes[tensor->dtype].size};
+static opw_span footprint(const opw_tensor *tensor, const int64_t *steps, int64_t pitch) {
+  opw_span bytes = {(intptr_t)tensor->data, opw_dtypes[tensor->dtype].size};
   for (int i = 0; i < tensor->rank; i++) {
     if (pitch && steps[i] % pitch == 0) continue;
     const int64_t reach = steps[i] * (tensor->shape[i] - 1);
@@ -96,14 +117,30 @@ static span footprint(const opw_tensor *tensor, const int64_t *steps, int64_t pi
   return bytes;
 }
 
+opw_span opw_span_of(const opw_tensor *tensor) {
+  int64_t steps[OPW_MAX_RANK];
+  byte_steps(tensor, steps);
+  return footprint(tensor, steps, 0);
+}
+
+bool opw_is_permuted(const opw_tensor *tensor) {
+  int64_t elements = 1;
+  for (int i = 0; i < tensor->rank; i++) {
+    if (tensor->shape[i] > 1 && tensor->strides && tensor->strides[i] < 0) return false;
+    elements *= tensor->shape[i];
+  }
+  return !opw_may_repeat(tensor) &&
+         opw_span_of(tensor).length == elements * opw_dtypes[tensor->dtype].size;
+}
+
 bool opw_may_overlap(const opw_tensor *a, const opw_tensor *b) {
   if (is_empty(a) || is_empty(b)) return false;
   int64_t a_steps[OPW_MAX_RANK];
   int64_t b_steps[OPW_MAX_RANK];
   byte_steps(a, a_steps);
   byte_steps(b, b_steps);
-  span x = footprint(a, a_steps, 0);
-  span y = footprint(b, b_steps, 0);
+  opw_span x = footprint(a, a_steps, 0);
+  opw_span y = footprint(b, b_steps, 0);
   if (x.start >= y.start + y.length || y.start >= x.start + x.length) return false;
   /* They are apart if they are apart modulo any one of their steps. */
   for (int i = 0; i < a->rank + b->rank; i++) {

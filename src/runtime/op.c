@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/call.h"
 #include "runtime/isa.h"
-#include "runtime/repeat.h"
 #include "runtime/stored.h"
 
 static int argument_named(const opw_schema *schema, const char *name) {
@@ -80,7 +80,7 @@ static void compile_stored(opw_scope *scope, void *data) {
   if (built->variant_count && /* which format 1 does not say */
       (built->variant_count != schema->variant_count || built->slot_count != schema->slot_count))
     opw_raise(scope, built->definition->at, "its rules meant other kernels than they do here");
-  op->last_call = opw_last_call_new(scope, schema);
+  op->cache = opw_call_cache_new(scope, schema, OPW_CALLS_PER_OPERATOR);
   op->generated = built->kernels + (ptrdiff_t)op->level * schema->variant_count;
   op->descriptor.kernel = op->generated[0];
   op->on_device = built->device_kernels;

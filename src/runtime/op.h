@@ -17,7 +17,7 @@ struct opw_op {
   /* Where the operators of its subgraphs are found: there, or else wherever the function says. */
   opw_registry *registry;
   opw_registry *(*find_registry)(opw_error *error);
-  struct opw_last_call *last_call; /* may be NULL */
+  struct opw_call_cache *cache; /* may be NULL */
   opw_descriptor descriptor;
 };
 

@@ -10,32 +10,38 @@ static opw_device final_place(const opw_invocation *call, const opw_tensor *room
   return queue && queue->moves_operands ? queue->device : room->device;
 }
 
-static bool is_staged(const opw_invocation *call, const opw_operand *output,
-                      const opw_tensor *room) {
-  return output->reads & call->schema->chosen || final_place(call, room).type != room->device.type;
+/* Its shape function may read the data, so this output was not planned. */
+static opw_status shape_late(opw_invocation *call, const opw_operand *output, int item,
+                             opw_tensor *tensor) {
+  int64_t bytes = 0;
+  call->slice_count = 0;
+  OPW_TRY(opw_shape_output(call, output, item, tensor));
+  return opw_measure(call, output->entry->name, tensor, &bytes);
 }
 
-static opw_status prepare_output(opw_invocation *call, opw_result result, int item) {
-  const opw_schema *schema = call->schema;
-  const opw_operand *output = &schema->outputs[result.operand];
-  opw_tensor *tensor = &call->outputs[result.position];
-  if (!call->counts[result.operand]) {
-    *tensor = (opw_tensor){.dtype = opw_match_type(&call->match, output)};
-    return opw_skip_result(call, result);
-  }
-  int64_t bytes = 0;
-  OPW_TRY(opw_shape_output(call, output, item, tensor));
-  OPW_TRY(opw_measure(call, output->entry->name, tensor, &bytes));
-  tensor->device = opw_place_of(call, call->input_count + result.position);
-  OPW_TRY(is_staged(call, output, tensor) ? opw_make_temporary(call, tensor)
-                                          : opw_make_result(call, result, tensor));
-  if (output->summed) {
-    call->sums[call->sum_count++] = (opw_sum){.output = result.position,
-                                              .dtype = tensor->dtype,
-                                              .result = tensor->data,
-                                              .elements = bytes / opw_dtypes[tensor->dtype].size};
-  }
+static opw_status add_sum(opw_invocation *call, int position) {
+  if (!call->sum_count) call->sums = opw_borrow(call, call->output_count, sizeof *call->sums);
+  if (!call->sums) return OPW_NO_MEMORY;
+  const opw_tensor *tensor = &call->outputs[position];
+  call->sums[call->sum_count++] = (opw_sum){.output = position,
+                                            .dtype = tensor->dtype,
+                                            .result = tensor->data,
+                                            .elements = opw_elements(tensor)};
   return OPW_OK;
+}
+
+static inline opw_status ready_output(opw_invocation *call, opw_result result, int item) {
+  const opw_operand *output = &call->schema->outputs[result.operand];
+  opw_tensor *tensor = &call->outputs[result.position];
+  if (!call->counts[result.operand]) return opw_skip_result(call, result);
+  if (OPW_UNLIKELY(output->entry->shape)) OPW_TRY(shape_late(call, output, item, tensor));
+  if (call->places) tensor->device = call->places[call->input_count + result.position];
+  if (OPW_UNLIKELY(tensor->strides)) call->in_pieces = true;
+  if (OPW_UNLIKELY(output->reads & call->schema->chosen)) return opw_reserve_room(call, tensor);
+  OPW_TRY(final_place(call, tensor).type != tensor->device.type
+              ? opw_make_temporary(call, tensor)
+              : opw_make_result(call, result, tensor));
+  return output->summed ? add_sum(call, result.position) : OPW_OK;
 }
 
 /* The part of `room` that the chosen sizes keep, as a dense tensor on the same device. */
@@ -82,11 +88,12 @@ static inline opw_status for_each_output(opw_invocation *call,
   return OPW_OK;
 }
 
-opw_status opw_prepare_outputs(opw_invocation *call) {
+opw_status opw_ready_outputs(opw_invocation *call, const opw_tensor *planned) {
   opw_tensor *outputs = opw_borrow(call, call->output_count, sizeof *outputs);
   if (!outputs) return OPW_NO_MEMORY;
+  for (int i = 0; i < call->output_count; i++) outputs[i] = planned[i];
   call->outputs = outputs;
-  OPW_TRY(for_each_output(call, prepare_output));
+  OPW_TRY(for_each_output(call, ready_output));
   for (opw_name_set rest = call->schema->chosen; rest; rest &= rest - 1) {
     opw_slot *slots = &call->match.slots[call->schema->names[opw_first(rest)].slot];
     slots[0].integer = 0;

@@ -25,9 +25,28 @@ opw_status opw_explain_failure(const opw_slice *slice, opw_status returned, cons
                        what, (int)returned);
 }
 
+/* Its memory starts a cache line further on. */
+struct opw_scratch_block {
+  struct opw_scratch_block *next;
+  size_t bytes;
+};
+
 static void *scratch(opw_slice *slice, size_t bytes) {
   if (is_on_gpu(slice)) return opw_queue_borrow(slice->call->host->queue, bytes);
-  return opw_arena_add(&slice->scratch, bytes, OPW_CACHE_LINE);
+  struct opw_scratch_block *block = *slice->next_block;
+  if (!block || block->bytes < bytes) {
+    /* One that is outgrown stays in the arena, so each is twice the last. */
+    const struct opw_scratch_block larger = {
+        block ? block->next : NULL, block && 2 * block->bytes > bytes ? 2 * block->bytes : bytes};
+    block = bytes > PTRDIFF_MAX
+                ? NULL
+                : opw_arena_add(&slice->scratch, OPW_CACHE_LINE + larger.bytes, OPW_CACHE_LINE);
+    if (!block) return NULL;
+    *block = larger;
+    *slice->next_block = block;
+  }
+  slice->next_block = &block->next;
+  return (char *)block + OPW_CACHE_LINE;
 }
 
 static opw_status fail(opw_slice *slice, const char *format, va_list arguments) {

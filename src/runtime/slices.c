@@ -4,8 +4,7 @@
 
 #include "runtime/context.h"
 #include "runtime/device.h"
-#include "schema/parallel.h"
-#include "schema/refuse.h"
+#include "runtime/pieces.h"
 
 enum {
   /* The least work in a slice, in bytes moved plus flops. That takes some microseconds, which is
@@ -25,8 +24,6 @@ typedef struct {
 
 static inline opw_status run_kernel(opw_invocation *call, operands given, int64_t begin,
                                     int64_t end, opw_error *error) {
-  const opw_op *op = call->op;
-  opw_kernel *kernel = op->generated ? op->generated[call->match.variant] : op->descriptor.kernel;
   opw_slice slice;
   opw_context *ctx = opw_enter(&slice, call, error);
   ctx->begin = begin;
@@ -34,12 +31,13 @@ static inline opw_status run_kernel(opw_invocation *call, operands given, int64_
   ctx->outputs = given.outputs;
   ctx->output_count = call->output_count;
   slice.may_return = call->schema->gives_any;
-  const opw_status status = opw_leave(&slice, kernel(given.params, ctx), "kernel");
+  const opw_status status = opw_leave(&slice, opw_kernel_of(call)(given.params, ctx), "kernel");
   return status == OPW_INVALID ? OPW_FAILED : status;
 }
 
 typedef struct {
   opw_invocation *call;
+  const opw_walk *walk; /* NULL unless the call runs in pieces */
   int64_t extent, count;
   pthread_mutex_t lock;
   int64_t failed; /* the lowest slice that failed, so that the message does not depend on timing */
@@ -53,8 +51,11 @@ static int64_t slice_start(const sliced_job *job, int64_t slice) {
 
 static void run_together(sliced_job *job, operands given, int64_t first, int64_t last) {
   opw_error error;
+  const int64_t begin = slice_start(job, first);
+  const int64_t end = slice_start(job, last);
   const opw_status status =
-      run_kernel(job->call, given, slice_start(job, first), slice_start(job, last), &error);
+      job->walk ? opw_run_pieces(job->call, job->walk, given.outputs, begin, end, &error)
+                : run_kernel(job->call, given, begin, end, &error);
   if (status == OPW_OK) return;
   pthread_mutex_lock(&job->lock);
   if (first < job->failed) {
@@ -91,33 +92,50 @@ static void run_slices(int64_t first, int64_t last, void *data) {
 
 static double least(double a, double b) { return a < b ? a : b; }
 
-/* Depends on the shapes alone, and never on the number of threads. */
-static int64_t count_slices(opw_invocation *call, int64_t extent) {
+/* What each slice needs for its own part of the `sum` outputs; negative if there are none. */
+static double accumulator_bytes(const opw_invocation *call) {
+  double bytes = -1;
+  for (int i = 0; i < call->schema->output_count; i++) {
+    if (!call->schema->outputs[i].summed || !call->counts[i]) continue;
+    const opw_tensor *output = &call->outputs[i];
+    const opw_sum sum = {.dtype = output->dtype, .elements = opw_elements(output)};
+    bytes = (bytes < 0 ? 1 : bytes) + (double)opw_sum_pitch(&sum);
+  }
+  return bytes;
+}
+
+int64_t opw_count_slices(opw_invocation *call) {
+  const int64_t extent = call->extent;
   if (extent < 2) return 1;
   const opw_expr *flops = call->schema->flops.expr;
   opw_slot cost = {.real = 0};
   if (flops && !opw_eval(&call->match, flops, &cost)) cost.real = (double)GRAIN * MAX_SLICES;
   const double work = call->bytes + (cost.real > 0 ? cost.real : 0);
   if (work < 2.0 * GRAIN) return 1;
-  double most = least(work / GRAIN, call->sum_count ? MAX_SUMMING_SLICES : MAX_SLICES);
-  double accumulators = 1;
-  for (int i = 0; i < call->sum_count; i++) accumulators += (double)opw_sum_pitch(&call->sums[i]);
-  most = least(most, least(work / 16, call->bytes + SPARE_ACCUMULATOR_BYTES) / accumulators);
+  const double accumulators = accumulator_bytes(call);
+  double most = least(work / GRAIN, accumulators < 0 ? MAX_SLICES : MAX_SUMMING_SLICES);
+  if (accumulators > 0)
+    most = least(most, least(work / 16, call->bytes + SPARE_ACCUMULATOR_BYTES) / accumulators);
   int64_t count = 1; /* a power of two divides evenly among the usual thread counts */
   while (2.0 * (double)count <= most) count *= 2;
   return count < extent ? count : extent;
 }
 
-static opw_status run_sliced(opw_invocation *call, int64_t extent, int64_t count) {
+__attribute__((noinline)) static opw_status run_sliced(opw_invocation *call) {
   opw_error *error = call->error;
-  for (opw_sum *sum = call->sums; sum < call->sums + call->sum_count; sum++) {
+  const int64_t count = call->slice_count;
+  opw_walk walk;
+  if (call->in_pieces) OPW_TRY(opw_plan_walk(call, &walk));
+  for (int i = 0; i < call->sum_count; i++) {
+    opw_sum *sum = &call->sums[i];
     sum->pitch = opw_sum_pitch(sum);
     sum->partials =
         opw_arena_add(&call->match.workspace.heap, (size_t)(count * sum->pitch), OPW_CACHE_LINE);
     if (sum->partials) continue;
     return opw_error_set(error, OPW_NO_MEMORY, "%s: out of memory", call->schema->name);
   }
-  sliced_job job = {call, extent, count, PTHREAD_MUTEX_INITIALIZER, count};
+  sliced_job job = {call,  call->in_pieces ? &walk : NULL, call->extent,
+                    count, PTHREAD_MUTEX_INITIALIZER,      count};
   const opw_pool *pool = &call->host->pool;
   if (count < 2 || !pool->parallel_for) {
     run_slices(0, count, &job);
@@ -130,12 +148,8 @@ static opw_status run_sliced(opw_invocation *call, int64_t extent, int64_t count
 }
 
 opw_status opw_launch(opw_invocation *call) {
-  int64_t extent = 0;
-  if (!opw_parallel_extent(&call->match, &extent))
-    return opw_refuse(&call->match, 0, "the product of its parallel axes overflows 64 bits");
-  if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, extent);
-  if (!call->slice_count) call->slice_count = count_slices(call, extent);
-  const int64_t count = call->slice_count;
-  if (count > 1 || call->sum_count) return run_sliced(call, extent, count);
-  return run_kernel(call, (operands){call->params, call->outputs}, 0, extent, call->error);
+  if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, call->extent);
+  if (OPW_UNLIKELY(!call->slice_count)) call->slice_count = opw_count_slices(call);
+  if (call->slice_count > 1 || call->sum_count || call->in_pieces) return run_sliced(call);
+  return run_kernel(call, (operands){call->params, call->outputs}, 0, call->extent, call->error);
 }

@@ -15,14 +15,6 @@ static void unpack_any(opw_scope *scope, void *data) {
   *j->value = opw_from_tensors(scope, j->kinds, *j->value);
 }
 
-opw_status opw_unpack_any(opw_scope *scope, const opw_schema *schema, const char *kinds,
-                          opw_value *args, opw_error *error) {
-  if (!kinds || !schema->takes_any || args[schema->input_count - 1].kind != OPW_LIST) return OPW_OK;
-  const opw_status status =
-      opw_scope_run(scope, unpack_any, &(job){&args[schema->input_count - 1], kinds}, error);
-  return status ? opw_error_prefix(error, status, "%s: ", schema->name) : OPW_OK;
-}
-
 static opw_bytes text_of(const opw_value *value) {
   return (opw_bytes){value->list.text, (size_t)value->list.count};
 }
@@ -57,4 +49,16 @@ opw_status opw_unpack_attrs(opw_scope *scope, const opw_op *op, opw_value *args,
                               schema->attrs[i].entry->name);
   }
   return OPW_OK;
+}
+
+opw_status opw_unpack_arguments(opw_scope *scope, const opw_op *op, const char *kinds,
+                                const opw_value *args, opw_value *out_args, opw_error *error) {
+  const opw_schema *schema = op->schema;
+  for (int i = 0; i < schema->input_count + schema->attr_count; i++) out_args[i] = args[i];
+  if (kinds && schema->takes_any && args[schema->input_count - 1].kind == OPW_LIST) {
+    const opw_status status =
+        opw_scope_run(scope, unpack_any, &(job){&out_args[schema->input_count - 1], kinds}, error);
+    if (status) return opw_error_prefix(error, status, "%s: ", schema->name);
+  }
+  return opw_unpack_attrs(scope, op, out_args, error);
 }

@@ -34,6 +34,32 @@ static number shown(const checker *c, opw_slot value) {
   return n;
 }
 
+/* Where the element is that has this place in row-major order. */
+static const char *element_at(const opw_tensor *tensor, int64_t flat) {
+  int64_t offset = tensor->strides ? 0 : flat;
+  for (int axis = tensor->rank - 1; tensor->strides && flat; flat /= tensor->shape[axis--])
+    offset += flat % tensor->shape[axis] * tensor->strides[axis];
+  return (const char *)tensor->data + offset * opw_dtypes[tensor->dtype].size;
+}
+
+/* Widening loses the top of this type's range. */
+static uint64_t u64_at(const checker *c, int64_t flat) {
+  return *(const uint64_t *)element_at(c->tensor, flat);
+}
+
+static void read_view(const opw_tensor *view, int64_t first, int count, opw_slot *out) {
+  const int64_t length = view->shape[view->rank - 1];
+  const int64_t step = view->strides[view->rank - 1];
+  for (int done = 0, more = 0; done < count; done += more) {
+    const opw_tensor row = {(void *)element_at(view, first + done), .dtype = view->dtype};
+    const int64_t left = length - (first + done) % length;
+    more = left < count - done ? (int)left : count - done;
+    if (step == 1) opw_read_elements(&row, 0, more, out + done);
+    for (int i = 0; step != 1 && i < more; i++)
+      opw_read_elements(&row, i * step, 1, out + done + i);
+  }
+}
+
 /* Begins "op: idx[2, 1] is 9, ". */
 static void refuse_value(const checker *c, int64_t flat, opw_slot value) {
   const opw_tensor *tensor = c->tensor;
@@ -44,7 +70,7 @@ static void refuse_value(const checker *c, int64_t flat, opw_slot value) {
   opw_refuse_operand(c->match, c->operand, "%s", "");
   if (tensor->rank) opw_error_add_sizes(c->match->error, index, tensor->rank);
   if (tensor->dtype == OPW_U64) {
-    opw_error_add(c->match->error, " is %" PRIu64 ", ", ((const uint64_t *)tensor->data)[flat]);
+    opw_error_add(c->match->error, " is %" PRIu64 ", ", u64_at(c, flat));
   } else {
     opw_error_add(c->match->error, " is %s, ", shown(c, value).text);
   }
@@ -75,7 +101,7 @@ static bool is_other(const checker *c, int64_t flat, opw_slot value) {
   if (!c->limits.has_other) return false;
   if (c->real) return value.real == other.real || (isnan(value.real) && isnan(other.real));
   if (c->tensor->dtype != OPW_U64) return value.integer == other.integer;
-  return ((const uint64_t *)c->tensor->data)[flat] == (uint64_t)other.integer;
+  return u64_at(c, flat) == (uint64_t)other.integer;
 }
 
 static opw_status refuse_range(const checker *c, int64_t flat, opw_slot value) {
@@ -111,10 +137,7 @@ static opw_status check_range(const checker *c, int64_t first, int count, const 
 }
 
 static bool in_order(const checker *c, int64_t flat, opw_slot value) {
-  if (c->tensor->dtype == OPW_U64) {
-    const uint64_t *data = c->tensor->data;
-    return data[flat] >= data[flat - 1];
-  }
+  if (c->tensor->dtype == OPW_U64) return u64_at(c, flat) >= u64_at(c, flat - 1);
   return c->real ? value.real >= c->previous.real : value.integer >= c->previous.integer;
 }
 
@@ -201,17 +224,18 @@ static opw_status check_total(const checker *c) {
                     c->operand->entry->name, c->total, total.text);
 }
 
-opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *dense) {
-  checker c = {.match = match, .operand = operand, .tensor = dense};
-  c.real = opw_dtype_is_real(dense->dtype);
-  c.row_length = dense->rank ? dense->shape[dense->rank - 1] : 1;
-  OPW_TRY(opw_eval_contract(match, operand, dense->dtype, &c.limits));
+opw_status opw_check_values(opw_match *match, const opw_operand *operand,
+                            const opw_tensor *tensor) {
+  checker c = {.match = match, .operand = operand, .tensor = tensor};
+  c.real = opw_dtype_is_real(tensor->dtype);
+  c.row_length = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
+  OPW_TRY(opw_eval_contract(match, operand, tensor->dtype, &c.limits));
   int64_t elements = 0;
-  opw_dense_bytes(OPW_U8, dense->rank, dense->shape, &elements);
+  opw_dense_bytes(OPW_U8, tensor->rank, tensor->shape, &elements);
   for (int64_t first = 0; first < elements; first += BLOCK) {
     const int count = (int)(elements - first < BLOCK ? elements - first : BLOCK);
     opw_slot values[BLOCK];
-    opw_read_elements(dense, first, count, values);
+    (tensor->strides && tensor->rank ? read_view : opw_read_elements)(tensor, first, count, values);
     if (c.limits.ranged) OPW_TRY(check_range(&c, first, count, values));
     if (operand->ascending) OPW_TRY(check_order(&c, first, count, values));
     if (operand->total.expr) OPW_TRY(add_lengths(&c, first, count, values));

@@ -48,6 +48,11 @@ typedef struct {
   opw_workspace workspace;       /* the caller opens and closes it */
 } opw_match;
 
+/* How much of a match must be kept, for it to be taken up again. */
+static inline size_t opw_match_bytes(const opw_schema *schema) {
+  return offsetof(opw_match, slots) + (size_t)schema->slot_count * sizeof(opw_slot);
+}
+
 /* An input's tensors are the items of its list, if it is variadic; else itself, unless absent. */
 static inline int64_t opw_item_count(const opw_value *arg) {
   return arg->kind == OPW_LIST ? arg->list.count : arg->kind != OPW_NONE;
@@ -83,8 +88,8 @@ opw_status opw_match_count(opw_match *match, const opw_operand *output, int64_t 
 /* The shape that the rule gives the selected item. Under a trace its rank may be unknown. */
 opw_status opw_match_shape(opw_match *match, const opw_operand *operand, opw_shape *out_shape);
 
-/* Checks `in`, `ascending` and `sum` on an operand's dense data. */
-opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *dense);
+/* Checks `in`, `ascending` and `sum` on an operand's data, which may be a view. */
+opw_status opw_check_values(opw_match *match, const opw_operand *operand, const opw_tensor *tensor);
 
 /* The limits that it checks against. Those that read an absent input's names do not apply. */
 typedef struct {

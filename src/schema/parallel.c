@@ -168,8 +168,7 @@ static bool has_just_the_batch(const opw_schema *schema, const opw_operand *oper
 }
 
 static void find_elementwise(opw_schema *schema) {
-  bool all = schema->batch_count && schema->batch_count == schema->parallel_count &&
-             !schema->enforces_in_place;
+  bool all = schema->takes_views && schema->batch_count == schema->parallel_count;
   for (int i = 0; i < schema->output_count; i++)
     all &= has_just_the_batch(schema, &schema->outputs[i]);
   for (int i = 0; all && i < schema->input_count; i++)
@@ -195,6 +194,9 @@ void opw_compile_parallel(opw_scope *scope, opw_schema *schema) {
   check_slices(scope, schema, named ? definition->parallel.rule_at : definition->batch.rule_at,
                named ? "parallel" : "batch");
   for (int i = 0; i < batch.count; i++) compile_batch_axis(scope, schema, batch.items[i]);
+  schema->takes_views = batch.count && !schema->enforces_in_place &&
+                        !definition->callbacks.validate &&
+                        opw_find_entry(definition->callback_names, "validate") == OPW_NO_INDEX;
   find_elementwise(schema);
 }
 

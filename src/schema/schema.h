@@ -168,6 +168,7 @@ typedef struct opw_schema {
   const struct opw_compiled_plugin *plugins; /* as many as the definition has */
   const int *parallel; /* the names whose product is sliced, which start with those of `batch:` */
   int parallel_count, batch_count;
+  bool takes_views; /* along the batch axes, since nothing needs to see an input whole */
   opw_name_set batch, batch_lets; /* the lets are those that read a batch axis */
   opw_name_set
       tied; /* batch axes whose rules hold only of the whole, so no host cuts or joins them */

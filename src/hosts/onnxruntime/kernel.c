@@ -10,6 +10,7 @@ typedef struct {
   size_t input_count, output_count;
   opw_value *args; /* with the attributes filled in */
   const char *kinds;
+  opw_call_cache *calls;
 } node_kernel;
 
 static ort_status *to_host(opw_status status, const opw_error *error) {
@@ -28,6 +29,7 @@ static void read_node(opw_scope *scope, void *data) {
   kernel->kinds = opw_ort_read_attrs(scope, op->schema, kernel->node, NULL, kernel->args);
   opw_scope_check(scope, opw_unpack_attrs(scope, op, kernel->args, scope->error));
   opw_scope_check(scope, opw_check_attrs(op->schema, kernel->args, scope->error));
+  kernel->calls = opw_call_cache_new(scope, op->schema, OPW_CALLS_PER_NODE);
 }
 
 void opw_ort_destroy(void *kernel) {
@@ -154,7 +156,8 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
                          .kinds = kernel->kinds,
                          .pool = {f->call, parallel_for},
                          .functional = true,
-                         .queue = queue};
+                         .queue = queue,
+                         .cache = kernel->calls};
   OPW_TRY(opw_call(kernel->variant->op, args, &host, error));
   return opw_check_results(schema, f->made, (int)kernel->output_count, error);
 }

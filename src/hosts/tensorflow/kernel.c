@@ -8,6 +8,7 @@
 
 typedef struct {
   opw_tf_settings settings;
+  opw_call_cache *calls;
   opw_scope memory;
   opw_bytes node_def; /* only while the kernel is being made */
 } node_kernel;
@@ -28,6 +29,7 @@ static void set_failure(tf_status *status, opw_status ours, const opw_error *err
 static void read_node(opw_scope *scope, void *data) {
   node_kernel *kernel = data;
   kernel->settings = opw_tf_read_node(scope, kernel->node_def);
+  kernel->calls = opw_call_cache_new(scope, kernel->settings.op->schema, OPW_CALLS_PER_NODE);
 }
 
 void opw_tf_destroy(void *data) {
@@ -117,7 +119,8 @@ static opw_status read_input(frame *f, int index, opw_value *out, opw_error *err
   return shape ? OPW_OK : opw_no_memory(error);
 }
 
-static opw_status compute(frame *f, const opw_tf_settings *settings, opw_error *error) {
+static opw_status compute(frame *f, const node_kernel *kernel, opw_error *error) {
+  const opw_tf_settings *settings = &kernel->settings;
   const int count = opw_tf.NumInputs(f->call);
   opw_value *row = opw_workspace_add(&f->memory, (size_t)count * sizeof *row);
   if (!row) return opw_no_memory(error);
@@ -127,8 +130,12 @@ static opw_status compute(frame *f, const opw_tf_settings *settings, opw_error *
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = settings->args[i];
   OPW_TRY(opw_group_operands(schema, row, count, settings->counts, args, error));
-  const opw_host host = {f, allocate, .kinds = settings->kinds, .pool = {NULL, parallel_for},
-                         .functional = true};
+  const opw_host host = {f,
+                         allocate,
+                         .kinds = settings->kinds,
+                         .pool = {NULL, parallel_for},
+                         .functional = true,
+                         .cache = kernel->calls};
   OPW_TRY(opw_call(settings->op, args, &host, error));
   return opw_check_results(schema, f->made, f->output_count, error);
 }
@@ -146,7 +153,7 @@ void opw_tf_compute(void *data, tf_call *call) {
   opw_workspace_open(&f.memory);
   opw_error error;
   const uint64_t mode = opw_keep_subnormals();
-  const opw_status outcome = compute(&f, &kernel->settings, &error);
+  const opw_status outcome = compute(&f, kernel, &error);
   opw_restore_subnormals(mode);
   opw_workspace_close(&f.memory);
   if (outcome) {

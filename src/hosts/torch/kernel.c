@@ -11,10 +11,11 @@ static bool is_list(const opw_schema *schema, int result) {
 static bool add_tensor(opw_torch_frame *f, int result, opw_tensor *tensor) {
   torch_tensor *made = NULL;
   int64_t strides[OPW_MAX_RANK];
-  if (tensor) opw_dense_strides(tensor->rank, tensor->shape, strides);
+  if (tensor && !tensor->strides) opw_dense_strides(tensor->rank, tensor->shape, strides);
   if (tensor
           ? opw_torch.aoti_torch_empty_strided(
-                tensor->rank, tensor->shape, strides, opw_torch.dtype_codes[tensor->dtype],
+                tensor->rank, tensor->shape, tensor->strides ? tensor->strides : strides,
+                opw_torch.dtype_codes[tensor->dtype],
                 tensor->device.type ? opw_torch.cuda : opw_torch.cpu, tensor->device.index, &made)
           : opw_torch.aoti_torch_new_uninitialized_tensor(&made)) {
     return false;
@@ -85,7 +86,8 @@ void opw_torch_call(int op, uint64_t *stack) {
                            mark,
                            kinds && kinds->kind ? kinds->list.text : NULL,
                            .pool = {NULL, parallel_for},
-                           .before_writing = count_writes};
+                           .before_writing = count_writes,
+                           .takes_strides = !f.device.type};
     status = OPW_UNLIKELY(f.device.type) ? opw_torch_call_on_gpu(&f, signature->op, host)
                                          : opw_call(signature->op, f.args, &host, &f.error);
   }

@@ -90,6 +90,7 @@ static opw_op plain_operator(opw_scope *scope, const opw_op *op) {
   opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
   *schema = *whole;
   schema->parallel_count = schema->batch_count = 0;
+  schema->takes_views = false;
   schema->enforces_in_place = false;
   schema->inputs = plain_operands(scope, whole, whole->inputs, whole->input_count);
   schema->outputs = plain_operands(scope, whole, whole->outputs, whole->output_count);
@@ -98,7 +99,7 @@ static opw_op plain_operator(opw_scope *scope, const opw_op *op) {
   opw_op plain = *op;
   plain.schema = schema;
   plain.generated = kernels;
-  plain.last_call = NULL;
+  plain.cache = NULL;
   return plain;
 }
 

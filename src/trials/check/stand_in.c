@@ -329,12 +329,13 @@ const opw_op *opw_with_stand_in(opw_scope *scope, const opw_op *op) {
   opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
   *schema = *op->schema;
   schema->parallel_count = schema->batch_count = 0;
+  schema->takes_views = false;
   opw_kernel **kernels = OPW_NEW(scope, opw_kernel *, schema->variant_count);
   for (int i = 0; i < schema->variant_count; i++) kernels[i] = stand_in;
   opw_op *copy = OPW_NEW(scope, opw_op, 1);
   *copy = *op;
   copy->schema = schema;
   copy->generated = kernels;
-  copy->last_call = NULL;
+  copy->cache = NULL;
   return copy;
 }

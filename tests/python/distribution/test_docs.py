@@ -87,3 +87,10 @@ def test_the_main_job_runs_on_the_vector_and_threaded_path(example):
 def test_the_dynamic_example_survives_four_ways_of_saving():
     printed = run(sys.executable, ROOT / "examples/dynamic/dynamic.py").stdout
     assert printed.count("the same results in a fresh process") == 4
+
+
+def test_the_paged_example_passes_its_check_and_decodes_from_views(tmp_path):
+    ignore = shutil.ignore_patterns("build")
+    folder = shutil.copytree(ROOT / "examples/paged", tmp_path / "paged", ignore=ignore)
+    assert "No findings" in run(INSTALLED, "check", folder).stdout
+    assert "40 steps agree" in run(sys.executable, folder / "paged.py").stdout

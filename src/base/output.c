@@ -10,13 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/table.h"
 
 enum { MOST_LINKS = 40, BLOCK_BYTES = 1 << 16 };
@@ -53,7 +51,7 @@ static output look_at(opw_scope *scope, const char *path) {
   for (ssize_t length, hops = 0;
        hops < MOST_LINKS && (length = readlink(out.target, link, sizeof link)) > 0; hops++) {
     const char *folder = opw_folder_of(scope, out.target);
-    if (opw_same_file(folder, "/proc/self/fd")) {
+    if (opw_is_descriptor_folder(folder)) {
       out.inherited = (int)strtol(opw_name_of(out.target), NULL, 10);
       break;
     }
@@ -162,15 +160,15 @@ static const char *partial_name(opw_scope *scope, const char *folder, uint64_t n
 static void create(opw_outputs *outputs, output *out, mode_t mode) {
   opw_scope *scope = outputs->scope;
   if (out->found == STREAM) {
-    out->written = memfd_create("output", MFD_CLOEXEC);
+    out->written = opw_open_memory_file();
     return;
   }
-  /* A file with no name stays open, and is named through /proc. NFS has none. */
-  if (outputs->count < sysconf(_SC_OPEN_MAX) / 2 && opw_exists("/proc/self/fd"))
-    out->written = open(home_of(scope, out), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  /* A file with no name must stay open. */
+  if (outputs->count < sysconf(_SC_OPEN_MAX) / 2)
+    out->written = opw_open_unnamed_file(home_of(scope, out), mode);
   if (out->written >= 0) return;
   uint64_t number = 0;
-  if (getrandom(&number, sizeof number, 0) < 0) return;
+  if (getentropy(&number, sizeof number)) return;
   const char *partial = partial_name(scope, home_of(scope, out), number);
   hold_signals(outputs);
   out->written = open(partial, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
@@ -179,14 +177,11 @@ static void create(opw_outputs *outputs, output *out, mode_t mode) {
 
 /* As far as this user may, and the file system can. */
 static void keep_permissions(const output *out) {
-  static const char list_name[] = "system.posix_acl_access";
   mode_t mode = out->about.st_mode & ACCESSPERMS;
   if (fchown(out->written, out->about.st_uid, out->about.st_gid) &&
       fchown(out->written, (uid_t)-1, out->about.st_gid))
     mode &= (mode_t)~S_IRWXG | mode << 3; /* another group has only what everyone had */
-  char list[4096];
-  const ssize_t size = getxattr(out->target, list_name, list, sizeof list);
-  if (size > 0) fsetxattr(out->written, list_name, list, (size_t)size, 0);
+  opw_copy_access_list(out->target, out->written);
   fchmod(out->written, mode);
 }
 
@@ -275,11 +270,6 @@ static void make_folder(opw_outputs *outputs, const char *path) {
   }
 }
 
-static bool give_name(opw_scope *scope, const output *out, const char *name) {
-  return !linkat(AT_FDCWD, opw_format(scope, "/proc/self/fd/%d", out->written), AT_FDCWD, name,
-                 AT_SYMLINK_FOLLOW);
-}
-
 /* Replacing takes two steps, and a process may be killed between them. What it leaves is known by
  * its name, which has its own inode's number, and by the lock that nothing holds any more. */
 static void sweep(opw_outputs *outputs, const char *folder) {
@@ -308,7 +298,7 @@ static void name_as_partial(opw_outputs *outputs, output *out) {
   if (fstat(out->written, &about)) opw_raise_system(scope, out->path, "write it");
   flock(out->written, LOCK_EX);
   const char *partial = partial_name(scope, folder, about.st_ino);
-  if (!give_name(scope, out, partial)) opw_raise_system(scope, out->path, "write it");
+  if (!opw_name_file(out->written, partial)) opw_raise_system(scope, out->path, "write it");
   out->partial = partial;
 }
 
@@ -323,7 +313,7 @@ static void prepare(opw_outputs *outputs, output *out) {
   make_folder(outputs, out->found == FOLDER ? out->target : opw_folder_of(scope, out->target));
   if (out->found == FOLDER) return;
   const bool vacant = out->found == ABSENT && !opw_exists(out->target);
-  if (vacant && (out->partial || give_name(scope, out, out->target))) {
+  if (vacant && (out->partial || opw_name_file(out->written, out->target))) {
     if (out->partial) rename_partial(scope, out);
     opw_words_add(scope, &outputs->made, out->target);
   } else if (outputs->advice && opw_exists(out->target)) {

@@ -11,7 +11,7 @@
 #include "formats/definitions/files.h"
 #include "formats/definitions/register_op.h"
 #include "models/survey.h"
-#include "targets/embedded.h"
+#include "support/embedded.h"
 #include "targets/native/generate.h"
 
 enum { FROM, WEIGHTS };

@@ -2,8 +2,8 @@
 #ifndef OPW_FORMATS_BUILT_LIBRARY_H
 #define OPW_FORMATS_BUILT_LIBRARY_H
 
-#include "formats/elf_file.h"
 #include "formats/ops_yaml.h"
+#include "support/elf_file.h"
 
 opw_project opw_read_built_library(opw_scope *scope, const char *path);
 

@@ -8,15 +8,6 @@
 
 #include "runtime/tables.h"
 
-/* Defines a pointer, NULL at first, of which the process has one however many libraries define it:
- * the loader binds a unique symbol to one definition, even among libraries loaded privately. */
-#define OPW_SHARED_POINTER(type, name)                                   \
-  __asm__(".pushsection .bss\n.balign 8\n.globl " #name "\n.type " #name \
-          ", %gnu_unique_object\n.size " #name ", 8\n" #name             \
-          ": .zero 8\n"                                                  \
-          ".popsection");                                                \
-  extern __attribute__((visibility("default"))) _Atomic(type *)(name)
-
 /* In opwright_libraries, the newest first. */
 typedef struct opw_neighbour {
   const struct opw_neighbour *older;

@@ -1,40 +1,20 @@
 #include "speed/limits.h"
 
 #include <math.h>
-#include <sched.h>
 #include <string.h>
-#include <sys/utsname.h>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "runtime/threads.h"
 #include "speed/loops.h"
-#include "speed/pages.h"
 #include "speed/stopwatch.h"
-
-#ifdef __x86_64__
-#include <cpuid.h>
-
-static const char *processor_name(opw_scope *scope) {
-  unsigned words[13] = {0};
-  for (unsigned i = 0; i < 3; i++) {
-    unsigned *part = words + (size_t)4 * i;
-    __get_cpuid(0x80000002 + i, part, part + 1, part + 2, part + 3);
-  }
-  return opw_trim(scope, (const char *)words);
-}
-#else
-static const char *processor_name(opw_scope *scope) {
-  struct utsname system = {0};
-  uname(&system);
-  return opw_format(scope, "%s", system.machine);
-}
-#endif
+#include "support/machine.h"
+#include "support/pages.h"
 
 const char *opw_machine_name(opw_scope *scope) {
-  cpu_set_t cores = {0};
-  sched_getaffinity(0, sizeof cores, &cores);
-  const int count = CPU_COUNT(&cores);
-  return opw_format(scope, "%s, %d core%s", processor_name(scope), count, count == 1 ? "" : "s");
+  const int count = opw_core_count();
+  return opw_format(scope, "%s, %d core%s", opw_processor_name(scope), count,
+                    count == 1 ? "" : "s");
 }
 
 enum {

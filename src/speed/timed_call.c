@@ -12,7 +12,8 @@
 #include "runtime/threads.h"
 #include "schema/fillers.h"
 #include "speed/gpu_limits.h"
-#include "speed/pages.h"
+#include "support/machine.h"
+#include "support/pages.h"
 #include "support/process.h"
 
 /* Data that need be nothing special repeats after this many elements: a prime, and more than a
@@ -256,7 +257,7 @@ opw_speed opw_time_call(opw_scope *scope, const opw_workload *workload,
                         const opw_call_setting *setting, opw_footprint *out_footprint) {
   opw_speed speed = {workload->call, opw_level_name(setting), setting->threads, OPW_REFUSED};
   /* A `mut` input is held twice, and then the limit is measured on as much. */
-  if (2 * workload->bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE)) {
+  if (2 * workload->bytes > opw_memory_bytes()) {
     speed.message = opw_format(scope, "its %s are over half of this machine's memory",
                                opw_bytes_text(scope, workload->bytes));
     return speed;

@@ -22,6 +22,10 @@ opw_exit opw_wait_for(opw_scope *scope, const char *what, pid_t process) {
                              : (opw_exit){ended, .status = WEXITSTATUS(status)};
 }
 
+const char *opw_plain_path(opw_scope *scope, const char *path) {
+  return *path == '-' || *path == '@' ? opw_format(scope, "./%s", path) : path;
+}
+
 pid_t opw_start_program(opw_scope *scope, opw_words command, int log) {
   opw_words words = {0};
   opw_words_extend(scope, &words, command);

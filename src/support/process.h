@@ -19,6 +19,13 @@ enum { OPW_ANY_CHILD = -1 };
 /* `what` names the child in a message, here and below. */
 opw_exit opw_wait_for(opw_scope *scope, const char *what, pid_t process);
 
+/* Adds words to a command. */
+#define OPW_ADD(scope, words, ...) \
+  opw_words_extend(scope, words, OPW_WORDS(((const char *[]){__VA_ARGS__})))
+
+/* A path that starts with - or @ would be read as an option. */
+const char *opw_plain_path(opw_scope *scope, const char *path);
+
 /* Starts a program whose output and errors go to `log`. Gives -1 and sets errno if it cannot. */
 pid_t opw_start_program(opw_scope *scope, opw_words command, int log);
 

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "formats/warnings.h"
-#include "targets/embedded.h"
+#include "support/embedded.h"
 
 enum { DIGEST_DIGITS = 2 * SHA256_DIGEST_SIZE, MAX_EXISTING_BYTES = 1 << 28 };
 

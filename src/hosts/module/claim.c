@@ -1,30 +1,11 @@
 #include "hosts/module/claim.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "hosts/module/module.h"
 
 OPW_SHARED_POINTER(opw_claim, opwright_claims);
-
-static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
-
-static void find_build_id(const char *base, opw_claim *own) {
-  const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)base;
-  const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(base + header->e_phoff);
-  for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
-    for (size_t at = 0; segment->p_type == PT_NOTE && at < segment->p_memsz;) {
-      const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(base + segment->p_vaddr + at);
-      if (note->n_type == NT_GNU_BUILD_ID) {
-        own->build_id = (const char *)(note + 1) + padded(note->n_namesz);
-        own->build_id_size = note->n_descsz;
-      }
-      at += sizeof *note + padded(note->n_namesz) + padded(note->n_descsz);
-    }
-  }
-}
 
 static bool same_build(const opw_claim *a, const opw_claim *b) {
   return a->build_id_size && a->build_id_size == b->build_id_size &&
@@ -43,11 +24,10 @@ static void add_path(opw_error *error, const char *path) {
 }
 
 static opw_status describe_self(opw_claim *own, opw_error *error) {
-  Dl_info self;
-  if (!dladdr(&opw_built, &self))
-    return opw_error_set(error, OPW_FAILED, "%s cannot find itself", opw_built.name);
-  *own = (opw_claim){own->host, opwright_claims, opw_built.name, self.dli_fname};
-  find_build_id(self.dli_fbase, own);
+  const opw_loaded_file self = opw_loaded_file_of(&opw_built);
+  if (!self.path) return opw_error_set(error, OPW_FAILED, "%s cannot find itself", opw_built.name);
+  *own = (opw_claim){own->host, opwright_claims,    opw_built.name,
+                     self.path, self.build_id.data, self.build_id.size};
   return OPW_OK;
 }
 

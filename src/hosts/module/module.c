@@ -1,7 +1,6 @@
 #include "hosts/module/module.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -21,14 +20,8 @@ bool opw_find_symbol(void *library, const char *name, void *out_function) {
 }
 
 void *opw_symbol_at_own_path(opw_scope *scope, const char *name) {
-  Dl_info self;
-  void *handle = NULL;
-  char folder[PATH_MAX]; /* from the root, whatever the process's own folder has become */
-  if (!dladdr1(&opw_built, &self, &handle, RTLD_DL_LINKMAP) ||
-      dlinfo(handle, RTLD_DI_ORIGIN, folder))
-    return NULL;
-  const char *path = opw_path(scope, folder, opw_name_of(self.dli_fname));
-  return opw_exists(path) ? opw_library_symbol(scope, path, name) : NULL;
+  const char *path = opw_full_loaded_path(scope, &opw_built);
+  return path && opw_exists(path) ? opw_library_symbol(scope, path, name) : NULL;
 }
 
 static void compile(opw_scope *scope, void *unused) {

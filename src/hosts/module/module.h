@@ -2,6 +2,7 @@
 #ifndef OPW_HOSTS_MODULE_MODULE_H
 #define OPW_HOSTS_MODULE_MODULE_H
 
+#include "base/platform.h"
 #include "runtime/op.h"
 #include "runtime/process.h"
 

@@ -4,14 +4,13 @@
  * A kernel's information leads to its node, whose first hash table holds the attributes by name.
  * None of that is promised, so memory is only read through a pipe, where a bad address is an error
  * and not a crash, and the caller has the C API confirm each name. */
-#include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/platform.h"
 #include "hosts/onnxruntime/adapter.h"
 
-enum { LARGEST_NODE = 1024, LONGEST_NAME = 256, SMALLEST_PAGE = 4096 };
+enum { LARGEST_NODE = 1024, LONGEST_NAME = 256 };
 
 /* libstdc++'s unordered_map, and the start of an entry whose key is a string. */
 typedef struct {
@@ -27,26 +26,13 @@ typedef struct {
   const char *key;
 } hash_entry;
 
-/* Zeros stand for whatever cannot be read. It is a direct call, since a sanitizer's write() would
- * stop the program at the end of an object. */
-static void peek(const int *ends, const char *address, void *out, size_t size) {
-  memset(out, 0, size);
-  for (size_t done = 0; done < size;) {
-    const size_t in_page = SMALLEST_PAGE - ((uintptr_t)address + done) % SMALLEST_PAGE;
-    const long sent = syscall(SYS_write, ends[1], (uintptr_t)address + done,
-                              size - done < in_page ? size - done : in_page);
-    if (sent <= 0 || read(ends[0], (char *)out + done, (size_t)sent) != sent) return;
-    done += (size_t)sent;
-  }
-}
-
 static hash_table find_attributes(const int *ends, const ort_node *info) {
   const char *context = NULL;
   const char *address = NULL;
   char node[LARGEST_NODE];
-  peek(ends, (const char *)info, (void *)&context, sizeof context);
-  peek(ends, context, (void *)&address, sizeof address);
-  peek(ends, address, node, sizeof node);
+  opw_peek(ends, info, (void *)&context, sizeof context);
+  opw_peek(ends, context, (void *)&address, sizeof address);
+  opw_peek(ends, address, node, sizeof node);
   hash_table table;
   for (size_t at = 0; at + sizeof table <= sizeof node; at += sizeof(void *)) {
     memcpy(&table, node + at, sizeof table);
@@ -70,15 +56,15 @@ static void list(opw_scope *scope, void *data) {
   hash_entry entry = {table.first};
   for (size_t i = 0; i < table.count && entry.next; i++) {
     char name[LONGEST_NAME];
-    peek(l->ends, entry.next, &entry, sizeof entry);
-    peek(l->ends, entry.key, name, sizeof name);
+    opw_peek(l->ends, entry.next, &entry, sizeof entry);
+    opw_peek(l->ends, entry.key, name, sizeof name);
     opw_words_add(scope, &l->names, opw_copy(scope, name, strnlen(name, sizeof name)));
   }
 }
 
 opw_words opw_ort_likely_attrs(opw_scope *scope, const ort_node *node) {
   listing l = {node};
-  if (pipe2(l.ends, O_CLOEXEC | O_NONBLOCK)) return l.names;
+  if (!opw_open_peek_pipe(l.ends)) return l.names;
   const opw_status status = opw_scope_run(scope, list, &l, scope->error);
   close(l.ends[0]);
   close(l.ends[1]);

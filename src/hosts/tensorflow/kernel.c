@@ -1,6 +1,5 @@
 /* One node: made once, then computed on any number of threads at a time. */
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "hosts/tensorflow/adapter.h"
@@ -99,8 +98,7 @@ static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *
   int64_t threads = (intptr_t)opwright_tensorflow_threads;
   const char *variable = threads > 0 ? NULL : getenv("TF_NUM_INTRAOP_THREADS");
   if (variable) threads = strtol(variable, NULL, 10);
-  cpu_set_t cores;
-  if (threads <= 0 && !sched_getaffinity(0, sizeof cores, &cores)) threads = CPU_COUNT(&cores);
+  if (threads <= 0) threads = opw_core_count();
   opw_share_with_own_threads(threads, count, task, job);
   return OPW_OK;
 }

@@ -1,7 +1,6 @@
 /* Defines the library's ops, if it is TensorFlow that is loading it. At any other time a mistake
  * would abort the process, and TensorFlow would make no Python wrappers. */
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <string.h>
 
 #include "hosts/module/claim.h"
@@ -11,21 +10,6 @@ opw_tf_api opw_tf;
 
 static opw_status outcome;
 static opw_error failure;
-
-/* The library that called dlopen: the first frame outside this one and the C library's. */
-static void *open_loader(void) {
-  void *frames[32];
-  const int count = backtrace(frames, OPW_COUNT(frames));
-  Dl_info own;
-  Dl_info other;
-  for (int i = 0; i < count && dladdr(&opw_tf, &own); i++) {
-    if (!dladdr(frames[i], &other) || other.dli_fbase == own.dli_fbase) continue;
-    const char *file = other.dli_fname;
-    if (!strstr(file, "/ld-") && !strstr(file, "/libc.so") && !strstr(file, "/libdl.so"))
-      return dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-  }
-  return NULL;
-}
 
 static void find_functions(opw_scope *scope, void *loader) {
 #define FIND(name, ...)                                                                  \
@@ -91,7 +75,7 @@ static void define_all(opw_scope *scope, void *loader) {
 
 __attribute__((constructor)) static void on_load(void) {
   void *framework = dlopen("libtensorflow_framework.so.2", RTLD_LAZY | RTLD_NOLOAD);
-  void *loader = framework || dlsym(RTLD_DEFAULT, "TF_NewStatus") ? open_loader() : NULL;
+  void *loader = framework || dlsym(RTLD_DEFAULT, "TF_NewStatus") ? opw_open_loader() : NULL;
   if (loader && dlsym(loader, "TF_NewKernelBuilder"))
     outcome = opw_scope_once(define_all, loader, &failure);
   dlerror(); /* what was not found is no error of whoever is loading this */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,27 +12,6 @@
 #include "runtime/layout.h"
 
 enum { BLOCK = 1 << 16 };
-
-static void unmap(void *bytes) {
-  munmap((void *)((opw_bytes *)bytes)->data, ((opw_bytes *)bytes)->size);
-}
-
-/* Mapped if it can be, since copying the weights into fresh memory would double the time. */
-opw_bytes opw_open_onnx(opw_scope *scope, const char *path) {
-  opw_bytes *bytes = OPW_NEW(scope, opw_bytes, 1);
-  struct stat about;
-  const bool fits =
-      !stat(path, &about) && S_ISREG(about.st_mode) && about.st_size <= OPW_MAX_MODEL_BYTES;
-  const int file = fits ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-  const void *data =
-      file < 0 ? MAP_FAILED
-               : mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
-  if (file >= 0) close(file);
-  if (data == MAP_FAILED) return opw_read_file(scope, path, OPW_MAX_MODEL_BYTES);
-  *bytes = (opw_bytes){data, (size_t)about.st_size};
-  opw_defer(scope, unmap, bytes);
-  return *bytes;
-}
 
 /* NULL if the tensor has no such entry, or is not external. */
 static const char *entry(opw_scope *scope, opw_bytes tensor, const char *key) {

@@ -12,9 +12,6 @@ typedef struct {
   opw_table seen;
 } opw_data_files;
 
-/* The bytes last as long as the scope, and have no NUL after them. */
-opw_bytes opw_open_onnx(opw_scope *scope, const char *path);
-
 /* Each takes a TensorProto. */
 void opw_note_data_file(opw_scope *scope, opw_data_files *files, opw_bytes tensor);
 opw_value opw_load_onnx_tensor(opw_scope *scope, const opw_data_files *files, opw_bytes tensor);

@@ -6,6 +6,7 @@
 #include "models/onnx/imports.h"
 #include "models/onnx/node.h"
 #include "models/onnx/standard.h"
+#include "support/pages.h"
 
 typedef struct {
   opw_scope *scope;
@@ -196,7 +197,7 @@ static void check_model(opw_scope *scope, opw_bytes model) {
 
 void opw_walk_onnx(opw_scope *scope, const opw_walk *walk) {
   opw_check_out(scope, walk, walk->path);
-  const opw_bytes model = opw_open_onnx(scope, walk->path);
+  const opw_bytes model = opw_map_file(scope, walk->path, OPW_MAX_MODEL_BYTES);
   check_model(scope, model);
   walker w = {scope, walk, .files = {walk->path}};
   opw_add_standard_onnx(scope, &w.standard);

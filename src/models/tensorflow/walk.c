@@ -6,7 +6,7 @@
 #include "models/model.h"
 #include "models/tensorflow/graph.h"
 #include "models/tensorflow/save.h"
-#include "targets/embedded.h"
+#include "support/embedded.h"
 
 typedef struct {
   opw_scope *scope;

@@ -4,9 +4,9 @@
 
 #include "formats/definitions/ir.h"
 #include "schema/plugin.h"
+#include "support/embedded.h"
 #include "targets/ascend/ascend.h"
 #include "targets/c_text.h"
-#include "targets/embedded.h"
 #include "targets/rules/rules.h"
 
 typedef struct {

@@ -6,8 +6,8 @@
 #include "formats/definitions/ir.h"
 #include "formats/definitions/torch_schema.h"
 #include "schema/gradient.h"
+#include "support/embedded.h"
 #include "targets/c_text.h"
-#include "targets/embedded.h"
 #include "targets/rules/rules.h"
 
 enum { MAX_VARIANTS = 256, LIST_ROOM = 8 };

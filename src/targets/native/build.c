@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/output.h"
-#include "formats/elf_file.h"
-#include "targets/embedded.h"
+#include "support/elf_file.h"
+#include "support/embedded.h"
 #include "targets/native/cuda.h"
 #include "targets/native/diagnostics.h"
 #include "targets/native/generate.h"

@@ -1,13 +1,13 @@
 #include "targets/native/commands.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/output.h"
+#include "base/platform.h"
 
 enum { LONGEST_TICK = 10 * 1000 * 1000 };
 
@@ -65,8 +65,7 @@ static const opw_command *finish_one(opw_seen_files *files, opw_command **runnin
 }
 
 bool opw_run_commands(opw_seen_files *files, opw_command *commands, int count) {
-  cpu_set_t allowed;
-  const int most = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+  const int most = opw_core_count();
   opw_command **running = OPW_NEW(files->scope, opw_command *, most);
   int busy = 0;
   bool sound = true;

@@ -1,8 +1,8 @@
 /* The header that a kernel includes. */
 #include <string.h>
 
+#include "support/embedded.h"
 #include "targets/c_text.h"
-#include "targets/embedded.h"
 #include "targets/native/fields.h"
 #include "targets/native/generate.h"
 

@@ -6,20 +6,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "formats/elf_file.h"
+#include "support/elf_file.h"
+#include "support/machine.h"
 
 static const opw_helper *named(const opw_helpers *helpers, const char *name) {
   for (int i = 0; i < helpers->count; i++) {
     if (strcmp(helpers->items[i].name, name) == 0) return &helpers->items[i];
   }
   return NULL;
-}
-
-/* A process has one of each, and it must be the machine's. */
-static bool is_runtime(opw_scope *scope, const char *name) {
-  return opw_starts_with(name, "ld-linux") ||
-         opw_is_among(opw_copy(scope, name, strcspn(name, ".")),
-                      "libc libm libmvec libdl librt libpthread libutil libgcc_s libstdc++");
 }
 
 bool opw_is_projects(const char *path) {
@@ -56,7 +50,7 @@ bool opw_add_needed(opw_scope *scope, opw_helpers *helpers, const char *path) {
   bool needs_more = false;
   for (int i = 0; i < linkage.needed.count; i++) {
     const char *name = linkage.needed.items[i];
-    if (is_runtime(scope, name)) continue;
+    if (opw_is_system_runtime(scope, name)) continue;
     needs_more = true;
     if (named(helpers, name) || *name == '/') continue;
     const char *found = strchr(name, '/') ? name : find_needed(scope, path, linkage.run_path, name);

@@ -5,14 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "formats/elf_file.h"
-
-/* One with no soname is sought by the linker, which would otherwise record its path as its name. */
-static void link_shared(opw_scope *scope, opw_words *words, const char *path) {
-  const bool named = opw_is_elf(path) && opw_read_linkage(scope, path).soname;
-  OPW_ADD(scope, words, "-L", opw_folder_of(scope, path), "-Xlinker",
-          named ? opw_plain_path(scope, path) : opw_format(scope, "-l:%s", opw_name_of(path)));
-}
+#include "support/elf_file.h"
+#include "support/linker.h"
 
 static void add_library(opw_scope *scope, opw_recipe *recipe, const opw_entry *entry) {
   opw_command *link = &recipe->link;
@@ -33,7 +27,7 @@ static void add_library(opw_scope *scope, opw_recipe *recipe, const opw_entry *e
     return;
   }
   opw_add_helper(scope, &recipe->helpers, name, entry->rule_at);
-  link_shared(scope, &link->words, name);
+  opw_link_shared(scope, &link->words, name);
 }
 
 /* A library that the flags find in the project is as much its own. */
@@ -61,22 +55,19 @@ static void add_sought(opw_scope *scope, opw_recipe *recipe, opw_place at) {
 
 /* Each is needed by ours directly, since our run path does not serve what a helper needs. */
 static void link_helpers(opw_scope *scope, opw_recipe *recipe) {
-  opw_words *words = &recipe->link.words;
+  opw_words paths = {0};
   opw_words folders = {0};
-  OPW_ADD(scope, &folders, "$ORIGIN");
-  OPW_ADD(scope, words, "-Wl,--push-state,--no-as-needed");
   for (int i = 0; i < recipe->helpers.count; i++) {
     const opw_helper helper = recipe->helpers.items[i];
     const char *folder = opw_folder_of(scope, helper.path);
-    link_shared(scope, words, helper.path);
+    OPW_ADD(scope, &paths, helper.path);
     if (!strchr(helper.name, '/') && !opw_exists(opw_path(scope, folder, helper.name)))
       *OPW_PUSH(scope, recipe->aliased.items, recipe->aliased.count) = helper;
-    folder = opw_path(scope, "$ORIGIN/..", folder);
+    folder = opw_path(scope, "..", folder);
     if (opw_words_find(folders, folder) < 0) OPW_ADD(scope, &folders, folder);
   }
-  if (recipe->aliased.count) OPW_ADD(scope, &folders, "$ORIGIN/../" OPW_SONAMES);
-  OPW_ADD(scope, words, "-Wl,--pop-state", "-Xlinker",
-          opw_format(scope, "-rpath=%s", opw_words_join(scope, folders, ":")));
+  if (recipe->aliased.count) OPW_ADD(scope, &folders, "../" OPW_SONAMES);
+  opw_link_needed(scope, &recipe->link.words, paths, folders);
 }
 
 void opw_link_libraries(opw_scope *scope, opw_recipe *recipe, const opw_project *project) {

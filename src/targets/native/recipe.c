@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "formats/json.h"
 #include "runtime/isa.h"
+#include "support/linker.h"
 #include "targets/native/cuda.h"
 #include "targets/native/generate.h"
 #include "targets/native/libraries.h"
@@ -35,10 +36,6 @@ opw_words opw_words_of_variable(opw_scope *scope, const char *variable) {
     opw_words_add(scope, &words, opw_format(scope, "%s", split.we_wordv[i]));
   wordfree(&split);
   return words;
-}
-
-const char *opw_plain_path(opw_scope *scope, const char *path) {
-  return *path == '-' || *path == '@' ? opw_format(scope, "./%s", path) : path;
 }
 
 static void add_c_flags(const writer *w, opw_words *words, const char *source) {
@@ -207,11 +204,7 @@ static void write_link(writer *w, const opw_project *project) {
     OPW_ADD(scope, &link->inputs, w->recipe.compiles[i].output);
   opw_words *words = &link->words;
   opw_words_extend(scope, words, w->compiler);
-  /* Hosts keep pointers into the library for ever, hence nodelete. With no SONAME, the loader
-   * cannot take a rebuilt file for the one that it has. */
-  OPW_ADD(scope, words, "-shared", "-Wl,-z,nodelete,-z,defs,--build-id,--gc-sections",
-          "-Wl,--version-script=" OPW_SDK "/exports.map",
-          "-Wl,--dependency-file=" OPW_OBJECTS "/library.so.d");
+  opw_link_as_plugin(scope, words, OPW_SDK "/exports.map", OPW_OBJECTS "/library.so.d");
   /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
   static const char *const unsafe[] = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"};
   for (int i = 0; i < w->flags.count; i++) {
@@ -221,7 +214,7 @@ static void write_link(writer *w, const opw_project *project) {
   const int objects = words->count;
   opw_words_extend(scope, words, link->inputs);
   const int libraries = words->count;
-  OPW_ADD(scope, words, "-Wl,--whole-archive", OPW_SDK "/runtime.a", "-Wl,--no-whole-archive");
+  opw_link_whole_archive(scope, words, OPW_SDK "/runtime.a");
   OPW_ADD(scope, &link->inputs, OPW_SDK "/runtime.a", OPW_SDK "/exports.map");
   for (int i = 0; i < project->ldflags.count; i++)
     OPW_ADD(scope, words, project->ldflags.items[i].rule);

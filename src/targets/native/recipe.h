@@ -12,9 +12,6 @@
 #define OPW_TABLES OPW_OBJECTS "/tables.c"
 #define OPW_NAME_PROBE OPW_OBJECTS "/names.c"
 
-#define OPW_ADD(scope, words, ...) \
-  opw_words_extend(scope, words, OPW_WORDS(((const char *[]){__VA_ARGS__})))
-
 typedef struct {
   opw_command *compiles; /* the name probe, the tables, then the user's files */
   int count;
@@ -35,9 +32,6 @@ opw_words opw_find_sources(opw_scope *scope, const char *folder, opw_entries pat
 
 /* Split as a shell would. */
 opw_words opw_words_of_variable(opw_scope *scope, const char *variable);
-
-/* A path that starts with - or @ would be read as an option. */
-const char *opw_plain_path(opw_scope *scope, const char *path);
 
 /* compile_commands.json, with one entry for each of the user's files. */
 opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe);

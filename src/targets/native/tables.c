@@ -2,8 +2,8 @@
 #include "formats/description.h"
 #include "runtime/isa.h"
 #include "schema/callbacks.h"
+#include "support/embedded.h"
 #include "targets/c_text.h"
-#include "targets/embedded.h"
 #include "targets/native/cuda.h"
 #include "targets/native/generate.h"
 

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 
 enum { MOST_RESPONSE_FILES = 64 };
 
@@ -145,7 +145,7 @@ void opw_ask_tool(opw_seen_files *files, opw_tool *tool) {
   opw_mix_text(&tool->hash, OPW_VERSION);
   asked *questions = OPW_NEW(scope, asked, tool->count);
   for (int i = 0; i < tool->count; i++) {
-    questions[i].log = memfd_create("answer", MFD_CLOEXEC);
+    questions[i].log = opw_open_memory_file();
     if (questions[i].log < 0) opw_raise_system(scope, "the compiler's answer", "keep it");
     opw_defer(scope, close_log, &questions[i]);
     questions[i].process = opw_start_tool(scope, tool->questions[i], questions[i].log);

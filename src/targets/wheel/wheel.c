@@ -1,15 +1,14 @@
 #include "targets/wheel/wheel.h"
 
-#include <gnu/libc-version.h>
 #include <nettle/base64.h>
 #include <nettle/sha2.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/file.h"
 #include "formats/markdown.h"
 #include "formats/zip.h"
-#include "targets/embedded.h"
+#include "support/embedded.h"
+#include "support/machine.h"
 
 typedef struct {
   opw_scope *scope;
@@ -77,15 +76,6 @@ static bool add_libraries(packer *p, const opw_project *project, opw_helpers hel
   return needs_more || project->libraries.count || project->ldflags.count;
 }
 
-/* With only glibc, it runs wherever that is as new as here. */
-static const char *platform_tag(opw_scope *scope, bool needs_more) {
-  struct utsname system;
-  uname(&system);
-  if (needs_more) return opw_format(scope, "linux_%s", system.machine);
-  const char *minor = strchr(gnu_get_libc_version(), '.') + 1;
-  return opw_format(scope, "manylinux_2_%.*s_%s", (int)strcspn(minor, "."), minor, system.machine);
-}
-
 const char *opw_pack_wheel(opw_scope *scope, const opw_project *project, opw_helpers helpers) {
   static const char *const hosts[] = {"numpy", "torch", "tensorflow", "jax"};
   const opw_library *library = &project->library;
@@ -93,8 +83,8 @@ const char *opw_pack_wheel(opw_scope *scope, const opw_project *project, opw_hel
   if (opw_words_find(OPW_WORDS(hosts), p.name) >= 0 || opw_ends_with(p.name, "_")) {
     opw_raise(scope, library->at, "'%s' cannot name a Python package; choose another name", p.name);
   }
-  const char *tag =
-      opw_format(scope, "py3-none-%s", platform_tag(scope, add_libraries(&p, project, helpers)));
+  const char *tag = opw_format(scope, "py3-none-%s",
+                               opw_platform_tag(scope, !add_libraries(&p, project, helpers)));
   add_python_package(&p);
   add_to_package(
       &p, "__init__.py",

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
 
+#include "support/pages.h"
 #include "trials/check/worker.h"
 
 enum {
@@ -75,22 +75,13 @@ static _Noreturn void report_overrun(const buffer *b, const char *verb, const ch
            b->plan.bytes / (size_t)size);
 }
 
-static const char *verb_of(const ucontext_t *context) {
-#ifdef __x86_64__
-  return context->uc_mcontext.gregs[REG_ERR] & 2 ? "writes" : "reads";
-#else
-  (void)context;
-  return "goes";
-#endif
-}
-
 /* The fault is the kernel's own doing, at a point where it holds none of the C library's locks. */
 static void on_fault(int number, siginfo_t *about, void *context) {
   const char *address = about->si_addr;
   for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
     if (address < b->pages - FENCE_BYTES || address >= b->pages + b->room + FENCE_BYTES) continue;
     if (address < b->pages || address >= b->pages + b->room)
-      report_overrun(b, verb_of(context), address);
+      report_overrun(b, opw_fault_verb(context), address);
     if (!b->sealed) {
       arrive(true);
       return;

@@ -1,7 +1,6 @@
 /* Each message is a line of JSON, and then the bytes of the tensors that it describes. */
 #include "trials/check/peers.h"
 
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,8 @@
 #include "base/file.h"
 #include "formats/json.h"
 #include "runtime/invocation.h"
-#include "targets/embedded.h"
+#include "support/embedded.h"
+#include "support/machine.h"
 #include "trials/check/compare.h"
 #include "trials/check/gradient.h"
 #include "trials/check/worker.h"
@@ -68,10 +68,8 @@ static json_t *launch(opw_scope *scope, opw_peers *peers, const char *python) {
 static json_t *find_python(opw_scope *scope, opw_peers *peers) {
   const char *named = getenv("PYTHON");
   if (named && *named) return launch(scope, peers, named);
-  char own[4096] = "";
-  json_t *greeting = readlink("/proc/self/exe", own, sizeof own - 1) > 0
-                         ? launch(scope, peers, opw_path(scope, dirname(own), "python3"))
-                         : NULL;
+  const char *folder = opw_command_folder(scope);
+  json_t *greeting = folder ? launch(scope, peers, opw_path(scope, folder, "python3")) : NULL;
   return greeting ? greeting : launch(scope, peers, "python3");
 }
 

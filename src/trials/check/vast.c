@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "schema/elements.h"
+#include "support/pages.h"
 #include "trials/check/worker.h"
 
 enum { PIECE_BYTES = 2 << 20, KEPT_PIECES = 8, LONGEST_DETOUR = 64 };
@@ -40,8 +41,7 @@ static char *reserve(char *at, size_t bytes) {
 static void make_piece(buffer *b, char *piece, int64_t made) {
   char **oldest = &b->pieces[made % KEPT_PIECES];
   if (*oldest) {
-    if (mremap(*oldest, PIECE_BYTES, PIECE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, piece) != piece)
-      give_up();
+    if (!opw_move_pages(*oldest, piece, PIECE_BYTES)) give_up();
     reserve(*oldest, PIECE_BYTES);
   } else {
     if (mprotect(piece, PIECE_BYTES, PROT_READ | PROT_WRITE)) give_up();

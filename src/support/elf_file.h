@@ -1,6 +1,6 @@
 /* Parts of a 64-bit ELF file. Each function reads only what it needs, and runs nothing. */
-#ifndef OPW_FORMATS_ELF_FILE_H
-#define OPW_FORMATS_ELF_FILE_H
+#ifndef OPW_SUPPORT_ELF_FILE_H
+#define OPW_SUPPORT_ELF_FILE_H
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "targets/embedded.h"
+#include "support/embedded.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "formats/elf_file.h"
+#include "support/elf_file.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Files that the command carries inside itself: templates, kernel headers and the runtime. */
-#ifndef OPW_TARGETS_EMBEDDED_H
-#define OPW_TARGETS_EMBEDDED_H
+#ifndef OPW_SUPPORT_EMBEDDED_H
+#define OPW_SUPPORT_EMBEDDED_H
 
 #include "base/text.h"
 

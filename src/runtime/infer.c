@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "runtime/context.h"
-#include "runtime/graph/graph.h"
+#include "runtime/subgraphs.h"
 #include "schema/nodes.h"
 #include "schema/refuse.h"
 
@@ -52,8 +52,8 @@ static opw_status give_graph_results(opw_invocation *call, const opw_graph *grap
   opw_inference *inference = call->inference;
   opw_evaluation how = {.trace = inference->trace, .wants_cost = inference->wants_cost};
   opw_results results;
-  opw_status status =
-      opw_evaluate(graph, call->inputs, call->input_count, &how, &results, call->error);
+  opw_status status = call->op->subgraphs->evaluate(graph, call->inputs, call->input_count, &how,
+                                                    &results, call->error);
   if (status) return opw_error_prefix(call->error, status, "%s: ", call->schema->name);
   const opw_cost before = inference->cost;
   for (int i = 0; i < results.count && !status; i++) status = opw_give(call, &results.items[i], 0);

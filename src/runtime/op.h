@@ -14,6 +14,7 @@ struct opw_op {
   const opw_tables *tables;     /* in this runtime's layout */
   const char *refusal; /* if set, it needs a newer runtime, and has only a name and a place */
   int level;           /* of the generated kernels' instruction set */
+  const struct opw_subgraph_services *subgraphs;
   /* Where the operators of its subgraphs are found: there, or else wherever the function says. */
   opw_registry *registry;
   opw_registry *(*find_registry)(opw_error *error);

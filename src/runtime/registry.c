@@ -5,7 +5,7 @@
 
 #include "base/table.h"
 #include "opwright/plugin.h"
-#include "runtime/graph/graph.h"
+#include "runtime/graph/onnx.h"
 #include "schema/claims.h"
 
 enum { REMEMBERED_GRAPHS = 64, MOST_SUGGESTED = 1000 };
@@ -124,6 +124,7 @@ static void insert(opw_scope *scope, void *data) {
   if (a->tables) *OPW_PUSH(scope, registry->libraries, registry->library_count) = a->tables;
   for (opw_op *op = a->ops; op < a->ops + a->count; op++) {
     op->registry = registry;
+    op->subgraphs = &opw_own_subgraphs;
     if (op->refusal) {
       opw_table_put(scope, &registry->failures, opw_op_name(op), op->refusal);
     } else {
@@ -247,8 +248,9 @@ size_t opw_list_ops(opw_registry *registry, const opw_op **out_ops, size_t room)
   return count;
 }
 
-opw_status opw_graph_from_text(opw_registry *registry, opw_bytes text, opw_graph **out_graph,
-                               opw_error *error) {
+/* The last few are remembered, since a host that has only the text gives it with every call. */
+static opw_status graph_from_text(opw_registry *registry, opw_bytes text, opw_graph **out_graph,
+                                  opw_error *error) {
   *out_graph = NULL;
   pthread_mutex_lock(&registry->lock);
   for (int i = 0; i < REMEMBERED_GRAPHS && !*out_graph; i++) {
@@ -270,3 +272,17 @@ opw_status opw_graph_from_text(opw_registry *registry, opw_bytes text, opw_graph
   opw_graph_free(forgotten);
   return OPW_OK;
 }
+
+static void release_graph(void *graph) { opw_graph_free(graph); }
+
+static opw_value read_text(opw_scope *scope, const opw_op *op, opw_kind kind, opw_bytes text) {
+  if (kind == OPW_TENSOR) return opw_tensor_from_text(scope, text);
+  opw_registry *registry = op->registry ? op->registry : op->find_registry(scope->error);
+  if (!registry) opw_raise_no_memory(scope);
+  opw_graph *graph = NULL;
+  opw_scope_check(scope, graph_from_text(registry, text, &graph, scope->error));
+  opw_defer(scope, release_graph, graph);
+  return (opw_value){OPW_GRAPH, .graph = graph};
+}
+
+const struct opw_subgraph_services opw_own_subgraphs = {opw_evaluate, read_text};

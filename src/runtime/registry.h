@@ -17,9 +17,7 @@ opw_status opw_register_tables(opw_registry *registry, const opw_tables *tables,
 /* Its plugins, for schema/claims.h. */
 const opw_table *opw_registry_claims(opw_registry *registry);
 
-/* The graph that opw_graph_text spelt. The last few are remembered, since a host that has only the
- * text gives it with every call. */
-opw_status opw_graph_from_text(opw_registry *registry, opw_bytes text, opw_graph **out_graph,
-                               opw_error *error);
+/* For an operator that has a `registry`, or a `find_registry`. */
+extern const struct opw_subgraph_services opw_own_subgraphs;
 
 #endif

@@ -1,10 +1,10 @@
 /* What the runtime does for a kernel or a callback. */
 #include "runtime/context.h"
 #include "runtime/device.h"
-#include "runtime/graph/graph.h"
 #include "runtime/kinds.h"
 #include "runtime/layout.h"
 #include "runtime/likeness.h"
+#include "runtime/subgraphs.h"
 #include "schema/refuse.h"
 
 /* A kernel, that is. Callbacks stay on the host. */
@@ -173,7 +173,8 @@ static opw_status run(opw_slice *slice, const opw_graph *graph, const opw_value 
   if (slice->failure) return slice->failure;
   opw_evaluation how = {.allocator = call->host->allocator, .trace = call->match.trace};
   if (!call->schema->parallel_count) how.pool = call->host->pool; /* else this is in it */
-  slice->failure = opw_evaluate(graph, inputs, count, &how, out_results, slice->error);
+  slice->failure =
+      call->op->subgraphs->evaluate(graph, inputs, count, &how, out_results, slice->error);
   if (slice->failure) opw_error_prefix(slice->error, slice->failure, "%s: ", call->schema->name);
   return slice->failure;
 }

@@ -30,6 +30,7 @@ static void compile(opw_scope *scope, void *unused) {
   for (opw_op *op = ops; op < ops + opw_built.op_count; op++) {
     if (op->refusal) opw_raise(scope, OPW_NOWHERE, "%s", op->refusal);
     op->find_registry = opw_neighbours;
+    op->subgraphs = &opw_own_subgraphs;
   }
   ready = ops;
 }

@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "opwright/graph.h"
-#include "runtime/call.h"
+#include "runtime/subgraphs.h"
 
 enum { OPW_MAX_GRAPH_DEPTH = 16, OPW_MAX_MODEL_BYTES = INT32_MAX };
 
@@ -64,21 +64,7 @@ _Noreturn void opw_refuse_unknown_attr(opw_scope *scope, const opw_schema *schem
 /* "node 3 'name': " */
 opw_status opw_blame_node(const opw_graph *graph, int node, opw_status status, opw_error *error);
 
-typedef struct {
-  const opw_allocator *allocator;
-  opw_pool pool;
-  opw_trace *trace; /* if not NULL, it infers and runs nothing */
-  bool wants_cost;
-  bool has_cost; /* set with `cost`, if every node has one */
-  opw_cost cost;
-  /* Sees each node's results, among the values. With it, the graph's own symbols are in use, and
-   * its declared types fill in what is not inferred. `cost` is NULL if it is unknown. */
-  opw_status (*visit)(void *self, int node, const opw_value *values, const opw_cost *cost);
-  void *self;
-} opw_evaluation;
-
-opw_status opw_evaluate(const opw_graph *graph, const opw_value *inputs, int64_t count,
-                        opw_evaluation *how, opw_results *out_results, opw_error *error);
+opw_graph_evaluator opw_evaluate;
 
 /* What is known of a graph from its own types. */
 typedef struct {

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/output.h"
-#include "models/tensorflow/save.h"
 
 typedef struct {
   const char *suffix;

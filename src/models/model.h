@@ -4,6 +4,8 @@
 
 #include "runtime/mapping.h"
 
+#define OPW_SAVED_MODEL "saved_model.pb"
+
 typedef struct opw_visitor {
   /* Asked for every node, before any more of it is read. A node is standard if the framework has
    * its operator, or the model defines it as a function. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -11,6 +12,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
+
+void opw_explain_exit(opw_exit ending, opw_error *error) {
+  if (ending.signal) {
+    opw_error_set(error, OPW_FAILED, "crashes with signal %d, %s", ending.signal,
+                  strsignal(ending.signal));
+  } else {
+    opw_error_set(error, OPW_FAILED, "ends the process, with status %d", ending.status);
+  }
+}
 
 opw_exit opw_wait_for(opw_scope *scope, const char *what, pid_t process) {
   int status = 0;

@@ -14,6 +14,9 @@ typedef struct {
 
 static inline bool opw_ended_well(opw_exit ending) { return !ending.signal && !ending.status; }
 
+/* Sets the error to "crashes with signal ..." or "ends the process, with status ...". */
+void opw_explain_exit(opw_exit ending, opw_error *error);
+
 enum { OPW_ANY_CHILD = -1 };
 
 /* `what` names the child in a message, here and below. */

@@ -1,6 +1,10 @@
 #include "trials/gpu.h"
 
-#include "trials/check/worker.h"
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "support/process.h"
 
 static void *stream;
 static char name[256];
@@ -20,22 +24,39 @@ opw_queue *opw_open_gpu(opw_scope *scope, const opw_op *op) {
 
 typedef struct {
   const char *path, *op;
+  bool answered;
+  opw_status status;
+  opw_error error;
+  char name[sizeof name];
 } probe;
 
-static void say_name(opw_scope *scope, void *data) {
-  const probe *p = data;
+static void find_name(opw_scope *scope, void *data) {
+  probe *p = data;
   opw_scope_check(scope, opw_load_library(NULL, p->path, scope->error));
   const opw_op *op = opw_find(NULL, p->op, scope->error);
   opw_scope_check(scope, op ? OPW_OK : OPW_FAILED);
   opw_open_gpu(scope, op);
-  opw_rule(OPW_PASSED, "%s", name);
+  memcpy(p->name, name, sizeof name);
 }
 
+static int answer(void *data) {
+  probe *p = data;
+  opw_scope scope = {0};
+  p->status = opw_scope_run(&scope, find_name, p, &p->error);
+  p->answered = true;
+  return EXIT_SUCCESS;
+}
+
+static void unmap(void *p) { munmap(p, sizeof(probe)); }
+
 const char *opw_gpu_name(opw_scope *scope, const char *library_path, const char *op) {
-  const opw_verdict verdict =
-      opw_in_worker(scope, say_name, &(probe){library_path, op}, (opw_time_limit){0});
-  if (verdict.ruling) opw_raise(scope, OPW_NOWHERE, "opening the GPU %s", verdict.message.message);
-  return opw_format(scope, "%s", verdict.message.message);
+  probe *p = opw_shared_memory(scope, sizeof *p);
+  opw_defer(scope, unmap, p);
+  *p = (probe){library_path, op};
+  const opw_exit ending = opw_run_child(scope, "a process for the GPU", answer, p);
+  if (!p->answered) opw_explain_exit(ending, &p->error);
+  if (p->answered && !p->status) return p->name;
+  opw_raise(scope, OPW_NOWHERE, "%s%s", p->answered ? "" : "opening the GPU ", p->error.message);
 }
 
 void *opw_gpu_memory(opw_scope *scope, opw_queue *gpu, size_t bytes) {

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "models/model.h"
 
 enum { DEEPEST_FOLDER = 16 };
 

@@ -4,8 +4,6 @@
 
 #include "proto/edits.h"
 
-#define OPW_SAVED_MODEL "saved_model.pb"
-
 /* With a copy of the other files in `folder`. */
 void opw_tf_save_folder(opw_scope *scope, opw_spliced model, const char *folder, const char *out);
 

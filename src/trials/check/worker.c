@@ -70,11 +70,8 @@ static void explain_death(opw_verdict *verdict, opw_exit ending, opw_time_limit 
   if (verdict->ruling == OPW_HANG) {
     opw_error_set(&verdict->message, OPW_FAILED, "hangs: it passed the time limit");
     if (!verdict->in_python) opw_error_add(&verdict->message, " of %g s", limit.clock);
-  } else if (cause) {
-    opw_error_set(&verdict->message, OPW_FAILED, "crashes with signal %d, %s", cause,
-                  strsignal(cause));
   } else {
-    opw_error_set(&verdict->message, OPW_FAILED, "ends the process, with status %d", ending.status);
+    opw_explain_exit(ending, &verdict->message);
   }
 }
 

@@ -9,23 +9,11 @@
 
 #include "opwright/value.h"
 
-static inline uint8_t opw_dlpack_code(opw_dtype dtype) {
-  const uint8_t bool_code = 6; /* kDLBool, from DLPack 0.8 on */
-  if (dtype == OPW_BF16) return kDLBfloat;
-  if (dtype <= OPW_F64) return kDLFloat;
-  if (dtype <= OPW_I64) return kDLInt;
-  if (dtype <= OPW_U64) return kDLUInt;
-  return dtype == OPW_BOOL ? bool_code : (uint8_t)kDLComplex;
-}
-
 /* A type that no kernel takes becomes OPW_UNKNOWN_TYPE, which a call refuses. */
 static inline opw_value opw_from_dlpack(const DLTensor *tensor) {
   opw_value value = opw_dense(OPW_UNKNOWN_TYPE, tensor->ndim, tensor->shape, NULL);
-  for (int i = 0; i < OPW_UNKNOWN_TYPE && tensor->dtype.lanes == 1; i++) {
-    const opw_dtype dtype = (opw_dtype)i;
-    if (tensor->dtype.code != opw_dlpack_code(dtype)) continue;
-    if (tensor->dtype.bits == 8 * opw_dtype_size(dtype)) value.tensor.dtype = dtype;
-  }
+  if (tensor->dtype.lanes == 1)
+    value.tensor.dtype = opw_dtype_from_dlpack(tensor->dtype.code, tensor->dtype.bits);
   if (tensor->data) value.tensor.data = (char *)tensor->data + tensor->byte_offset;
   value.tensor.strides = tensor->strides;
   if (tensor->device.device_type != kDLCPU) {

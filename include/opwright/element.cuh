@@ -6,10 +6,21 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <type_traits>
 
 #define OPW_INLINE static __host__ __device__ __forceinline__
+
+template <class To, class From>
+OPW_INLINE To opw_bit_cast(From given) {
+  To wanted;
+  memcpy(&wanted, &given, sizeof wanted);
+  return wanted;
+}
+#define OPW_BIT_CAST(from, to, value) (opw_bit_cast<to, from>(value))
+
+#include "opwright/rounding.h"
 
 /* Structs, so that arithmetic on the raw bits does not compile. */
 struct opw_f16 {
@@ -17,6 +28,12 @@ struct opw_f16 {
 };
 struct opw_bf16 {
   uint16_t bits;
+};
+struct opw_f8e4m3 {
+  uint8_t bits;
+};
+struct opw_f8e5m2 {
+  uint8_t bits;
 };
 typedef float opw_f32;
 typedef double opw_f64;
@@ -33,8 +50,10 @@ typedef bool opw_bool;
 template <class E>
 constexpr bool opw_is_half = std::is_same_v<E, opw_f16> || std::is_same_v<E, opw_bf16>;
 template <class E>
+constexpr bool opw_is_f8 = std::is_same_v<E, opw_f8e4m3> || std::is_same_v<E, opw_f8e5m2>;
+template <class E>
 using opw_acc = std::conditional_t<
-    opw_is_half<E>, float,
+    opw_is_half<E> || opw_is_f8<E>, float,
     std::conditional_t<std::is_integral_v<E> && !std::is_same_v<E, uint64_t>, int64_t, E>>;
 
 template <class E>
@@ -43,6 +62,10 @@ OPW_INLINE opw_acc<E> opw_load(const E *p) {
     return __half2float(__half_raw{p->bits});
   } else if constexpr (std::is_same_v<E, opw_bf16>) {
     return __bfloat162float(__nv_bfloat16_raw{p->bits});
+  } else if constexpr (std::is_same_v<E, opw_f8e4m3>) {
+    return __half2float(__half_raw{(uint16_t)OPW_F16_OF_F8E4M3(p->bits)}) * 256;
+  } else if constexpr (std::is_same_v<E, opw_f8e5m2>) {
+    return __half2float(__half_raw{(uint16_t)(p->bits << 8)});
   } else {
     return *p;
   }
@@ -58,6 +81,10 @@ OPW_INLINE void opw_store(E *p, V value) {
     p->bits =
         __nv_bfloat16_raw(wide ? __double2bfloat16((double)value) : __float2bfloat16((float)value))
             .x;
+  } else if constexpr (opw_is_f8<E>) {
+    const float single = wide ? opw_round_to_odd((double)value) : (float)value;
+    p->bits = std::is_same_v<E, opw_f8e4m3> ? opw_round_to_f8(single, OPW_F8E4M3_FORMAT)
+                                            : opw_round_to_f8(single, OPW_F8E5M2_FORMAT);
   } else if constexpr (std::is_same_v<E, bool>) {
     *p = (bool)value;
   } else {

@@ -1,8 +1,8 @@
 /* Element types, and opw_load and opw_store.
  *
- * The 16-bit conversions are branch-free bit arithmetic because compilers vectorise that, and not
+ * The narrow conversions are branch-free bit arithmetic because compilers vectorise that, and not
  * _Float16. None of them feeds a subnormal to the FPU, so a host's flush-to-zero mode cannot change
- * an f16 result. */
+ * an f16 or fp8 result. */
 #ifndef OPWRIGHT_ELEMENT_H
 #define OPWRIGHT_ELEMENT_H
 
@@ -18,8 +18,14 @@ typedef struct {
 typedef struct {
   uint16_t bits;
 } opw_bf16;
+typedef struct {
+  uint8_t bits;
+} opw_f8e4m3;
+typedef struct {
+  uint8_t bits;
+} opw_f8e5m2;
 
-typedef float opw_f32, opw_f16_acc, opw_bf16_acc, opw_f32_acc;
+typedef float opw_f32, opw_f16_acc, opw_bf16_acc, opw_f8e4m3_acc, opw_f8e5m2_acc, opw_f32_acc;
 typedef double opw_f64, opw_f64_acc;
 typedef int8_t opw_i8;
 typedef int16_t opw_i16;
@@ -40,6 +46,8 @@ typedef double _Complex opw_c128, opw_c128_acc;
      to wanted;                       \
    }){value}                          \
        .wanted)
+
+#include "opwright/rounding.h"
 
 OPW_INLINE float opw_load_f16(const opw_f16 *p) {
   const int32_t half = (int16_t)p->bits;
@@ -80,19 +88,32 @@ OPW_INLINE void opw_store_bf16(opw_bf16 *p, float value) {
   p->bits = (uint16_t)((nearest_even | nan) >> 16);
 }
 
-/* Rounds to 13 bits, keeping inexactness in the last one, so that a second rounding to f16 or bf16
- * gives what a single one would. */
-OPW_INLINE float opw_round_to_odd(double value) {
-  const uint64_t bits = OPW_BIT_CAST(double, uint64_t, value);
-  const uint64_t dropped = (UINT64_C(1) << 40) - 1;
-  return (float)OPW_BIT_CAST(uint64_t, double, (bits | ((bits & dropped) + dropped)) & ~dropped);
+OPW_INLINE float opw_load_f8e4m3(const opw_f8e4m3 *p) {
+  const opw_f16 scaled = {(uint16_t)OPW_F16_OF_F8E4M3(p->bits)};
+  return opw_load_f16(&scaled) * 256;
 }
-OPW_INLINE void opw_store_f16_wide(opw_f16 *p, double value) {
-  opw_store_f16(p, opw_round_to_odd(value));
+
+OPW_INLINE void opw_store_f8e4m3(opw_f8e4m3 *p, float value) {
+  p->bits = opw_round_to_f8(value, OPW_F8E4M3_FORMAT);
 }
-OPW_INLINE void opw_store_bf16_wide(opw_bf16 *p, double value) {
-  opw_store_bf16(p, opw_round_to_odd(value));
+
+OPW_INLINE float opw_load_f8e5m2(const opw_f8e5m2 *p) {
+  const opw_f16 same = {(uint16_t)(p->bits << 8)};
+  return opw_load_f16(&same);
 }
+
+OPW_INLINE void opw_store_f8e5m2(opw_f8e5m2 *p, float value) {
+  p->bits = opw_round_to_f8(value, OPW_F8E5M2_FORMAT);
+}
+
+/* The types that are narrower than the float that they compute in. */
+#define OPW_NARROW_TYPES(X, with) X(f16, with) X(bf16, with) X(f8e4m3, with) X(f8e5m2, with)
+
+#define OPW_WIDE_STORE(name, unused)                                     \
+  OPW_INLINE void opw_store_##name##_wide(opw_##name *p, double value) { \
+    opw_store_##name(p, opw_round_to_odd(value));                        \
+  }
+OPW_NARROW_TYPES(OPW_WIDE_STORE, )
 
 /* Through bytes, which vectorise where _Bool does not. */
 OPW_INLINE int64_t opw_load_bool(const opw_bool *p) { return *(const uint8_t *)p; }
@@ -123,16 +144,18 @@ OPW_PLAIN_ELEMENT(c128)
   opw_u8: verb##_u8, opw_u16: verb##_u16, opw_u32: verb##_u32, opw_u64: verb##_u64,         \
   opw_bool: verb##_bool
 
+#define OPW_CASE(name, verb) opw_##name: verb##_##name,
+#define OPW_STORE_CASE(name, v) \
+  opw_##name: _Generic(v, float: opw_store_##name, default: opw_store_##name##_wide),
+
 /* The element at p, in the type to compute in. */
 #define opw_load(p) \
-  _Generic(*(p), opw_f16: opw_load_f16, opw_bf16: opw_load_bf16, OPW_PLAIN_CASES(opw_load))(p)
+  _Generic(*(p), OPW_NARROW_TYPES(OPW_CASE, opw_load) OPW_PLAIN_CASES(opw_load))(p)
 
 /* Writes v to the element at p. Floating types round once, to nearest, ties to even. */
 #define opw_store(p, v) __extension__({                                                     \
   __typeof__(v) opw_stored = (v);                                                           \
-  _Generic(*(p),                                                                            \
-    opw_f16: _Generic(opw_stored, float: opw_store_f16, default: opw_store_f16_wide),       \
-    opw_bf16: _Generic(opw_stored, float: opw_store_bf16, default: opw_store_bf16_wide),    \
+  _Generic(*(p), OPW_NARROW_TYPES(OPW_STORE_CASE, opw_stored)                               \
     OPW_PLAIN_CASES(opw_store))(p, opw_stored);                                             \
 })
 /* clang-format on */

@@ -10,6 +10,7 @@
 /* During inference a rank may be OPW_UNKNOWN_RANK, and any negative size is unknown. */
 enum { OPW_MAX_RANK = 32, OPW_UNKNOWN_RANK = -1, OPW_UNKNOWN_SIZE = -1 };
 
+/* Built libraries and programs hold these numbers, so a new type goes last. */
 typedef enum {
   OPW_F16,
   OPW_BF16,
@@ -27,6 +28,8 @@ typedef enum {
   OPW_C64,
   OPW_C128,
   OPW_UNKNOWN_TYPE, /* not inferred, or a host's type that no kernel takes */
+  OPW_F8E4M3,       /* PyTorch's float8_e4m3fn */
+  OPW_F8E5M2,
 } opw_dtype;
 
 /* `type` is DLPack's number for the kind of device, except that the CPU is 0. */
@@ -101,6 +104,9 @@ OPW_API opw_value opw_list(const opw_value *items, int64_t count);
 OPW_API const char *opw_kind_name(opw_kind kind);
 OPW_API const char *opw_dtype_name(opw_dtype dtype);
 OPW_API size_t opw_dtype_size(opw_dtype dtype);
+/* To and from the code of a DLDataType. OPW_UNKNOWN_TYPE if no type has that code and width. */
+OPW_API uint8_t opw_dlpack_code(opw_dtype dtype);
+OPW_API opw_dtype opw_dtype_from_dlpack(uint8_t code, uint8_t bits);
 /* OPW_UNKNOWN_SIZE if the shape is not wholly known. */
 OPW_API int64_t opw_elements(const opw_tensor *tensor);
 

@@ -23,7 +23,7 @@
 #define OPW_VECTOR(bytes) __attribute__((vector_size(bytes)))
 typedef float opw_f32_vec OPW_VECTOR(OPW_VECTOR_BYTES);
 typedef double opw_f64_vec OPW_VECTOR(OPW_VECTOR_BYTES);
-typedef opw_f32_vec opw_f16_vec, opw_bf16_vec;
+typedef opw_f32_vec opw_f16_vec, opw_bf16_vec, opw_f8e4m3_vec, opw_f8e5m2_vec;
 /* Only real floating types have a vector. */
 typedef struct opw_no_vector_for_this_type opw_i8_vec, opw_i16_vec, opw_i32_vec, opw_i64_vec,
     opw_u8_vec, opw_u16_vec, opw_u32_vec, opw_u64_vec, opw_bool_vec, opw_c64_vec, opw_c128_vec;
@@ -112,6 +112,52 @@ OPW_INLINE void opw_vstore_bf16(opw_bf16 *p, opw_f32_vec v) {
   *(opw_half_memory *)p = opw_narrow((opw_i32_lanes)((nearest_even | nan) >> 16));
 }
 
+/* The 8-bit types load by way of f16, for which there is an instruction. */
+typedef unsigned char opw_quarter_lanes OPW_VECTOR(OPW_VECTOR_BYTES / 4);
+typedef opw_quarter_lanes opw_quarter_memory __attribute__((aligned(1), may_alias));
+typedef unsigned short opw_half_bits OPW_VECTOR(OPW_VECTOR_BYTES / 2);
+
+OPW_INLINE opw_half_bits opw_vload_f8_bits(const void *p) {
+  return __builtin_convertvector(*(const opw_quarter_memory *)p, opw_half_bits);
+}
+
+OPW_INLINE opw_f32_vec opw_vfrom_f16_bits(opw_half_bits bits) {
+  opw_f16 halves[opw_f32_lanes];
+  *(opw_half_memory *)halves = (opw_half_lanes)bits;
+  return opw_vload_f16(halves);
+}
+
+OPW_INLINE opw_f32_vec opw_vload_f8e4m3(const opw_f8e4m3 *p) {
+  const opw_half_bits bits = opw_vload_f8_bits(p);
+  return opw_vfrom_f16_bits(OPW_F16_OF_F8E4M3(bits)) * 256;
+}
+
+OPW_INLINE opw_f32_vec opw_vload_f8e5m2(const opw_f8e5m2 *p) {
+  return opw_vfrom_f16_bits(opw_vload_f8_bits(p) << 8);
+}
+
+/* opw_round_to_f8, lane by lane. */
+OPW_INLINE void opw_vstore_f8(void *p, opw_f32_vec v, int fraction, int32_t lowest, int32_t cap) {
+  const opw_i32_lanes magnitude = (opw_i32_lanes)v & INT32_MAX;
+  const opw_i32_lanes capped = cap + ((magnitude - cap) & (magnitude < cap));
+  const opw_i32_lanes above_lowest = (capped - lowest) & (capped > lowest) & 0x7f800000;
+  const opw_i32_lanes anchor = above_lowest + (lowest + ((23 - fraction) << 23));
+  const opw_f32_vec sum = (opw_f32_vec)capped + (opw_f32_vec)anchor;
+  const opw_i32_lanes code = (opw_i32_lanes)sum - anchor + (above_lowest >> (23 - fraction));
+  const opw_i32_lanes nan = (magnitude > 0x7f800000) & 0x7f;
+  const opw_i32_lanes sign = (opw_i32_lanes)v >> 24 & 0x80;
+  *(opw_quarter_memory *)p =
+      __builtin_convertvector(opw_narrow(code | nan | sign), opw_quarter_lanes);
+}
+
+OPW_INLINE void opw_vstore_f8e4m3(opw_f8e4m3 *p, opw_f32_vec v) {
+  opw_vstore_f8(p, v, OPW_F8E4M3_FORMAT);
+}
+
+OPW_INLINE void opw_vstore_f8e5m2(opw_f8e5m2 *p, opw_f32_vec v) {
+  opw_vstore_f8(p, v, OPW_F8E5M2_FORMAT);
+}
+
 /* Less than a register's worth of bytes, touching none beyond them. */
 typedef char opw_byte_lanes OPW_VECTOR(OPW_VECTOR_BYTES);
 #if OPW_VECTOR_BYTES == 64 && defined __AVX512BW__
@@ -152,8 +198,7 @@ OPW_INLINE void opw_store_bytes(void *p, opw_byte_lanes v, uint64_t count) {
       opw_store_bytes(p, part.bytes, (uint64_t)count * sizeof *p);                           \
     }                                                                                        \
   }
-OPW_PARTIAL_ACCESS(f16, f32)
-OPW_PARTIAL_ACCESS(bf16, f32)
+OPW_NARROW_TYPES(OPW_PARTIAL_ACCESS, f32)
 OPW_PARTIAL_ACCESS(f32, f32)
 OPW_PARTIAL_ACCESS(f64, f64)
 
@@ -265,7 +310,7 @@ OPW_VECTOR_EXP(f64, 52, 1023, 760.0, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33, 13)
 
 /* clang-format off */
 #define OPW_BY_ELEMENT(verb, p) \
-  _Generic(*(p), opw_f16: verb##_f16, opw_bf16: verb##_bf16, float: verb##_f32, double: verb##_f64)
+  _Generic(*(p), OPW_NARROW_TYPES(OPW_CASE, verb) float: verb##_f32, double: verb##_f64)
 #define OPW_BY_VECTOR(verb, v) _Generic((v), opw_f32_vec: verb##_f32, opw_f64_vec: verb##_f64)
 
 /* A float or double in every lane. */

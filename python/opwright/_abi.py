@@ -12,18 +12,34 @@ UNKNOWN_RANK = -1
 UNKNOWN = -(2**63)
 MAX_SYMBOLS = 2**20
 
-# In the library's order, under the names that NumPy and PyTorch share.
-DTYPES = (
-    *("float16", "bfloat16", "float32", "float64"),
-    *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("bool", "complex64", "complex128"),
+FOREIGN = 15  # any type that kernels cannot take. Those after it are unknown to format 1.
+
+# As src/base/dtypes.h: the library's number, the name in ops.yaml, the name that NumPy and PyTorch
+# share, ONNX's number, and the type to compute in.
+_TYPES = (
+    (0, "f16", "float16", 10, "f32"),
+    (1, "bf16", "bfloat16", 16, "f32"),
+    (2, "f32", "float32", 1, "f32"),
+    (3, "f64", "float64", 11, "f64"),
+    (4, "i8", "int8", 3, "i64"),
+    (5, "i16", "int16", 5, "i64"),
+    (6, "i32", "int32", 6, "i64"),
+    (7, "i64", "int64", 7, "i64"),
+    (8, "u8", "uint8", 2, "i64"),
+    (9, "u16", "uint16", 4, "i64"),
+    (10, "u32", "uint32", 12, "i64"),
+    (11, "u64", "uint64", 13, "u64"),
+    (12, "bool", "bool", 9, "i64"),
+    (13, "c64", "complex64", 14, "c64"),
+    (14, "c128", "complex128", 15, "c128"),
+    (16, "f8e4m3", "float8_e4m3fn", 17, "f32"),
+    (17, "f8e5m2", "float8_e5m2", 19, "f32"),
 )
-SHORT_DTYPES = (
-    *("f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"),
-    *("bool", "c64", "c128"),
-)
-ONNX_DTYPES = (10, 16, 1, 11, 3, 5, 6, 7, 2, 4, 12, 13, 9, 14, 15)
-FOREIGN = len(DTYPES)
+CODES = {name: code for code, *names, _, _ in _TYPES for name in names}
+SHORT_DTYPES = {code: short for code, short, _, _, _ in _TYPES}
+DTYPES = {code: name for code, _, name, _, _ in _TYPES}
+ONNX_DTYPES = {code: onnx for code, _, _, onnx, _ in _TYPES}
+ACC_DTYPES = {code: CODES[acc] for code, _, _, _, acc in _TYPES}
 
 Sizes = ctypes.POINTER(ctypes.c_int64)
 

@@ -29,11 +29,8 @@ class View:
 
 def dtype_code(dtype: Any) -> int:
     """Of a name as ops.yaml spells it, or of any host's own type."""
-    if isinstance(dtype, str) and dtype.lower() in _abi.SHORT_DTYPES:
-        return _abi.SHORT_DTYPES.index(dtype.lower())
     name = np.dtype(dtype).name if isinstance(dtype, np.dtype | type) else str(dtype)
-    name = name.removeprefix("torch.")
-    return _abi.DTYPES.index(name) if name in _abi.DTYPES else _abi.FOREIGN
+    return _abi.CODES.get(name.lower().removeprefix("torch."), _abi.FOREIGN)
 
 
 class Arguments:
@@ -51,8 +48,9 @@ class Arguments:
             value.kind = Kind.NONE
         elif isinstance(given, View):
             set_tensor(value, given)
+            value.tensor.dtype = self._known(given.dtype)
         elif parameter.kind == "dtype":
-            value.kind, value.integer = Kind.DTYPE, dtype_code(given)
+            value.kind, value.integer = Kind.DTYPE, self._known(dtype_code(given))
         elif parameter.several and isinstance(given, list | tuple):
             items = (_abi.Value * len(given))()
             for item, tensor in zip(items, given, strict=True):
@@ -60,6 +58,9 @@ class Arguments:
             self._set_list(value, Kind.LIST, items, len(given))
         else:  # tolist is for NumPy's scalars and arrays
             self._set_plain(value, parameter, given.tolist() if hasattr(given, "tolist") else given)
+
+    def _known(self, code: int) -> int:
+        return min(code, _abi.FOREIGN) if self.op.library.format == 1 else code
 
     def _set_plain(self, value: _abi.Value, parameter: Parameter, given: Any) -> None:
         declared = parameter.kind

@@ -21,7 +21,8 @@ _code_of = functools.cache(dtype_code)
 @functools.cache
 def dtype_of(code: int) -> "np.dtype[Any]":
     name = _abi.DTYPES[code]
-    return np.dtype(importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name)
+    is_added = name.startswith(("bfloat", "float8"))
+    return np.dtype(getattr(importlib.import_module("ml_dtypes"), name) if is_added else name)
 
 
 def array_of(given: Any) -> NDArray[Any]:
@@ -55,7 +56,7 @@ def keeps_values(array: NDArray[Any], dtype: Any) -> bool:
         limits = np.iinfo(dtype)
         return limits.min <= int(array.min()) and int(array.max()) <= limits.max
     with np.errstate(over="ignore"):
-        return np.array_equal(np.isinf(array.astype(dtype)), np.isinf(array))
+        return np.array_equal(np.isfinite(array.astype(dtype)), np.isfinite(array))
 
 
 def view_of(given: Any) -> View:

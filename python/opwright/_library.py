@@ -29,6 +29,7 @@ class Parameter:
     broadcast: bool = False
     on_host: bool = False
     variable: str | None = None  # the type variable that it has, or sets
+    acc_of: str | None = None  # T, if its variable is T_acc
     dtypes: Sequence[str] = ()
     shape: str | None = None  # the name of an output's shape function
     gradient: str | None = None  # the operand of the `grad:` operator that gives or takes it
@@ -113,6 +114,7 @@ class Library:
         level = native.opwright_open(ctypes.byref(failure))
         if not level:
             raise Error(failure.message.decode(errors="replace"))
+        self.format: int = native.opwright_format()
         self.level: str = level.decode()
         description = read_description(native.opwright_describe())
         self.name: str = description["library"]

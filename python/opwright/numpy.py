@@ -1,4 +1,4 @@
-"""Operators on NumPy arrays, with no framework. bf16 is ml_dtypes' bfloat16."""
+"""Operators on NumPy arrays, with no framework. bf16 and the 8-bit reals are ml_dtypes'."""
 
 import itertools
 from typing import Any

@@ -1,39 +1,47 @@
 #include "base/value.h"
 
+#include <float.h>
 #include <string.h>
 #include <strings.h>
 
-const opw_dtype_info opw_dtypes[OPW_DTYPE_COUNT + 1] = {
-    [OPW_F16] = {"f16", 2, 2, OPW_F32},
-    [OPW_BF16] = {"bf16", 2, 2, OPW_F32},
-    [OPW_F32] = {"f32", 4, 4, OPW_F32},
-    [OPW_F64] = {"f64", 8, 8, OPW_F64},
-    [OPW_I8] = {"i8", 1, 1, OPW_I64},
-    [OPW_I16] = {"i16", 2, 2, OPW_I64},
-    [OPW_I32] = {"i32", 4, 4, OPW_I64},
-    [OPW_I64] = {"i64", 8, 8, OPW_I64},
-    [OPW_U8] = {"u8", 1, 1, OPW_I64},
-    [OPW_U16] = {"u16", 2, 2, OPW_I64},
-    [OPW_U32] = {"u32", 4, 4, OPW_I64},
-    [OPW_U64] = {"u64", 8, 8, OPW_U64},
-    [OPW_BOOL] = {"bool", 1, 1, OPW_I64},
-    [OPW_C64] = {"c64", 8, 4, OPW_C64},
-    [OPW_C128] = {"c128", 16, 8, OPW_C128},
-    [OPW_UNKNOWN_TYPE] = {"of a type that kernels cannot take", 1, 1, OPW_UNKNOWN_TYPE},
-};
+#include "opwright/element.h"
+
+#define INFO(id, name, family, numbers, ...) \
+  [id] = {#name, sizeof(opw_##name), _Alignof(opw_##name), OPW_IS_##family, OPW_COLUMNS numbers},
+const opw_dtype_info opw_dtypes[OPW_DTYPE_COUNT] = {
+    [OPW_UNKNOWN_TYPE] = {"of a type that kernels cannot take", 1, 1, OPW_NO_FAMILY,
+                          OPW_UNKNOWN_TYPE},
+    OPW_DTYPES(INFO)};
+
+#define NAMES(id, name, family, numbers, hosts, ...) [id] = {OPW_COLUMNS hosts},
+const opw_host_names opw_dtypes_in_hosts[OPW_DTYPE_COUNT] = {OPW_DTYPES(NAMES)};
 
 const char *opw_dtype_name(opw_dtype dtype) {
-  return (unsigned)dtype < OPW_DTYPE_COUNT ? opw_dtypes[dtype].name : "?";
+  return opw_dtype_is_known(dtype) ? opw_dtypes[dtype].name : "?";
 }
 
 size_t opw_dtype_size(opw_dtype dtype) {
-  return (unsigned)dtype < OPW_DTYPE_COUNT ? (size_t)opw_dtypes[dtype].size : 0;
+  return opw_dtype_is_known(dtype) ? (size_t)opw_dtypes[dtype].size : 0;
 }
 
 opw_dtype opw_dtype_named(const char *name) {
-  opw_dtype dtype = 0;
-  while (dtype < OPW_UNKNOWN_TYPE && strcasecmp(name, opw_dtypes[dtype].name) != 0) dtype++;
-  return dtype;
+  OPW_EACH_DTYPE(dtype) {
+    if (strcasecmp(name, opw_dtypes[dtype].name) == 0 ||
+        (!opw_dtype_is_basic(dtype) && strcasecmp(name, opw_dtypes_in_hosts[dtype].python) == 0))
+      return dtype;
+  }
+  return OPW_UNKNOWN_TYPE;
+}
+
+uint8_t opw_dlpack_code(opw_dtype dtype) {
+  return opw_dtype_is_known(dtype) ? (uint8_t)opw_dtypes_in_hosts[dtype].dlpack : UINT8_MAX;
+}
+
+opw_dtype opw_dtype_from_dlpack(uint8_t code, uint8_t bits) {
+  OPW_EACH_DTYPE(dtype) {
+    if (code == opw_dlpack_code(dtype) && bits == 8 * opw_dtypes[dtype].size) return dtype;
+  }
+  return OPW_UNKNOWN_TYPE;
 }
 
 const char *opw_kind_name(opw_kind kind) {

@@ -8,18 +8,39 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/dtypes.h"
 #include "base/error.h"
 #include "opwright/value.h"
 
-enum { OPW_DTYPE_COUNT = OPW_UNKNOWN_TYPE };
+/* Goes through the types that kernels take. */
+#define OPW_EACH_DTYPE(dtype)                               \
+  for (opw_dtype dtype = 0; (int)(dtype) < OPW_DTYPE_COUNT; \
+       (dtype) += (dtype) + 1 == OPW_UNKNOWN_TYPE ? 2 : 1)
 
+typedef enum {
+  OPW_NO_FAMILY,
+  OPW_IS_REAL,
+  OPW_IS_COMPLEX,
+  OPW_IS_SIGNED,
+  OPW_IS_UNSIGNED
+} opw_family;
+
+/* The columns of base/dtypes.h. */
 typedef struct {
   const char *name;
   int size, alignment;
-  opw_dtype acc; /* the type to compute in */
+  opw_family family;
+  opw_dtype acc;
+  double epsilon, least, largest; /* of a real type, or of a complex one's parts; else 0 */
 } opw_dtype_info;
 
-extern const opw_dtype_info opw_dtypes[OPW_DTYPE_COUNT + 1];
+typedef struct {
+  const char *python, *npy;
+  unsigned onnx, dlpack;
+} opw_host_names;
+
+extern const opw_dtype_info opw_dtypes[OPW_DTYPE_COUNT];
+extern const opw_host_names opw_dtypes_in_hosts[OPW_DTYPE_COUNT];
 
 /* A count of references. It frees through a pointer, so another copy of the runtime may release it.
  */
@@ -28,9 +49,24 @@ struct opw_owner {
   void (*destroy)(opw_owner *owner);
 };
 
-static inline bool opw_dtype_is_real(opw_dtype dtype) { return dtype <= OPW_F64; }
+/* Whether any number is that of a type that kernels take. */
+static inline bool opw_dtype_is_known(uint64_t dtype) {
+  return dtype < OPW_DTYPE_COUNT && dtype != OPW_UNKNOWN_TYPE;
+}
+static inline bool opw_dtype_is_real(opw_dtype dtype) {
+  return opw_dtypes[dtype].family == OPW_IS_REAL;
+}
 static inline bool opw_dtype_is_complex(opw_dtype dtype) {
-  return dtype == OPW_C64 || dtype == OPW_C128;
+  return opw_dtypes[dtype].family == OPW_IS_COMPLEX;
+}
+
+/* Whether `T: all` has it. Later types are asked for by name.
+ */
+static inline bool opw_dtype_is_basic(opw_dtype dtype) { return dtype < OPW_UNKNOWN_TYPE; }
+
+/* The type of a complex type's two parts. Any other is its own. */
+static inline opw_dtype opw_part_type(opw_dtype dtype) {
+  return dtype == OPW_C64 ? OPW_F32 : dtype == OPW_C128 ? OPW_F64 : dtype;
 }
 
 /* The size of a dense tensor of this shape; false if a size is negative or it passes 63 bits. */
@@ -104,7 +140,7 @@ static inline bool opw_same_shape(const opw_tensor *a, const opw_tensor *b) {
 
 /* Whether its type and rank are in range, so that they may index tables, and it has its shape. */
 static inline bool opw_is_sane(const opw_tensor *tensor) {
-  return (unsigned)tensor->dtype <= OPW_UNKNOWN_TYPE && tensor->rank >= OPW_UNKNOWN_RANK &&
+  return (unsigned)tensor->dtype < OPW_DTYPE_COUNT && tensor->rank >= OPW_UNKNOWN_RANK &&
          tensor->rank <= OPW_MAX_RANK && (tensor->shape || tensor->rank <= 0);
 }
 
@@ -112,7 +148,8 @@ static inline bool opw_is_sane(const opw_tensor *tensor) {
  * `value`. False for other kinds. */
 bool opw_as_tensor(const opw_value *value, opw_tensor *out_view);
 
-/* OPW_UNKNOWN_TYPE if no type has this name, in any letter case. */
+/* OPW_UNKNOWN_TYPE if no type has this name, in any letter case. A type that is not basic also goes
+ * by its name in Python, as it did while only other formats had it. */
 opw_dtype opw_dtype_named(const char *name);
 
 #endif

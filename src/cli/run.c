@@ -19,7 +19,7 @@ static opw_values read_inputs(opw_scope *scope, const opw_graph *graph, opw_word
     const int input = opw_read_assignment(scope, given.items[i], "input", names, &path);
     if (values[input].kind)
       opw_raise(scope, OPW_NOWHERE, "input '%s' is given twice", ports.items[input].name);
-    values[input] = opw_tensor_value(opw_read_npy(scope, path));
+    values[input] = opw_tensor_value(opw_read_npy(scope, path, graph->declared[input].dtype));
   }
   for (int i = 0; i < ports.count; i++) {
     if (!values[i].kind && !graph->defaults[i])

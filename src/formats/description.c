@@ -11,11 +11,26 @@ static json_t *describe_dtypes(const opw_schema *schema, const opw_operand *oper
   const opw_type_variable *variable =
       operand->type_variable == OPW_NO_INDEX ? NULL : &schema->types[operand->type_variable];
   json_t *list = json_array();
+  unsigned seen = 1U << OPW_UNKNOWN_TYPE;
   for (int i = 0; i < (variable ? variable->count : !operand->any); i++) {
-    const opw_dtype dtype = variable ? variable->choices[i] : operand->dtype;
-    if (dtype != OPW_UNKNOWN_TYPE) list = opw_json_append(list, json_string(opw_dtype_name(dtype)));
+    const opw_dtype dtype =
+        variable ? opw_type_given(operand, variable->choices[i]) : operand->dtype;
+    if (!(seen >> dtype & 1)) list = opw_json_append(list, json_string(opw_dtype_name(dtype)));
+    seen |= 1U << dtype;
   }
   return list;
+}
+
+/* A T_acc operand has that as its variable, since it shares no type with those of T. */
+static json_t *with_variable(json_t *described, const opw_schema *schema,
+                             const opw_operand *operand) {
+  if (!operand->acc) return described;
+  const char *name = variable_name(schema, operand->type_variable);
+  if (!json_object_set_new(described, "variable", json_sprintf("%s_acc", name)) &&
+      !json_object_set_new(described, "acc_of", json_string(name)))
+    return described;
+  json_decref(described);
+  return NULL;
 }
 
 static json_t *describe_attrs(const opw_schema *schema) {
@@ -39,14 +54,16 @@ static json_t *describe_operands(const opw_schema *schema, const opw_operand *op
     const opw_entry *entry = operands[i].entry;
     const char *kind = operands[i].any ? "any" : operands[i].several ? "tensor[]" : "tensor";
     list = opw_json_append(
-        list,
-        json_pack("{ss ss ss? sb sb ss sb ss? ss? sb so sb sb sb}", "name", entry->name, "rule",
-                  entry->rule, "doc", entry->doc, "optional", operands[i].optional, "mut",
-                  operands[i].mut, "kind", kind, "broadcast", operands[i].broadcast, "shape",
-                  entry->shape_name, "variable", variable_name(schema, operands[i].type_variable),
-                  "on_host", operands[i].on_host, "dtypes", describe_dtypes(schema, &operands[i]),
-                  "sum", operands[i].summed, "strided", operands[i].strided, "lends_layout",
-                  operands[i].lends_layout));
+        list, with_variable(
+                  json_pack("{ss ss ss? sb sb ss sb ss? ss? sb so sb sb sb}", "name", entry->name,
+                            "rule", entry->rule, "doc", entry->doc, "optional",
+                            operands[i].optional, "mut", operands[i].mut, "kind", kind, "broadcast",
+                            operands[i].broadcast, "shape", entry->shape_name, "variable",
+                            variable_name(schema, operands[i].type_variable), "on_host",
+                            operands[i].on_host, "dtypes", describe_dtypes(schema, &operands[i]),
+                            "sum", operands[i].summed, "strided", operands[i].strided,
+                            "lends_layout", operands[i].lends_layout),
+                  schema, &operands[i]));
   }
   return list;
 }

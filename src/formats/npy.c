@@ -9,16 +9,11 @@
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, ALIGNMENT = 64 };
 
-static const char *const codes[OPW_DTYPE_COUNT] = {
-    [OPW_F16] = "f2", [OPW_BF16] = "V2", [OPW_F32] = "f4",  [OPW_F64] = "f8", [OPW_I8] = "i1",
-    [OPW_I16] = "i2", [OPW_I32] = "i4",  [OPW_I64] = "i8",  [OPW_U8] = "u1",  [OPW_U16] = "u2",
-    [OPW_U32] = "u4", [OPW_U64] = "u8",  [OPW_BOOL] = "b1", [OPW_C64] = "c8", [OPW_C128] = "c16",
-};
-
 typedef struct {
   opw_scope *scope;
   opw_place at;
   const char *header;
+  opw_dtype declared;
 } reader;
 
 static _Noreturn void damaged(const reader *r) {
@@ -38,9 +33,21 @@ static void read_type(const reader *r, opw_tensor *tensor, bool *out_swapped) {
   const char *code = type + strspn(type, "'\"<>|=");
   const size_t length = strcspn(code, "'\"");
   *out_swapped = memchr(type, '>', (size_t)(code - type));
-  for (tensor->dtype = 0; tensor->dtype < OPW_UNKNOWN_TYPE; tensor->dtype++) {
-    if (strlen(codes[tensor->dtype]) == length && strncmp(code, codes[tensor->dtype], length) == 0)
-      return;
+  const char *spelt = opw_copy(r->scope, code, length);
+  /* ml_dtypes writes f1 for this one type, though NumPy cannot read that back. */
+  tensor->dtype = strcmp(spelt, "f1") == 0 ? OPW_F8E5M2 : OPW_UNKNOWN_TYPE;
+  int meanings = tensor->dtype != OPW_UNKNOWN_TYPE;
+  OPW_EACH_DTYPE(dtype) {
+    if (strcmp(spelt, opw_dtypes_in_hosts[dtype].npy) != 0) continue;
+    tensor->dtype = dtype;
+    if (dtype == r->declared) return;
+    meanings++;
+  }
+  if (meanings == 1) return;
+  if (meanings) {
+    opw_raise(r->scope, r->at,
+              "the array is raw bytes, which are read only for an input that is declared as f8e4m3 "
+              "or f8e5m2");
   }
   opw_raise(r->scope, r->at, "the array's type is '%.*s'; kernels take only numbers and bools",
             (int)(length < 40 ? length : 40), code);
@@ -71,9 +78,9 @@ static void swap_bytes(char *data, int64_t bytes, int width) {
   }
 }
 
-opw_tensor opw_read_npy(opw_scope *scope, const char *path) {
+opw_tensor opw_read_npy(opw_scope *scope, const char *path, opw_dtype declared) {
   const opw_bytes file = opw_read_file(scope, path, PTRDIFF_MAX);
-  reader r = {scope, {.file = path}};
+  reader r = {scope, {.file = path}, .declared = declared};
   if (file.size < MAGIC_BYTES + 6 || memcmp(file.data, magic, MAGIC_BYTES) != 0) {
     opw_raise(scope, r.at, "this is not a .npy file; write one with numpy.save");
   }
@@ -102,7 +109,8 @@ opw_tensor opw_read_npy(opw_scope *scope, const char *path) {
 
 opw_bytes opw_npy_bytes(opw_scope *scope, const opw_tensor *dense) {
   opw_text header = opw_text_new(scope);
-  opw_text_add(&header, "{'descr': '<%s', 'fortran_order': False, 'shape': (", codes[dense->dtype]);
+  opw_text_add(&header, "{'descr': '<%s', 'fortran_order': False, 'shape': (",
+               opw_dtypes_in_hosts[dense->dtype].npy);
   for (int i = 0; i < dense->rank; i++) opw_text_add(&header, "%" PRId64 ", ", dense->shape[i]);
   opw_text_add(&header, "), }");
   while ((MAGIC_BYTES + 4 + header.length + 1) % ALIGNMENT) opw_text_add(&header, " ");

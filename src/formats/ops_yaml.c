@@ -150,7 +150,8 @@ static opw_entry read_type_list(opw_scope *scope, const opw_yaml *node, const ch
   const opw_entries types = read_rules(scope, node, form);
   opw_words words = {0};
   for (int i = 0; i < types.count; i++) {
-    opw_parse_types(scope, &types.items[i]); /* here, where each item has a place of its own */
+    /* here, where each item has a place of its own */
+    opw_parse_types(scope, &types.items[i], OPW_DTYPE_COUNT);
     opw_words_add(scope, &words, types.items[i].rule);
   }
   return (opw_entry){.rule = opw_words_join(scope, words, ", "), .rule_at = node->at};

@@ -27,9 +27,11 @@ static opw_tensor read_type(verifier *v, const char *name, const char *type) {
 }
 
 static void learn(verifier *v, const opw_operand *operand, opw_dtype dtype) {
-  if (operand && operand->type_variable != OPW_NO_INDEX &&
-      v->types[operand->type_variable] == OPW_UNKNOWN_TYPE)
-    v->types[operand->type_variable] = dtype;
+  const int variable = operand ? operand->type_variable : OPW_NO_INDEX;
+  if (variable == OPW_NO_INDEX || v->types[variable] != OPW_UNKNOWN_TYPE) return;
+  if (operand->acc && opw_types_computing_in(&v->schema->types[variable], dtype, &dtype) != 1)
+    return;
+  v->types[variable] = dtype;
 }
 
 /* TensorFlow's nodes say their types in attributes. */
@@ -83,8 +85,9 @@ static void infer(verifier *v, const opw_op *op, opw_value *inputs, opw_value *a
     const opw_operand *input = opw_operand_at(v->schema, OPW_INPUTS, i, v->node->inputs.count);
     if (!inputs[i].kind || inputs[i].tensor.dtype != OPW_UNKNOWN_TYPE || !input || input->any)
       continue;
-    inputs[i].tensor.dtype =
-        input->type_variable == OPW_NO_INDEX ? input->dtype : v->types[input->type_variable];
+    inputs[i].tensor.dtype = input->type_variable == OPW_NO_INDEX
+                                 ? input->dtype
+                                 : opw_type_given(input, v->types[input->type_variable]);
     if (inputs[i].tensor.dtype == OPW_UNKNOWN_TYPE)
       return; /* the host will check it, when it loads the model */
   }

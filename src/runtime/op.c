@@ -55,7 +55,8 @@ void opw_op_from_descriptor(opw_scope *scope, opw_op *op, const opw_descriptor *
   for (int i = 0; i < OPW_COUNT(sections); i++) place_entries(scope, sections[i], definition->at);
   definition->parallel.rule_at = definition->flops.rule_at = definition->at;
   definition->batch.rule_at = definition->autocast.rule_at = definition->at;
-  op->schema = opw_schema_compile(scope, definition);
+  op->schema = opw_schema_compile_for(scope, definition,
+                                      op->tables ? op->tables->type_count : OPW_DTYPE_COUNT);
   opw_check_runnable(scope, op->schema);
   if (descriptor->order.count) op->order = compile_order(scope, op->schema, descriptor->order);
   if (!descriptor->pack_params != !descriptor->params_size) {

@@ -16,8 +16,7 @@ bool opw_has_shape_function(const opw_op *op, int output) {
 }
 
 static opw_part part_of(const opw_schema *schema, const opw_operand *operand, opw_role role) {
-  const int variable = operand->type_variable;
-  const bool one_type = variable == OPW_NO_INDEX || schema->types[variable].count == 1;
+  const bool one_type = __builtin_popcount(opw_possible_types(schema, operand)) == 1;
   return (opw_part){operand->any ? OPW_ROLE_ANY : role, operand->entry,
                     !operand->optional && !operand->any,
                     one_type ? opw_operand_type(schema, 0, operand) : OPW_UNKNOWN_TYPE};

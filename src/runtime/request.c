@@ -1,5 +1,6 @@
 #include "runtime/request.h"
 
+#include "schema/bind.h"
 #include "schema/elements.h"
 
 int opw_argument_for(const opw_op *op, int position) {
@@ -23,19 +24,10 @@ static opw_status read_named(const opw_schema *schema, const opw_named *named, o
   return OPW_OK;
 }
 
-/* That of a tensor with the same variable, or else the variable's first. */
 static opw_dtype scalar_type(const opw_schema *schema, const opw_operand *scalar,
                              const opw_value *values) {
   if (scalar->type_variable == OPW_NO_INDEX) return scalar->dtype;
-  const opw_type_variable *variable = &schema->types[scalar->type_variable];
-  for (int i = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].type_variable != scalar->type_variable || !opw_item_count(&values[i]))
-      continue;
-    const opw_value *first = opw_item(&values[i], 0);
-    if (first->kind == OPW_TENSOR && (unsigned)first->tensor.dtype < OPW_DTYPE_COUNT)
-      return first->tensor.dtype;
-  }
-  return variable->choices[0];
+  return opw_type_given(scalar, opw_type_in_call(schema, values, scalar->type_variable));
 }
 
 static opw_status read_scalar(const opw_schema *schema, int input, opw_call_args *out,

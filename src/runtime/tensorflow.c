@@ -4,17 +4,17 @@
 
 #include "base/keywords.h"
 
-unsigned opw_tf_type(opw_dtype dtype) {
-#define ROW(ours, name, spelling, number) [ours] = (number),
-  static const unsigned char numbers[OPW_DTYPE_COUNT + 1] = {OPW_TF_TYPES(ROW)};
-  return numbers[dtype];
-}
+#define NAMES(number, constant, ...) number, "DT_" #constant, __VA_ARGS__
+#define ROW(id, name, family, numbers, hosts, tensorflow, ...) [id] = {NAMES tensorflow},
+const opw_tf_names opw_tf_types[OPW_DTYPE_COUNT] = {OPW_DTYPES(ROW)};
+
+unsigned opw_tf_type(opw_dtype dtype) { return opw_tf_types[dtype].number; }
 
 opw_dtype opw_tf_dtype(uint64_t type) {
-#define CASE(ours, name, spelling, number) \
-  case number: return ours;
+#define CASE(id, name, family, numbers, hosts, tensorflow, ...) \
+  case OPW_FIRST_COLUMN tensorflow: return id;
   switch (type) {
-    OPW_TF_TYPES(CASE)
+    OPW_DTYPES(CASE)
     default: return OPW_UNKNOWN_TYPE;
   }
 }
@@ -64,8 +64,40 @@ const char *opw_tf_output_count_name(opw_scope *scope, const opw_schema *schema,
                                                      : NULL;
 }
 
-const char *opw_tf_type_name(opw_scope *scope, int variable) {
-  return opw_format(scope, "opw_type%d", variable);
+static bool has_acc_operand(const opw_schema *schema, int variable) {
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    const opw_operand *operand = opw_operand_of(schema, i);
+    if (operand->acc && operand->type_variable == variable) return true;
+  }
+  return false;
+}
+
+/* An op cannot make one type follow from another, so T_acc is an attribute beside T. If the inputs
+ * that have one of the two are absent, TensorFlow gives it its default and lets nobody set it,
+ * though the other may say otherwise. There the results have an attribute of their own. */
+int opw_tf_type_attrs(opw_scope *scope, const opw_schema *schema, opw_tf_type_attr *out) {
+  int count = 0;
+  for (int variable = 0; variable < schema->type_count; variable++) {
+    const bool has_acc = has_acc_operand(schema, variable);
+    for (int acc = 0; acc <= has_acc; acc++) {
+      opw_tf_type_attr attr = {opw_format(scope, "opw_type%d%s", variable, acc ? "_acc" : ""),
+                               variable, acc};
+      bool inferred = false;
+      bool required = false;
+      for (const opw_operand *input = schema->inputs; input < schema->inputs + schema->input_count;
+           input++) {
+        if (input->type_variable != variable || input->acc != acc) continue;
+        required |= !input->optional && !input->several;
+        if (!inferred) attr.always_known = required;
+        inferred = true;
+      }
+      out[count++] = attr;
+      if (!has_acc || !inferred || required) continue;
+      out[count++] = (opw_tf_type_attr){opw_format(scope, "%s_out", attr.name), variable, acc,
+                                        .of_results = true};
+    }
+  }
+  return count;
 }
 
 const char *opw_tf_op_type(opw_scope *scope, const char *library, const opw_schema *schema) {

@@ -5,16 +5,13 @@
 #include "proto/attr_value.h"
 #include "schema/schema.h"
 
-/* ours, its name in C after TF_, its name in an op's definition, its number */
-/* clang-format off */
-#define OPW_TF_TYPES(X)                                                                      \
-  X(OPW_F32, FLOAT, "float", 1) X(OPW_F64, DOUBLE, "double", 2) X(OPW_I32, INT32, "int32", 3) \
-  X(OPW_U8, UINT8, "uint8", 4) X(OPW_I16, INT16, "int16", 5) X(OPW_I8, INT8, "int8", 6)       \
-  X(OPW_C64, COMPLEX64, "complex64", 8) X(OPW_I64, INT64, "int64", 9)                         \
-  X(OPW_BOOL, BOOL, "bool", 10) X(OPW_BF16, BFLOAT16, "bfloat16", 14)                         \
-  X(OPW_U16, UINT16, "uint16", 17) X(OPW_C128, COMPLEX128, "complex128", 18)                  \
-  X(OPW_F16, HALF, "half", 19) X(OPW_U32, UINT32, "uint32", 22) X(OPW_U64, UINT64, "uint64", 23)
-/* clang-format on */
+/* An element type's columns in base/dtypes.h. */
+typedef struct {
+  unsigned number;
+  const char *constant, *spelling;
+  int field;
+} opw_tf_names;
+extern const opw_tf_names opw_tf_types[OPW_DTYPE_COUNT];
 
 unsigned opw_tf_type(opw_dtype dtype);
 opw_dtype opw_tf_dtype(uint64_t type);
@@ -51,7 +48,19 @@ const char *opw_tf_attr_name(opw_scope *scope, const opw_attr *attr);
 /* The one that counts an argument's tensors, or lists their types; NULL if it always has one. */
 const char *opw_tf_count_name(opw_scope *scope, const opw_schema *schema, int argument);
 const char *opw_tf_output_count_name(opw_scope *scope, const opw_schema *schema, int result);
-/* The one that holds a type variable. */
-const char *opw_tf_type_name(opw_scope *scope, int variable);
+
+/* An attribute that holds a type variable, or the type that it computes in. */
+typedef struct {
+  const char *name;
+  int variable;
+  bool acc;
+  bool always_known; /* from the first input that has it; else it needs a default */
+  bool of_results;   /* only theirs, and the one before it is the inputs' */
+} opw_tf_type_attr;
+
+enum { OPW_TF_MOST_TYPE_ATTRS = 4 * OPW_MAX_TYPE_VARIABLES };
+
+/* Gives their count. */
+int opw_tf_type_attrs(opw_scope *scope, const opw_schema *schema, opw_tf_type_attr *out);
 
 #endif

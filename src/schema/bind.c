@@ -5,17 +5,23 @@
 
 #include "schema/refuse.h"
 
+/* Names the first input in the call that has the variable's own type, if there is one. */
+static void add_source(const opw_match *match, int variable) {
+  for (int i = 0; i < match->schema->input_count; i++) {
+    const opw_operand *input = &match->schema->inputs[i];
+    if (input->type_variable != variable || input->acc || !opw_item_count(&match->args[i]))
+      continue;
+    opw_error_add(match->error, ", like %s%s", input->entry->name, input->several ? "[0]" : "");
+    return;
+  }
+}
+
 /* Ends a message with what a type variable may still be. */
 static opw_status add_wanted_types(const opw_match *match, int variable) {
   const opw_schema *schema = match->schema;
   if (match->typed >> variable & 1) {
     opw_error_add(match->error, "%s", opw_dtypes[match->types[variable]].name);
-    for (int i = 0; i < schema->input_count; i++) {
-      if (schema->inputs[i].type_variable != variable || !opw_item_count(&match->args[i])) continue;
-      opw_error_add(match->error, ", like %s%s", schema->inputs[i].entry->name,
-                    schema->inputs[i].several ? "[0]" : "");
-      break;
-    }
+    add_source(match, variable);
     return OPW_INVALID;
   }
   const opw_type_variable *type = &schema->types[variable];
@@ -38,7 +44,7 @@ static inline bool bind_type(opw_match *match, int variable, opw_dtype dtype) {
 
 static opw_status refuse_insane(const opw_match *match, const opw_operand *input,
                                 const opw_tensor *tensor) {
-  if ((unsigned)tensor->dtype > OPW_UNKNOWN_TYPE) {
+  if ((unsigned)tensor->dtype >= OPW_DTYPE_COUNT) {
     return opw_refuse_operand(match, input, " has no valid element type");
   }
   if (tensor->rank > 0 && !tensor->shape) return opw_refuse_operand(match, input, " has no shape");
@@ -59,6 +65,7 @@ static inline opw_status bind_tensor(opw_match *match, const opw_operand *input,
   }
   if (OPW_UNLIKELY(!is_usable(match, &arg->tensor)))
     return refuse_insane(match, input, &arg->tensor);
+  if (input->acc) return OPW_OK; /* until all else has had its say */
   const opw_dtype dtype = arg->tensor.dtype;
   const int variable = input->type_variable;
   if (variable == OPW_NO_INDEX ? dtype == input->dtype : bind_type(match, variable, dtype)) {
@@ -67,6 +74,11 @@ static inline opw_status bind_tensor(opw_match *match, const opw_operand *input,
   opw_refuse_operand(match, input, " is %s, but must be %s", opw_dtypes[dtype].name,
                      variable == OPW_NO_INDEX ? opw_dtypes[input->dtype].name : "");
   return variable == OPW_NO_INDEX ? OPW_INVALID : add_wanted_types(match, variable);
+}
+
+/* Of a value whose type no rule names. */
+static bool kernel_knows(const opw_match *match, int64_t dtype) {
+  return opw_dtype_is_known((uint64_t)dtype) && dtype < match->schema->dtype_limit;
 }
 
 static opw_status check_any(const opw_match *match, const opw_operand *input, const opw_value *arg,
@@ -78,7 +90,7 @@ static opw_status check_any(const opw_match *match, const opw_operand *input, co
   if (arg->kind == OPW_TENSOR && !is_usable(match, &arg->tensor)) {
     return refuse_insane(match, input, &arg->tensor);
   }
-  if (arg->kind == OPW_TENSOR && arg->tensor.dtype == OPW_UNKNOWN_TYPE && !match->trace) {
+  if (arg->kind == OPW_TENSOR && !kernel_knows(match, arg->tensor.dtype) && !match->trace) {
     return opw_refuse_operand(match, input, " is %s", opw_dtypes[OPW_UNKNOWN_TYPE].name);
   }
   if (arg->kind != OPW_LIST) return OPW_OK;
@@ -119,8 +131,80 @@ opw_status opw_bind_types(opw_match *match) {
   return OPW_OK;
 }
 
+/* Whether every call gives a tensor of the variable's own type. */
+static bool is_always_given(const opw_schema *schema, int variable) {
+  for (int i = 0; i < schema->output_count; i++) {
+    const opw_operand *output = &schema->outputs[i];
+    if (output->type_variable == variable && !output->acc && !output->optional && !output->several)
+      return true;
+  }
+  return false;
+}
+
+/* Nothing else in the call has fixed the variable. */
+static opw_status bind_by_acc(opw_match *match, const opw_operand *input, opw_dtype acc) {
+  const opw_type_variable *type = &match->schema->types[input->type_variable];
+  const char *name = type->entry->name;
+  opw_dtype first = OPW_UNKNOWN_TYPE;
+  const int count = opw_types_computing_in(type, acc, &first);
+  if (!count) {
+    opw_refuse_operand(match, input, " is %s, but must be the type that %s computes in, and %s is ",
+                       opw_dtypes[acc].name, name, name);
+    return add_wanted_types(match, input->type_variable);
+  }
+  if (count > 1 && is_always_given(match->schema, input->type_variable)) {
+    return opw_refuse_operand(match, input,
+                              " is %s, which %d of the types of %s compute in, and nothing else in "
+                              "this call tells which it is; give an input of type %s",
+                              opw_dtypes[acc].name, count, name, name);
+  }
+  bind_type(match, input->type_variable, first);
+  return OPW_OK;
+}
+
+static opw_status bind_acc(opw_match *match, const opw_operand *input, opw_dtype dtype) {
+  const int variable = input->type_variable;
+  if (!(match->typed >> variable & 1)) return bind_by_acc(match, input, dtype);
+  const opw_dtype wanted = opw_match_type(match, input);
+  if (dtype == wanted) return OPW_OK;
+  opw_refuse_operand(match, input, " is %s, but must be %s, since %s is %s", opw_dtypes[dtype].name,
+                     opw_dtypes[wanted].name, match->schema->types[variable].entry->name,
+                     opw_dtypes[match->types[variable]].name);
+  add_source(match, variable);
+  return OPW_INVALID;
+}
+
+opw_status opw_bind_acc_types(opw_match *match) {
+  for (int i = 0; i < match->schema->input_count; i++) {
+    const opw_operand *input = &match->schema->inputs[i];
+    const opw_value *arg = &match->args[i];
+    for (match->item = 0; input->acc && match->item < opw_item_count(arg); match->item++)
+      OPW_TRY(bind_acc(match, input, opw_item(arg, match->item)->tensor.dtype));
+  }
+  return OPW_OK;
+}
+
+opw_dtype opw_type_in_call(const opw_schema *schema, const opw_value *args, int variable) {
+  opw_dtype dtype = schema->types[variable].choices[0];
+  for (int i = 0; i < schema->input_count; i++) {
+    if (schema->inputs[i].type_variable != variable || !opw_item_count(&args[i])) continue;
+    const opw_value *first = opw_item(&args[i], 0);
+    if (first->kind != OPW_TENSOR || !opw_dtype_is_known(first->tensor.dtype)) continue;
+    if (!schema->inputs[i].acc) return first->tensor.dtype;
+    opw_types_computing_in(&schema->types[variable], first->tensor.dtype, &dtype);
+  }
+  for (int i = 0; i < schema->attr_count; i++) {
+    const opw_value *value = &args[schema->input_count + i];
+    if (!value->kind) value = &schema->attrs[i].fallback;
+    if (schema->attrs[i].type_variable == variable && value->kind == OPW_DTYPE &&
+        opw_dtype_is_known((uint64_t)value->integer))
+      return (opw_dtype)value->integer;
+  }
+  return dtype;
+}
+
 static opw_status bind_dtype(opw_match *match, const opw_attr *attr, int64_t dtype) {
-  if ((uint64_t)dtype >= OPW_DTYPE_COUNT) {
+  if (!kernel_knows(match, dtype)) {
     return opw_refuse(match, 0, "attribute %s is a type that kernels cannot take",
                       attr->entry->name);
   }
@@ -167,7 +251,7 @@ static opw_status bind_attr(opw_match *match, const opw_attr *attr, const opw_va
     case OPW_GRAPH: slots[0].pointer = value->graph; return OPW_OK;
     case OPW_TENSOR:
       slots[0].pointer = &value->tensor;
-      if (is_usable(match, &value->tensor) && value->tensor.dtype != OPW_UNKNOWN_TYPE)
+      if (is_usable(match, &value->tensor) && kernel_knows(match, value->tensor.dtype))
         return OPW_OK;
       return opw_refuse(match, 0, "attribute %s has a type or a rank that kernels cannot take",
                         attr->entry->name);

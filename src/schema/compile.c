@@ -31,7 +31,7 @@ static void check_section(opw_scope *scope, opw_entries entries, const char *wha
 static void compile_types(opw_scope *scope, opw_schema *schema, opw_entries entries) {
   schema->types = OPW_NEW(scope, opw_type_variable, schema->type_count = entries.count);
   for (int i = 0; i < entries.count; i++)
-    schema->types[i] = opw_parse_types(scope, &entries.items[i]);
+    schema->types[i] = opw_parse_types(scope, &entries.items[i], schema->dtype_limit);
   schema->variant_count = 1;
   for (int i = entries.count - 1; i >= 0; i--) {
     schema->types[i].stride = schema->variant_count;
@@ -90,7 +90,8 @@ static void compile_lets(opw_scope *scope, opw_schema *schema, opw_entries entri
   }
 }
 
-const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *definition) {
+const opw_schema *opw_schema_compile_for(opw_scope *scope, const opw_definition *definition,
+                                         int dtype_limit) {
   const char *name = opw_short_name(definition->name);
   opw_check_identifier(scope, "an operator", name, definition->at);
   check_section(scope, definition->types, "a type variable", OPW_MAX_TYPE_VARIABLES);
@@ -107,12 +108,14 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
   opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
   schema->definition = definition;
   schema->name = name;
+  schema->dtype_limit = dtype_limit;
   schema->input_count = definition->inputs.count;
   schema->output_count = definition->outputs.count;
   schema->slot_count = schema->input_count + schema->output_count;
 
   compile_types(scope, schema, definition->types);
   schema->inputs = parse_operands(scope, definition->inputs, definition->types);
+  for (int i = 0; i < schema->input_count; i++) schema->has_acc_inputs |= schema->inputs[i].acc;
   compile_attrs(scope, schema, definition->attrs);
   compile_lets(scope, schema, definition->let);
   schema->outputs = parse_operands(scope, definition->outputs, definition->types);
@@ -139,4 +142,8 @@ const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *def
     plugins[i] = opw_plugin_compile(scope, schema, &definition->plugins.items[i]);
   schema->plugins = plugins;
   return schema;
+}
+
+const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *definition) {
+  return opw_schema_compile_for(scope, definition, OPW_DTYPE_COUNT);
 }

@@ -1,59 +1,52 @@
 #include "schema/elements.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "opwright/element.h"
-
-#define WIDEN(type, field, convert)                                           \
-  for (int i = 0; i < count; i++) {                                           \
-    out[i].field = convert(opw_load((const type *)tensor->data + first + i)); \
-  }                                                                           \
-  break
 
 /* No limit is above INT64_MAX, so the rest of u64 can stand at it. */
 static int64_t saturated(uint64_t value) { return value > INT64_MAX ? INT64_MAX : (int64_t)value; }
 
+#define WIDEN_REAL(slot, value) (slot).real = (double)(value)
+#define WIDEN_COMPLEX WIDEN_REAL
+#define WIDEN_SIGNED(slot, value) (slot).integer = (value)
+#define WIDEN_UNSIGNED(slot, value) (slot).integer = saturated((uint64_t)(value))
+#define READ(id, name, family, ...)                                                   \
+  case id:                                                                            \
+    for (int i = 0; i < count; i++)                                                   \
+      WIDEN_##family(out[i], opw_load((const opw_##name *)tensor->data + first + i)); \
+    break;
+
 void opw_read_elements(const opw_tensor *tensor, int64_t first, int count, opw_slot *out) {
   switch (tensor->dtype) {
-    case OPW_F16: WIDEN(opw_f16, real, (double));
-    case OPW_BF16: WIDEN(opw_bf16, real, (double));
-    case OPW_F32: WIDEN(opw_f32, real, (double));
-    case OPW_F64: WIDEN(opw_f64, real, +);
-    case OPW_I8: WIDEN(opw_i8, integer, +);
-    case OPW_I16: WIDEN(opw_i16, integer, +);
-    case OPW_I32: WIDEN(opw_i32, integer, +);
-    case OPW_I64: WIDEN(opw_i64, integer, +);
-    case OPW_U16: WIDEN(opw_u16, integer, +);
-    case OPW_U32: WIDEN(opw_u32, integer, +);
-    case OPW_U64: WIDEN(opw_u64, integer, saturated);
-    default: WIDEN(opw_u8, integer, +);
+    OPW_DTYPES(READ)
+    default: memset(out, 0, (size_t)count * sizeof *out);
   }
 }
 
-#define STORE(type, from)                     \
-  opw_store((type *)tensor->data + at, from); \
-  break
+#define GIVEN_REAL real
+#define GIVEN_COMPLEX real
+#define GIVEN_SIGNED integer
+#define GIVEN_UNSIGNED integer
+#define WRITE(id, name, family, ...) \
+  case id: opw_store((opw_##name *)tensor->data + at, value.GIVEN_##family); break;
 
+/* Narrowing is the job here, and which types need a cast for it differs from row to row. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wfloat-conversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
 void opw_write_element(const opw_tensor *tensor, int64_t at, opw_slot value) {
   switch (tensor->dtype) {
-    case OPW_F16: STORE(opw_f16, value.real);
-    case OPW_BF16: STORE(opw_bf16, value.real);
-    case OPW_F32: STORE(opw_f32, (float)value.real);
-    case OPW_F64: STORE(opw_f64, value.real);
-    case OPW_C64: STORE(opw_c64, (float)value.real);
-    case OPW_C128: STORE(opw_c128, value.real);
-    case OPW_I16:
-    case OPW_U16: STORE(opw_u16, value.integer);
-    case OPW_I32:
-    case OPW_U32: STORE(opw_u32, value.integer);
-    case OPW_I64:
-    case OPW_U64: STORE(opw_i64, value.integer);
-    default: STORE(opw_u8, value.integer);
+    OPW_DTYPES(WRITE)
+    default: break;
   }
 }
+#pragma GCC diagnostic pop
 
 void opw_integer_limits(opw_dtype dtype, int64_t *out_least, int64_t *out_most) {
-  const bool is_signed = dtype <= OPW_I64;
+  const bool is_signed = opw_dtypes[dtype].family == OPW_IS_SIGNED;
   const int bits = dtype == OPW_BOOL ? 1 : 8 * opw_dtypes[dtype].size - is_signed;
   *out_most = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1;
   *out_least = is_signed ? -*out_most - 1 : 0;

@@ -48,10 +48,8 @@ static opw_status narrow_range(filler *f, opw_formula low, opw_formula high) {
 }
 
 static opw_status find_range(filler *f) {
-  static const double largest[] = {
-      [OPW_F16] = 65504, [OPW_BF16] = 0x1.fep127, [OPW_F32] = 0x1.fffffep127, [OPW_F64] = 0x1p1022};
   if (f->real) {
-    f->high.real = largest[f->tensor.dtype];
+    f->high.real = fmin(opw_dtypes[f->tensor.dtype].largest, 0x1p1022); /* the span is finite */
     f->low.real = -f->high.real;
   } else {
     opw_integer_limits(f->tensor.dtype, &f->low.integer, &f->high.integer);
@@ -187,7 +185,7 @@ opw_status opw_fill_input(opw_match *match, const opw_operand *input, const opw_
   filler f = {match, input, *dense, NULL, opw_elements(dense)};
   f.state = state;
   if (opw_dtype_is_complex(dense->dtype)) {
-    f.tensor.dtype = dense->dtype == OPW_C64 ? OPW_F32 : OPW_F64;
+    f.tensor.dtype = opw_part_type(dense->dtype);
     f.count *= 2;
   }
   f.real = opw_dtype_is_real(f.tensor.dtype);

@@ -4,12 +4,28 @@
 #include <strings.h>
 
 const char *opw_foreign_type(const char *word) {
-  static const char *const types[] = {
-      OPW_UNTYPED,       "opaque",      "string",        "resource",        "variant",
-      "qint8",           "qint16",      "qint32",        "quint8",          "quint16",
-      "complex32",       "int2",        "int4",          "uint1",           "uint2",
-      "uint4",           "float8_e5m2", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e4m3b11fnuz",
-      "float8_e5m2fnuz", "float8_e8m0", "float4_e2m1fn", "hifloat8"};
+  static const char *const types[] = {OPW_UNTYPED,
+                                      "opaque",
+                                      "string",
+                                      "resource",
+                                      "variant",
+                                      "qint8",
+                                      "qint16",
+                                      "qint32",
+                                      "quint8",
+                                      "quint16",
+                                      "complex32",
+                                      "int2",
+                                      "int4",
+                                      "uint1",
+                                      "uint2",
+                                      "uint4",
+                                      "float8_e4m3fnuz",
+                                      "float8_e4m3b11fnuz",
+                                      "float8_e5m2fnuz",
+                                      "float8_e8m0",
+                                      "float4_e2m1fn",
+                                      "hifloat8"};
   for (int i = 0; i < OPW_COUNT(types); i++) {
     if (strcasecmp(word, types[i]) == 0) return types[i];
   }

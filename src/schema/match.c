@@ -148,6 +148,7 @@ opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_
   match->vague = match->undecided = false;
   OPW_TRY(opw_bind_types(match));
   OPW_TRY(opw_bind_attrs(match));
+  if (schema->has_acc_inputs) OPW_TRY(opw_bind_acc_types(match));
   if (schema->indices || schema->takes_any) OPW_TRY(bind_counts(match));
 
   const opw_step *waiting[OPW_MAX_STEPS];

@@ -69,8 +69,9 @@ static inline void opw_select_item(opw_match *match, const opw_operand *operand,
 }
 
 static inline opw_dtype opw_match_type(const opw_match *match, const opw_operand *operand) {
-  return operand->type_variable == OPW_NO_INDEX ? operand->dtype
-                                                : match->types[operand->type_variable];
+  return operand->type_variable == OPW_NO_INDEX
+             ? operand->dtype
+             : opw_type_given(operand, match->types[operand->type_variable]);
 }
 
 /* Borrows `args`. Under a trace, an input may have OPW_UNKNOWN_RANK. A size that the kernel chooses

@@ -18,7 +18,7 @@ opw_dtype opw_parse_dtype(opw_lexer *lexer);
 /* NULL, and nothing is consumed, unless the token is a type that no kernel can take. */
 const char *opw_accept_foreign_type(opw_lexer *lexer);
 /* "f32, f64" */
-opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry);
+opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry, int dtype_limit);
 /* "mut T[*rows, D]? in 0..N", with `types` as the type variables */
 opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entries types);
 /* A value of the attribute's type, written as a default is. */

@@ -18,7 +18,9 @@ static const char *usual_meaning(const char *word) {
 static opw_dtype find_dtype(opw_scope *scope, const char *word, opw_place at, opw_entries types) {
   if (opw_dtype_named(word) != OPW_UNKNOWN_TYPE) return opw_dtype_named(word);
   opw_words known = opw_entry_names(scope, types);
-  for (int i = 0; i < OPW_DTYPE_COUNT; i++) opw_words_add(scope, &known, opw_dtypes[i].name);
+  for (int i = 0; i < types.count; i++)
+    opw_words_add(scope, &known, opw_format(scope, "%s_acc", types.items[i].name));
+  OPW_EACH_DTYPE(dtype) opw_words_add(scope, &known, opw_dtypes[dtype].name);
   opw_raise(scope, at, "unknown type '%s'%s", word, opw_suggest(scope, usual_meaning(word), known));
 }
 
@@ -44,7 +46,7 @@ static void add_choice(opw_scope *scope, opw_type_variable *variable, opw_dtype 
   variable->choices[variable->count++] = dtype;
 }
 
-opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry) {
+opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry, int dtype_limit) {
   opw_lexer lexer =
       opw_lexer_open(scope, entry->rule, entry->rule_at, "types are listed as in T: [f32, f64]");
   opw_type_variable variable = {.entry = entry};
@@ -53,11 +55,12 @@ opw_type_variable opw_parse_types(opw_scope *scope, const opw_entry *entry) {
     const char *foreign = opw_accept_foreign_type(&lexer);
     if (foreign) add_choice(scope, &variable, OPW_UNKNOWN_TYPE, foreign);
     if (foreign ? strcmp(foreign, OPW_UNTYPED) == 0 : opw_lexer_accept(&lexer, "all")) {
-      for (int i = 0; i < OPW_DTYPE_COUNT; i++)
-        add_choice(scope, &variable, (opw_dtype)i, foreign ? NULL : opw_dtypes[i].name);
+      for (opw_dtype dtype = 0; opw_dtype_is_basic(dtype); dtype++)
+        add_choice(scope, &variable, dtype, foreign ? NULL : opw_dtypes[dtype].name);
     } else if (!foreign) {
       const opw_dtype dtype = opw_parse_dtype(&lexer);
-      add_choice(scope, &variable, dtype, opw_dtypes[dtype].name);
+      const bool taken = (int)dtype < dtype_limit;
+      add_choice(scope, &variable, taken ? dtype : OPW_UNKNOWN_TYPE, opw_dtypes[dtype].name);
     }
     opw_lexer_accept(&lexer, ",");
   } while (lexer.kind != OPW_TOKEN_END);
@@ -185,6 +188,15 @@ static bool accept_prefix(opw_lexer *lexer, const char *prefix, bool *out_seen) 
   return true;
 }
 
+/* The T of T_acc, or OPW_NO_INDEX. */
+static int variable_behind(opw_scope *scope, const char *word, opw_entries types) {
+  static const char suffix[] = "_acc";
+  const size_t length = strlen(word);
+  const size_t stem = length - strlen(suffix);
+  if (length <= strlen(suffix) || strcasecmp(word + stem, suffix) != 0) return OPW_NO_INDEX;
+  return opw_find_entry(types, opw_copy(scope, word, stem));
+}
+
 opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entries types) {
   opw_lexer lexer =
       opw_lexer_open(scope, entry->rule, entry->rule_at, "an operand is written as in T[*rows, D]");
@@ -204,6 +216,10 @@ opw_operand opw_parse_operand(opw_scope *scope, const opw_entry *entry, opw_entr
   if (lexer.kind != OPW_TOKEN_WORD) opw_lexer_unexpected(&lexer, "a type");
   const char *type = opw_lexer_take_text(&lexer);
   operand.type_variable = opw_find_entry(types, type);
+  if (operand.type_variable == OPW_NO_INDEX) {
+    operand.type_variable = variable_behind(scope, type, types);
+    operand.acc = operand.type_variable != OPW_NO_INDEX;
+  }
   if (operand.type_variable == OPW_NO_INDEX) {
     operand.foreign = opw_foreign_type(type);
     operand.dtype = operand.foreign ? OPW_UNKNOWN_TYPE : find_dtype(scope, type, type_at, types);

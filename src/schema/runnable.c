@@ -26,9 +26,10 @@ static void check_row(opw_scope *scope, const opw_operand *operands, int count, 
   }
 }
 
-static bool call_can_tell(const opw_schema *schema, int variable) {
+static bool call_can_tell(const opw_schema *schema, int variable, bool by_acc) {
   for (int i = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].type_variable == variable) return true;
+    if (schema->inputs[i].type_variable == variable && (by_acc || !schema->inputs[i].acc))
+      return true;
   }
   for (int i = 0; i < schema->attr_count; i++) {
     if (schema->attrs[i].type_variable == variable) return true;
@@ -36,10 +37,29 @@ static bool call_can_tell(const opw_schema *schema, int variable) {
   return schema->types[variable].count == 1;
 }
 
+/* A T_acc input can stand for T only if no two of T's types compute alike. */
+static void check_acc_input(opw_scope *scope, const opw_schema *schema, const opw_operand *input) {
+  if (!input->acc || call_can_tell(schema, input->type_variable, false)) return;
+  const opw_type_variable *type = &schema->types[input->type_variable];
+  for (int i = 0; i < type->count; i++) {
+    const opw_dtype_info *choice = &opw_dtypes[type->choices[i]];
+    opw_dtype first = type->choices[i];
+    opw_types_computing_in(type, choice->acc, &first);
+    if (first == type->choices[i]) continue;
+    const char *name = type->entry->name;
+    opw_raise(scope, input->entry->rule_at,
+              "'%s' cannot tell a call what %s is, since %s and %s both compute in %s; add an "
+              "input of type %s, or an attribute of type dtype(%s)",
+              input->entry->name, name, opw_dtype_name(first), choice->name,
+              opw_dtype_name(choice->acc), name, name);
+  }
+}
+
 void opw_check_runnable(opw_scope *scope, const opw_schema *schema) {
   opw_refuse_foreign(scope, schema);
   check_row(scope, schema->inputs, schema->input_count, true);
   check_row(scope, schema->outputs, schema->output_count, false);
+  for (int i = 0; i < schema->input_count; i++) check_acc_input(scope, schema, &schema->inputs[i]);
   for (int i = 0; i < schema->output_count; i++) {
     const opw_operand *output = &schema->outputs[i];
     const opw_place at = output->entry->rule_at;
@@ -50,7 +70,7 @@ void opw_check_runnable(opw_scope *scope, const opw_schema *schema) {
       opw_raise(scope, at, "an operator with a variadic output has no 'sum' output");
     }
     const int type = output->type_variable;
-    if (type == OPW_NO_INDEX || call_can_tell(schema, type)) continue;
+    if (type == OPW_NO_INDEX || call_can_tell(schema, type, true)) continue;
     const char *name = schema->types[type].entry->name;
     opw_raise(scope, at,
               "no input has type %s, so a call cannot tell what '%s' is to be; name one type here, "

@@ -54,6 +54,22 @@ unsigned opw_possible_types(const opw_schema *schema, const opw_operand *operand
   if (operand->type_variable == OPW_NO_INDEX) return 1U << operand->dtype;
   const opw_type_variable *variable = &schema->types[operand->type_variable];
   unsigned types = 0;
-  for (int i = 0; i < variable->count; i++) types |= 1U << variable->choices[i];
+  for (int i = 0; i < variable->count; i++)
+    types |= 1U << opw_type_given(operand, variable->choices[i]);
   return types;
+}
+
+int opw_types_computing_in(const opw_type_variable *variable, opw_dtype acc, opw_dtype *out_first) {
+  int count = 0;
+  for (int i = 0; i < variable->count; i++) {
+    if (opw_dtypes[variable->choices[i]].acc == acc && !count++) *out_first = variable->choices[i];
+  }
+  return count;
+}
+
+const char *opw_operand_type_name(opw_scope *scope, const opw_schema *schema,
+                                  const opw_operand *operand) {
+  if (operand->type_variable == OPW_NO_INDEX) return opw_dtypes[operand->dtype].name;
+  return opw_format(scope, "%s%s", schema->types[operand->type_variable].entry->name,
+                    operand->acc ? "_acc" : "");
 }

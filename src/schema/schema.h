@@ -26,8 +26,8 @@ typedef struct {
   opw_words names;                    /* of all its types, with those that no kernel can take */
   opw_dtype choices[OPW_DTYPE_COUNT]; /* the others; or just OPW_UNKNOWN_TYPE */
   int count;
-  int8_t position[OPW_DTYPE_COUNT + 1]; /* each type's index in `choices`, or OPW_NO_INDEX */
-  int stride;                           /* a variant's number is the sum of position * stride */
+  int8_t position[OPW_DTYPE_COUNT]; /* each type's index in `choices`, or OPW_NO_INDEX */
+  int stride;                       /* a variant's number is the sum of position * stride */
 } opw_type_variable;
 
 typedef enum {
@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
   const opw_entry *entry;
   int type_variable; /* OPW_NO_INDEX if the type is `dtype` */
+  bool acc;          /* T_acc: it has the type that its variable computes in */
   opw_dtype dtype;
   const char *foreign; /* the type's name, if no kernel can take it */
   bool uncounted;      /* for i < ? */
@@ -162,6 +163,8 @@ typedef struct opw_schema {
   bool takes_any, gives_any;       /* as its last input, or output */
   bool has_contracts, has_objects; /* an object is a tensor or graph attribute */
   bool limits_inputs, enforces_in_place, has_strided;
+  bool has_acc_inputs;
+  int dtype_limit; /* its kernels know the types whose numbers are below this */
   opw_counts counts;
   opw_pair *pairs;
   int pair_count;
@@ -177,6 +180,10 @@ typedef struct opw_schema {
 
 /* The schema borrows the definition. */
 const opw_schema *opw_schema_compile(opw_scope *scope, const opw_definition *definition);
+/* As a stored library means it. No kernel there takes a type that is newer than the library, even
+ * if the definition lists one. */
+const opw_schema *opw_schema_compile_for(opw_scope *scope, const opw_definition *definition,
+                                         int dtype_limit);
 
 /* Each type that the operand may have is a bit. */
 unsigned opw_possible_types(const opw_schema *schema, const opw_operand *operand);
@@ -217,10 +224,22 @@ static inline opw_dtype opw_variant_type(const opw_schema *schema, int variant, 
   return type->choices[variant / type->stride % type->count];
 }
 
+/* Of an operand whose type variable is `dtype`. */
+static inline opw_dtype opw_type_given(const opw_operand *operand, opw_dtype dtype) {
+  return operand->acc ? opw_dtypes[dtype].acc : dtype;
+}
+
+/* How many of the variable's types compute in `acc`, and the first of them if there is one. */
+int opw_types_computing_in(const opw_type_variable *variable, opw_dtype acc, opw_dtype *out_first);
+
+/* As its rule spells it: "T", "T_acc" or "f32". */
+const char *opw_operand_type_name(opw_scope *scope, const opw_schema *schema,
+                                  const opw_operand *operand);
+
 static inline opw_dtype opw_operand_type(const opw_schema *schema, int variant,
                                          const opw_operand *operand) {
   if (operand->type_variable == OPW_NO_INDEX) return operand->dtype;
-  return opw_variant_type(schema, variant, operand->type_variable);
+  return opw_type_given(operand, opw_variant_type(schema, variant, operand->type_variable));
 }
 
 /* The inputs, and then the outputs. */

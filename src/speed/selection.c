@@ -7,7 +7,7 @@
 opw_selection opw_select(opw_scope *scope, opw_words ops, opw_words types, opw_words pins) {
   opw_selection s = {ops, pins};
   opw_words known = {0};
-  for (int i = 0; i < OPW_DTYPE_COUNT; i++) opw_words_add(scope, &known, opw_dtypes[i].name);
+  OPW_EACH_DTYPE(dtype) opw_words_add(scope, &known, opw_dtypes[dtype].name);
   for (int i = 0; i < types.count; i++) {
     const char *text = types.items[i];
     const char *sign = strchr(text, '=');

@@ -174,8 +174,7 @@ static opw_dtype compute_type(const opw_sample *sample) {
       const opw_operand *operand = opw_operand_of(schema, i);
       if (operand->any || (operand->type_variable == OPW_NO_INDEX) != fixed) continue;
       const opw_dtype acc = opw_dtypes[opw_operand_type(schema, sample->variant, operand)].acc;
-      if (acc == OPW_F32 || acc == OPW_C64) return OPW_F32;
-      if (acc == OPW_F64 || acc == OPW_C128) return OPW_F64;
+      if (opw_dtype_is_real(opw_part_type(acc))) return opw_part_type(acc);
     }
   }
   return OPW_UNKNOWN_TYPE;

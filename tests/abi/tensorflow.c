@@ -1,4 +1,4 @@
-#include "runtime/tensorflow.h"
+#include "base/dtypes.h"
 #include "check.h"
 #include "hosts/tensorflow/abi.h"
 
@@ -16,8 +16,9 @@ typedef tf_dim TF_DimensionHandle;
 OPW_TF_FUNCTIONS(FUNCTION)
 OPW_TF_OPTIONAL_FUNCTIONS(FUNCTION)
 
-#define TYPE(ours, name, spelling, number) EQUAL(number, TF_##name)
-OPW_TF_TYPES(TYPE)
+#define SAME_NUMBER(number, name, ...) EQUAL(number, TF_##name)
+#define TYPE(id, name, family, numbers, hosts, tensorflow, ...) SAME_NUMBER tensorflow
+OPW_DTYPES(TYPE)
 
 SAME_PLACE(tf_bytes, TF_Buffer, data)
 SAME_PLACE(tf_bytes, TF_Buffer, length)

@@ -1,10 +1,12 @@
 #include <xla/ffi/api/c_api.h>
 
+#include "base/dtypes.h"
 #include "check.h"
 #include "hosts/xla/abi.h"
 
-#define TYPE(ours, name, number) EQUAL(number, XLA_FFI_DataType_##name)
-OPW_XLA_TYPES(TYPE)
+#define SAME_NUMBER(number, name) EQUAL(number, XLA_FFI_DataType_##name)
+#define TYPE(id, name, family, numbers, hosts, tensorflow, xla, ...) SAME_NUMBER xla
+OPW_DTYPES(TYPE)
 
 /* Its name differs between versions. */
 typedef __typeof__(*FIELD(XLA_FFI_CallFrame, extension_start)) XLA_FFI_Link;

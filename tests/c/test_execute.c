@@ -293,9 +293,11 @@ TEST(dlpack_with_the_callers_allocator_and_pool) {
 TEST(dlpack_types) {
   const DLDataType types[] = {{kDLFloat, 16, 1}, {kDLBfloat, 16, 1}, {kDLInt, 8, 1},
                               {kDLUInt, 64, 1},  {6, 8, 1},          {kDLComplex, 128, 1},
-                              {kDLFloat, 32, 4}, {kDLInt, 4, 1}};
-  const opw_dtype ours[] = {OPW_F16,  OPW_BF16, OPW_I8,           OPW_U64,
-                            OPW_BOOL, OPW_C128, OPW_UNKNOWN_TYPE, OPW_UNKNOWN_TYPE};
+                              {kDLFloat, 32, 4}, {kDLInt, 4, 1},     {10, 8, 1},
+                              {12, 8, 1},        {8, 8, 1}};
+  const opw_dtype ours[] = {OPW_F16,    OPW_BF16,   OPW_I8,           OPW_U64,
+                            OPW_BOOL,   OPW_C128,   OPW_UNKNOWN_TYPE, OPW_UNKNOWN_TYPE,
+                            OPW_F8E4M3, OPW_F8E5M2, OPW_UNKNOWN_TYPE};
   for (int i = 0; i < OPW_COUNT(types); i++) {
     assert_int_equal(opw_from_dlpack(&(DLTensor){.dtype = types[i]}).tensor.dtype, ours[i]);
   }

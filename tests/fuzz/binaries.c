@@ -8,12 +8,12 @@
 #include "runtime/layout.h"
 
 static void run_npy(opw_scope *scope, opw_bytes input) {
-  const opw_tensor read = opw_read_npy(scope, fuzz_save(scope, "x.npy", input));
+  const opw_tensor read = opw_read_npy(scope, fuzz_save(scope, "x.npy", input), OPW_F8E4M3);
   const size_t bytes = (size_t)opw_elements(&read) * opw_dtype_size(read.dtype);
   const opw_tensor dense = opw_dense_view(&read, OPW_NEW(scope, char, bytes));
   opw_tensor_copy(&dense, &read);
   const opw_tensor again =
-      opw_read_npy(scope, fuzz_save(scope, "x.npy", opw_npy_bytes(scope, &dense)));
+      opw_read_npy(scope, fuzz_save(scope, "x.npy", opw_npy_bytes(scope, &dense)), read.dtype);
   fuzz_expect(again.dtype == dense.dtype && opw_same_shape(&again, &dense) &&
                   memcmp(again.data, dense.data, bytes) == 0,
               "an array reads back as it was written");
@@ -21,7 +21,7 @@ static void run_npy(opw_scope *scope, opw_bytes input) {
 
 static void seed_npy(opw_scope *scope, fuzz_seeds *seeds) {
   static const char data[128] = "any bytes are elements";
-  for (opw_dtype dtype = 0; dtype < OPW_UNKNOWN_TYPE; dtype++) {
+  OPW_EACH_DTYPE(dtype) {
     const opw_value array = opw_dense(dtype, (int)dtype % 4, (const int64_t[]){2, 1, 3}, data);
     fuzz_add_seed(scope, seeds, opw_npy_bytes(scope, &array.tensor));
   }

@@ -66,7 +66,7 @@ static opw_value choose_tensor(chooser *c, const opw_operand *input) {
         shape, NULL);
   rank = seldom(c) ? choose(c, OPW_MAX_RANK + 4) - 2 : choose(c, 4);
   for (int i = 0; i < rank; i++) shape[i] = i < 6 ? choose_number(c) : 1;
-  return opw_dense((opw_dtype)choose(c, OPW_DTYPE_COUNT + 2), rank, shape, NULL);
+  return opw_dense((opw_dtype)choose(c, OPW_DTYPE_COUNT + 1), rank, shape, NULL);
 }
 
 static opw_value choose_value(chooser *c, opw_kind kind, int depth) {

@@ -87,6 +87,8 @@ def _conjugate(array: Any) -> Any:
 
 def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> Any:
     if parameter.broadcast:
+        if gradient.dtype.itemsize == 1:  # JAX would round an 8-bit sum at each step
+            gradient = gradient.astype(np.float32)
         gradient = gradient.sum(tuple(range(gradient.ndim - operand.ndim)))
         stretched = tuple(axis for axis, size in enumerate(operand.shape) if size == 1)
         gradient = gradient.sum(stretched, keepdims=True)

@@ -84,13 +84,29 @@ def _attribute(parameter: Parameter, value: Any) -> Any:
     return bool(value) if parameter.kind == "bool" else value
 
 
-def _meant_type(parameter: Parameter, operand: Any, is_number: bool) -> int:
+def _meant_type(allowed: Sequence[str], operand: Any, is_number: bool) -> int:
     """Without x64, a 32-bit array stands for a 64-bit one where only that will do."""
     code = dtype_code(operand.dtype)
-    name = _abi.SHORT_DTYPES[code] if code != _abi.FOREIGN else ""
-    needed = is_number or (name not in parameter.dtypes and _WIDER.get(name) in parameter.dtypes)
+    name = _abi.SHORT_DTYPES.get(code, "")
+    needed = is_number or (name not in allowed and _WIDER.get(name) in allowed)
     has_x64 = jax.dtypes.canonicalize_dtype(np.int64) == np.int64
     return dtype_code(_WIDER[name]) if needed and name in _WIDER and not has_x64 else code
+
+
+def _allowed_types(op: Operator, parameter: Parameter, given: Sequence[Any]) -> Sequence[str]:
+    """A T_acc has just one, once T is known."""
+    for p, value in zip(op.carried, given, strict=True):
+        if not parameter.acc_of or p.variable != parameter.acc_of:
+            continue
+        if p.kind == "dtype" and (named := p.default if value is None else value) is not None:
+            code = dtype_code(named)
+        elif tensors := [item for item in flat([value]) if item is not None]:
+            code = _meant_type(p.dtypes, tensors[0], is_number=False)
+        else:
+            continue
+        if code != _abi.FOREIGN:
+            return [_abi.SHORT_DTYPES[_abi.ACC_DTYPES[code]]]
+    return parameter.dtypes
 
 
 def _view(op: Operator, code: int, operand: Any) -> View:
@@ -133,8 +149,9 @@ def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, li
     described, counts, widened = [], [], []
     for p, value in zip(op.carried, given, strict=True):
         views = []
+        allowed = _allowed_types(op, p, given)
         for item, operand in enumerate(flat([value]) if p.is_operand and value is not None else []):
-            code = _meant_type(p, operand, p.kind == "any" and letters[item] != "t")
+            code = _meant_type(allowed, operand, p.kind == "any" and letters[item] != "t")
             widened += [len(operands)] * (code != dtype_code(operand.dtype))
             operands.append(operand)
             views.append(_view(op, code, operand))

@@ -62,6 +62,7 @@ def _share_thread_setting(library: Library) -> None:
 def _register(library: Library, wrappers: Any) -> Operators:
     ops = {name: Op(op, wrappers) for name, op in library.ops.items()}
     for op in ops.values():
+        op.backward = functools.partial(_gradient.of_call, ops, op)
         tf.RegisterGradient(op.type)(functools.partial(_gradient.gradients, ops, op))
         if op.op.stateful or any(p.kind == "graph" for p in op.op.attrs):
             before_vectorising(op.type, functools.partial(_refuse_if_stateful, op))

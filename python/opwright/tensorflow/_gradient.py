@@ -14,6 +14,7 @@ from opwright._errors import Error
 from opwright._library import Operator, Parameter
 from opwright._results import flat, present_groups, regrouped
 from opwright.tensorflow._op import Op
+from opwright.tensorflow._operands import is_8_bit_real
 from opwright.tensorflow._private import unwatched_inputs
 
 
@@ -21,18 +22,24 @@ def _is_inexact(tensor: Any) -> bool:
     return tensor is not None and bool(tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
+def _computable(tensor: Any) -> Any:
+    """TensorFlow does no arithmetic on 8-bit reals."""
+    return tf.cast(tensor, tf.float32) if is_8_bit_real(tensor) else tensor
+
+
 def _zeros_or_raise(flowing: Any, like: Any, message: str) -> Any:
     """An unused output is given zeros, so only the values that flow can tell that it was used."""
+    dtype = tf.float32 if is_8_bit_real(like) else like.dtype
 
     # Its own gradient fails likewise, or forward mode and second derivatives would take it for 0.
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def zeros(flowing: Any) -> Any:
         # Unlike an assertion this op is stateless, so it runs only if its result is wanted.
         zero = tf.strings.to_number(tf.where(tf.reduce_any(flowing != 0), message, "0"))
-        filled = tf.fill(tf.shape(like), tf.cast(zero, like.dtype))
+        filled = tf.fill(tf.shape(like), tf.cast(zero, dtype))
         return filled, lambda back: _zeros_or_raise(tf.convert_to_tensor(back), flowing, message)
 
-    return zeros(flowing)
+    return zeros(_computable(flowing))
 
 
 def _advised(reason: str, name: str) -> str:
@@ -46,10 +53,11 @@ def _missing(node: Any, flowing: Sequence[Any], operand: Any, message: str) -> A
     if not isinstance(node, tf.Operation):
         raise Error(message)
     zeros = [_zeros_or_raise(gradient, operand, message) for gradient in flowing]
-    return tf.add_n(zeros) if zeros else None
+    return tf.cast(tf.add_n(zeros), operand.dtype) if zeros else None
 
 
 def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> Any:
+    gradient = _computable(gradient)
     if parameter.broadcast:
         shape = tf.shape(operand)
         axes, _ = tf.raw_ops.BroadcastGradientArgs(s0=shape, s1=tf.shape(gradient))
@@ -58,7 +66,7 @@ def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> 
         raise _gradients.wrong_shape(op, parameter.name, gradient.shape, operand.shape)
     if gradient.dtype.is_complex and not operand.dtype.is_complex:
         gradient = tf.math.real(gradient)
-    return tf.cast(gradient, operand.dtype)
+    return tf.cast(gradient, tf.float32 if is_8_bit_real(operand) else operand.dtype)
 
 
 def _defined(
@@ -89,10 +97,15 @@ def _defined(
 
 
 def gradients(ops: Mapping[str, Op], tf_op: Op, node: Any, *given: Any) -> list[Any]:
+    return of_call(ops, tf_op, tf_op.arguments_of(node, node.inputs), node, given)
+
+
+def of_call(
+    ops: Mapping[str, Op], tf_op: Op, arguments: Sequence[Any], node: Any, given: Sequence[Any]
+) -> list[Any]:
     op = tf_op.op
     incoming = [None if g is None else tf.convert_to_tensor(g) for g in given]
     flowing = list(filter(_is_inexact, incoming))
-    arguments = tf_op.arguments_of(node, node.inputs)
     found, ignored = (
         _defined(ops, tf_op, node, arguments, incoming)
         if op.grad
@@ -114,5 +127,5 @@ def gradients(ops: Mapping[str, Op], tf_op: Op, node: Any, *given: Any) -> list[
             else:
                 gradient = _fitted(op, p, flat([found[i]])[item], operand)
                 zeros = (_zeros_or_raise(g, operand, message) for g, message in ignored)
-                returned.append(sum(zeros, gradient))
+                returned.append(tf.cast(sum(zeros, gradient), operand.dtype))
     return returned

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -10,11 +10,11 @@ import tensorflow as tf
 from opwright import _abi, _arrays, _kinds, _symbolic
 from opwright._arguments import View, dtype_code
 from opwright._errors import Refused
-from opwright._library import Operator
+from opwright._library import Operator, Parameter
 from opwright._results import Results, flat, present_groups, spread_any
 from opwright.tensorflow._attributes import Attributes
-from opwright.tensorflow._operands import DTYPES, as_tensor, converted
-from opwright.tensorflow._private import positional_wrapper
+from opwright.tensorflow._operands import DTYPES, as_tensor, converted, is_8_bit_real
+from opwright.tensorflow._private import positional_wrapper, record_if_passed_over
 
 
 def _tensor_for(letter: str, value: Any) -> Any:
@@ -36,6 +36,8 @@ def _view(value: Any) -> Any:
 
 
 class Op:
+    backward: Callable[..., Any]  # of a call's arguments, its node and what flows in
+
     def __init__(self, op: Operator, wrappers: Any) -> None:
         self.op = op
         words = f"{op.library.name}_{op.name}".split("_")
@@ -48,8 +50,18 @@ class Op:
             bool(op.inputs)
             and len(op.results) == 1
             and all(p.kind == "tensor" and not p.optional for p in op.inputs + op.results)
+            and not any(name.startswith("f8") for p in op.inputs for name in p.dtypes)
+            and not any(self._type_keyword(p) and len(p.dtypes) > 1 for p in op.results)
             and all(p.kind in ("int", "float", "bool", "str") and not p.optional for p in op.attrs)
         )
+
+    def _type_keyword(self, p: Parameter) -> str | None:
+        """The attribute that holds a result's type, unless TensorFlow takes it from an input."""
+        if not p.variable:
+            return None
+        name = f"opw_type{self.op.variables.index(p.acc_of or p.variable)}"
+        name += "_acc" * bool(p.acc_of)
+        return next((n for n in (f"{name}_out", name) if n in self._keywords), None)
 
     def _settings(self, given: Sequence[Any], inferred: Results) -> dict[str, Any]:
         op = self.op
@@ -62,9 +74,8 @@ class Op:
                 named[f"opw_out{i}"] = (
                     [DTYPES[v.dtype] for v in views] if p.kind == "any" else len(views)
                 )
-            variable = f"opw_type{op.variables.index(p.variable)}" if p.variable else ""
-            if views and variable in self._keywords:
-                named[variable] = DTYPES[views[0].dtype]
+            if views and (keyword := self._type_keyword(p)):
+                named[keyword] = DTYPES[views[0].dtype]
         return named
 
     def checked(self, arguments: Sequence[Any]) -> tuple[list[Any], Results]:
@@ -81,7 +92,7 @@ class Op:
         inputs = list(zip(self.op.inputs, given, strict=False))
         settled = {p.variable for p, value in inputs if value is not None and flat([value])}
         unsettled = {p.variable for p, _ in inputs if p.variable} - settled
-        return any(p.variable in unsettled for p in self.op.results)
+        return any(p.variable in unsettled and not self._type_keyword(p) for p in self.op.results)
 
     def call(self, arguments: Sequence[Any]) -> tuple[list[Any], str]:
         """One group for each result, and the kinds of those of `any`."""
@@ -102,6 +113,10 @@ class Op:
         for tensor, view in zip(tensors, views, strict=True):
             if view.ranked and not tf.executing_eagerly():
                 tensor.set_shape([None if size < 0 else size for size in view.shape])
+        inputs = flat(operands)
+        if any(map(is_8_bit_real, inputs)):
+            backward = functools.partial(self.backward, given[: len(op.parameters)])
+            record_if_passed_over(self.type, inputs, tensors, backward)
         return present_groups(tensors, inferred.groups), inferred.kinds
 
     def returned(self, arguments: Sequence[Any]) -> Any:

@@ -14,7 +14,7 @@ from opwright._graph import text_of
 from opwright._library import Operator, Parameter
 from opwright._results import flat
 
-DTYPES = [tf.as_dtype(name) for name in _abi.DTYPES]
+DTYPES = {code: tf.as_dtype(name) for code, name in _abi.DTYPES.items()}
 
 
 def as_tensor(value: Any) -> Any:
@@ -22,6 +22,10 @@ def as_tensor(value: Any) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.isnative:
         value = value.astype(value.dtype.newbyteorder("="))
     return tf.convert_to_tensor(value)
+
+
+def is_8_bit_real(tensor: Any) -> bool:
+    return bool(tensor.dtype.is_floating and tensor.dtype.size == 1)
 
 
 def _can_mean(array: NDArray[Any], dtype: Any) -> bool:
@@ -43,7 +47,7 @@ def _type_for(name: str, arrays: Sequence[NDArray[Any]], choices: Sequence[Any])
     meant = [dtype for dtype in choices if all(_can_mean(array, dtype) for array in arrays)]
     roomy = [d for d in meant if all(_arrays.keeps_values(a, d.as_numpy_dtype) for a in arrays)]
     if meant and not roomy:
-        types = " or ".join(_abi.SHORT_DTYPES[DTYPES.index(dtype)] for dtype in meant)
+        types = " or ".join(_abi.SHORT_DTYPES[dtype_code(dtype.name)] for dtype in meant)
         raise Refused(f"{name} holds a number that does not fit in {types}")
     whole = (dtype for dtype in roomy if all(_is_kept_whole(array, dtype) for array in arrays))
     return next(whole, roomy[0] if roomy else None)
@@ -74,10 +78,26 @@ def _typed(name: str, value: Any) -> Any:
     return tf.convert_to_tensor(tf.nest.map_structure(beside_tensor, value))
 
 
-def _choices(parameter: Parameter, neighbours: Sequence[Any]) -> list[Any]:
-    known = [item.dtype for item in neighbours if tf.is_tensor(item) and item.dtype in DTYPES]
-    declared = [DTYPES[dtype_code(name)] for name in parameter.dtypes]
-    return known[:1] or sorted(declared, key=lambda dtype: dtype in (tf.float16, tf.bfloat16))
+def _narrowness(dtype: Any) -> int:
+    return max(4 - int(dtype.size), 0) if dtype.is_floating else 0
+
+
+def _types_among(items: Sequence[Any]) -> list[int]:
+    codes = (dtype_code(item.dtype.name) for item in items if tf.is_tensor(item))
+    return [code for code in codes if code != _abi.FOREIGN]
+
+
+def _choices(op: Operator, parameter: Parameter, sharing: dict[str, list[Any]]) -> list[Any]:
+    known = _types_among(sharing[parameter.variable or parameter.name])
+    if parameter.acc_of:
+        known += [_abi.ACC_DTYPES[code] for code in _types_among(sharing.get(parameter.acc_of, []))]
+    if known:
+        return [DTYPES[known[0]]]
+    computed = {p.variable or "" for p in op.inputs if p.acc_of and p.acc_of == parameter.variable}
+    accs = _types_among([item for variable in computed for item in sharing.get(variable, [])])
+    declared = [dtype_code(name) for name in parameter.dtypes]
+    suitable = [code for code in declared if _abi.ACC_DTYPES[code] in accs]
+    return sorted((DTYPES[code] for code in suitable or declared), key=_narrowness)
 
 
 def converted(op: Operator, arguments: Sequence[Any]) -> list[Any]:
@@ -90,12 +110,13 @@ def converted(op: Operator, arguments: Sequence[Any]) -> list[Any]:
             listed = flat([value]) if p.several else [value]
             items[i] = [_typed(f"{op.name}: {p.name}", item) for item in listed]
             sharing.setdefault(p.variable or p.name, []).extend(items[i])
-    for i, tensors in items.items():
+    for i, tensors in sorted(items.items(), key=lambda item: bool(op.parameters[item[0]].acc_of)):
         p = op.parameters[i]
         if any(isinstance(item, np.ndarray) for item in tensors):
             neighbours = sharing[p.variable or p.name]
             arrays = [item for item in neighbours if isinstance(item, np.ndarray)]
-            dtype = _type_for(f"{op.name}: {p.name}", arrays, _choices(p, neighbours))
+            dtype = _type_for(f"{op.name}: {p.name}", arrays, _choices(op, p, sharing))
             tensors[:] = [t if tf.is_tensor(t) else _from_numbers(t, dtype) for t in tensors]
+            neighbours.extend(tensors)  # for a T_acc, which comes later
         given[i] = tensors if p.several and isinstance(given[i], list | tuple) else tensors[0]
     return given

@@ -1,10 +1,14 @@
 """Every name of TensorFlow's that is used here and is not public, each with its reason."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.eager import record
 from tensorflow.python.ops.parallel_for import pfor
+
+from opwright.tensorflow._operands import is_8_bit_real
 
 # The fast path compares exact types, and tf.Tensor is only their base. Making a tensor to learn its
 # type would start the runtime, after which its threads and devices cannot be set.
@@ -24,6 +28,24 @@ def positional_wrapper(wrappers: Any, op_type: str) -> Any:
 def unwatched_inputs(node: Any) -> Collection[int]:
     """The inputs whose gradient a tape does not want. Nothing public tells a gradient function."""
     return getattr(node, "skip_input_indices", None) or ()
+
+
+def record_if_passed_over(
+    op_type: str, inputs: Sequence[Any], outputs: Sequence[Any], backward: Callable[..., Any]
+) -> None:
+    """A tape takes 8-bit reals for integers, and so passes over a call whose only watched inputs
+    are those. It goes by a tensor's id and type, so it is shown each of them as an f32."""
+    if not record.could_possibly_record() or record.should_record_backprop(inputs):
+        return
+    shown = [
+        SimpleNamespace(_id=t._id, dtype=tf.float32) if is_8_bit_real(t) else t for t in inputs
+    ]
+    unwatched = [i for i, item in enumerate(shown) if not record.should_record_backprop([item])]
+    if len(unwatched) < len(shown):
+        node = SimpleNamespace(outputs=outputs, skip_input_indices=unwatched)
+        record.record_operation_backprop_only(
+            op_type, outputs, shown, lambda *incoming: backward(node, incoming)
+        )
 
 
 def before_vectorising(op_type: str, check: Callable[[Any], None]) -> None:

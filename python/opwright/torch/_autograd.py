@@ -14,6 +14,7 @@ from opwright.torch._shapes import groups_of, overload, with_defaults
 from opwright.torch._undefined import (
     Kind,
     NoGradient,
+    computable,
     is_inexact,
     is_recorded,
     refuse_gradients,
@@ -127,6 +128,8 @@ class _DifferentiableKernel(_Kernel):
             # Autograd sums a broadcast input's gradient down to its shape.
             if not p.broadcast and gradient.shape != kind.shape:
                 raise _gradients.wrong_shape(op, p.name, gradient.shape, kind.shape)
+            if (p.broadcast or ignored) and computable(gradient.dtype) != gradient.dtype:
+                gradient = gradient.float()
             # Adding the zeros keeps the checks in a compiled graph.
             for flowing, message in ignored:
                 gradient = gradient + unknown_gradient(flowing, kind, message)

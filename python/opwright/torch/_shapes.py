@@ -13,7 +13,7 @@ from opwright._results import Results, bare_or_tuple, flat, regrouped
 from opwright._symbolic import Algebra
 from opwright.torch import _caches, _devices, _private
 
-DTYPES: list[torch.dtype] = [getattr(torch, name) for name in _abi.DTYPES]
+DTYPES: dict[int, torch.dtype] = {code: getattr(torch, name) for code, name in _abi.DTYPES.items()}
 
 
 def overload(op: Operator, prefix: str = "") -> Any:

@@ -22,6 +22,11 @@ def is_inexact(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
 
+def computable(dtype: torch.dtype) -> torch.dtype:
+    """PyTorch cannot add 8-bit reals, and autograd casts a gradient to its input's type."""
+    return torch.float32 if dtype.is_floating_point and dtype.itemsize == 1 else dtype
+
+
 class Kind:
     """What is kept of a tensor that is not saved."""
 
@@ -33,7 +38,7 @@ class Kind:
 
 def unknown_gradient(incoming: Any, kind: Kind, message: str, later: bool = False) -> Any:
     """Zeros if `incoming` is. Otherwise it raises, or with `later` gives ones for a NoGradient."""
-    return _UNKNOWN(incoming, kind.shape, kind.dtype, kind.device, message, later)
+    return _UNKNOWN(incoming, kind.shape, computable(kind.dtype), kind.device, message, later)
 
 
 class NoGradient(_private.InDispatcher):

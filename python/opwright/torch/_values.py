@@ -74,7 +74,7 @@ def _tensor_for(letter: str, value: Any) -> Any:
 
 def _attribute(parameter: Parameter, value: Any) -> Any:
     if parameter.kind == "dtype" and value is not None and not isinstance(value, torch.dtype):
-        if dtype_code(value) == len(DTYPES):
+        if dtype_code(value) not in DTYPES:
             raise Refused(f"attribute {parameter.name} is {value!r}, which kernels cannot take")
         return DTYPES[dtype_code(value)]
     return text_of(value) if parameter.kind == "graph" else value

@@ -21,6 +21,8 @@ static void lose_from_tensor(opw_export *export, const opw_tensor_spec *tensor, 
   if (!(holds & OPW_HOLDS_DOCS) && tensor->doc) opw_lose(export, "docs");
   if (operand->has_contract || operand->fill_low.expr)
     opw_lose(export, "the range of %s", tensor->name);
+  if (operand->acc && !(holds & OPW_HOLDS_FORMATS))
+    opw_lose(export, "that %s is %s", tensor->name, tensor->variable);
   if (operand->condition.expr) opw_lose(export, "when %s exists", tensor->name);
   if (operand->summed || operand->parameter || operand->on_host)
     opw_lose(export, "'sum', 'param' or 'on host'");

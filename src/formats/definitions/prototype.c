@@ -79,6 +79,12 @@ static void read_signatures(opw_scope *scope, opw_tensor_spec *tensor, const opw
   tensor->vague = NULL;
 }
 
+/* A type that no kernel takes computes in nothing, and stays as it is. */
+static const char *acc_name(const char *type) {
+  const opw_dtype dtype = opw_dtype_named(type);
+  return dtype == OPW_UNKNOWN_TYPE ? type : opw_dtype_name(opw_dtypes[dtype].acc);
+}
+
 static opw_tensor_spec tensor_of(opw_scope *scope, const opw_schema *schema, int index) {
   const opw_operand *operand = opw_operand_of(schema, index);
   const opw_entry *entry = operand->entry;
@@ -96,7 +102,7 @@ static opw_tensor_spec tensor_of(opw_scope *scope, const opw_schema *schema, int
   tensor.group = UNTYPED_GROUP;
   if (operand->type_variable != OPW_NO_INDEX) {
     types = schema->types[operand->type_variable].names;
-    tensor.variable = schema->types[operand->type_variable].entry->name;
+    tensor.variable = opw_operand_type_name(scope, schema, operand);
     tensor.group = operand->type_variable;
   }
   for (int i = 0; i < types.count; i++) {
@@ -104,7 +110,8 @@ static opw_tensor_spec tensor_of(opw_scope *scope, const opw_schema *schema, int
   }
   if (tensor.vague) types = opw_read_types(scope, "all", false, OPW_NOWHERE);
   tensor.forms = OPW_NEW(scope, opw_form, tensor.form_count = types.count);
-  for (int i = 0; i < types.count; i++) tensor.forms[i] = (opw_form){types.items[i], "ND"};
+  for (int i = 0; i < types.count; i++)
+    tensor.forms[i] = (opw_form){operand->acc ? acc_name(types.items[i]) : types.items[i], "ND"};
   const opw_entries listed = schema->definition->signatures;
   int found = index < schema->input_count
                   ? OPW_NO_INDEX

@@ -5,23 +5,15 @@
 
 #include "schema/foreign.h"
 
+#define TENSORFLOW(number, constant, spelling, ...) spelling
+#define LATER_COLUMNS(first, ...) __VA_ARGS__
+#define ROW(id, name, family, numbers, hosts, tensorflow, xla, formats) \
+  {#name, OPW_FIRST_COLUMN formats, TENSORFLOW tensorflow, LATER_COLUMNS formats},
+
+/* The types that kernels take, and then those that only other formats have. */
 /* clang-format off */
 static const opw_type_spelling types[] = {
-    {"f16", "float16", "half", "DT_FLOAT16", "float16", "F16", "Half", 1, 5, "fp16"},
-    {"bf16", "bfloat16", "bfloat16", "DT_BF16", "bfloat16", "BF16", "BFloat16", 27, 15, "bfp16"},
-    {"f32", "float", "float", "DT_FLOAT", "float", "F32", "Float", 0, 6, "fp32 float32"},
-    {"f64", "double", "double", "DT_DOUBLE", "double", "F64", "Double", 11, 7, "fp64 float64"},
-    {"i8", "int8", "int8", "DT_INT8", "int8", "I8", "Char", 2, 1, ""},
-    {"i16", "int16", "int16", "DT_INT16", "int16", "I16", "Short", 6, 2, "short"},
-    {"i32", "int32", "int32", "DT_INT32", "int32", "I32", "Int", 3, 3, "int"},
-    {"i64", "int64", "int64", "DT_INT64", "int64", "I64", "Long", 9, 4, "long"},
-    {"u8", "uint8", "uint8", "DT_UINT8", "uint8", "U8", "Byte", 4, 0, ""},
-    {"u16", "uint16", "uint16", "DT_UINT16", "uint16", "U16", "UInt16", 7, 27, ""},
-    {"u32", "uint32", "uint32", "DT_UINT32", "uint32", "U32", "UInt32", 8, 28, ""},
-    {"u64", "uint64", "uint64", "DT_UINT64", "uint64", "U64", "UInt64", 10, 29, ""},
-    {"bool", "bool", "bool", "DT_BOOL", "bool", "BOOL", "Bool", 12, 11, ""},
-    {"c64", "complex64", "complex64", "DT_COMPLEX64", "complex64", "C64", "ComplexFloat", 16, 9, "cfloat"},
-    {"c128", "complex128", "complex128", "DT_COMPLEX128", "complex128", "C128", "ComplexDouble", 17, 10, "cdouble"},
+    OPW_DTYPES(ROW)
     {"complex32", "complex32", NULL, "DT_COMPLEX32", "complex32", NULL, "ComplexHalf", 33, 8, ""},
     {"string", "string", "string", "DT_STRING", NULL, NULL, NULL, 13, -1, ""},
     {"resource", "resource", "resource", "DT_RESOURCE", NULL, NULL, NULL, 23, -1, ""},
@@ -38,8 +30,6 @@ static const opw_type_spelling types[] = {
     {"uint4", "uint4", "uint4", NULL, NULL, NULL, NULL, -1, -1, ""},
     {"hifloat8", "hifloat8", NULL, NULL, NULL, NULL, NULL, -1, -1, ""},
     {"float8_e8m0", "float8_e8m0", NULL, NULL, NULL, NULL, NULL, -1, -1, ""},
-    {"float8_e5m2", "float8_e5m2", "float8_e5m2", NULL, NULL, NULL, NULL, -1, 23, ""},
-    {"float8_e4m3fn", "float8_e4m3fn", "float8_e4m3fn", NULL, NULL, NULL, NULL, -1, 24, ""},
     {"float8_e5m2fnuz", "float8_e5m2fnuz", "float8_e5m2fnuz", NULL, NULL, NULL, NULL, -1, 25, ""},
     {"float8_e4m3fnuz", "float8_e4m3fnuz", "float8_e4m3fnuz", NULL, NULL, NULL, NULL, -1, 26, ""},
     {"float8_e4m3b11fnuz", "float8_e4m3b11fnuz", "float8_e4m3b11fnuz", NULL, NULL, NULL, NULL, -1, -1, ""},
@@ -126,7 +116,7 @@ opw_words opw_read_types(opw_scope *scope, const char *word, bool of_tensorflow,
     if (same(word, groups[i][0]))
       return opw_split(scope, groups[i][of_tensorflow && groups[i][2] ? 2 : 1], " ");
   }
-  for (int i = 0; i < OPW_DTYPE_COUNT; i++)
+  for (int i = 0; i < OPW_DTYPE_COUNT - 1; i++)
     opw_words_add(scope, &known, of_tensorflow ? types[i].tensorflow : types[i].ir);
   opw_raise(scope, at, "unknown type '%.100s'%s", word, opw_suggest(scope, word, known));
 }

@@ -149,6 +149,7 @@ static bool gives_type_of_input(const opw_schema *schema) {
   const opw_operand *input = schema->inputs;
   const opw_operand *output = schema->outputs;
   return !input->any && !output->any && input->type_variable == output->type_variable &&
+         input->acc == output->acc &&
          (input->type_variable != OPW_NO_INDEX || input->dtype == output->dtype);
 }
 
@@ -157,7 +158,7 @@ static bool gives_type_of_input(const opw_schema *schema) {
  * one that takes a single type. So one of those for each type comes first, and never runs. */
 static void add_decoys(opw_scope *scope, ort_domain *domain, opw_ort_variant loose) {
   if (opw_ort.version != OPW_ORT_OLDEST || gives_type_of_input(loose.op->schema)) return;
-  for (opw_dtype dtype = 0; dtype < OPW_UNKNOWN_TYPE; dtype++) {
+  OPW_EACH_DTYPE(dtype) {
     loose.decoy_for = opw_onnx_type(dtype);
     if (!opw_dtype_is_complex(dtype)) add_kernel(scope, domain, loose);
   }

@@ -1,19 +1,19 @@
 /* An operator as TensorFlow declares it. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "hosts/tensorflow/adapter.h"
 #include "runtime/kinds.h"
 
-#define ROW(ours, name, spelling, number) [ours] = {"DT_" #name, spelling},
-static const struct {
-  const char *constant, *spelling;
-} types[OPW_DTYPE_COUNT] = {OPW_TF_TYPES(ROW)};
-
-/* NULL for every type. */
-static const char *type_set(opw_scope *scope, const opw_type_variable *variable) {
+/* Of a variable's types, or those that they compute in. TensorFlow cannot parse a set that has a
+ * name such as float8_e5m2, so that is any type to it, and is left to the call path to check. */
+static const char *type_set(opw_scope *scope, const opw_type_variable *variable, bool acc) {
   opw_words names = {0};
-  for (int i = 0; i < (variable ? variable->count : OPW_DTYPE_COUNT); i++) {
-    opw_words_add(scope, &names, types[variable ? (int)variable->choices[i] : i].spelling);
+  for (int i = 0; i < variable->count; i++) {
+    const opw_dtype dtype = variable->choices[i];
+    const char *name = opw_tf_types[acc ? opw_dtypes[dtype].acc : dtype].spelling;
+    if (strchr(name, '_')) return "type";
+    if (opw_words_find(names, name) < 0) opw_words_add(scope, &names, name);
   }
   return opw_format(scope, "{%s}", opw_words_join(scope, names, ", "));
 }
@@ -22,35 +22,37 @@ typedef struct {
   opw_scope *scope;
   const opw_schema *schema;
   opw_tf_definition op;
+  opw_tf_type_attr types[OPW_TF_MOST_TYPE_ATTRS];
+  int type_count;
 } writer;
 
 #define ADD(w, list, ...) \
   opw_words_add((w)->scope, &(w)->op.list, opw_format((w)->scope, __VA_ARGS__))
 
-static const char *type_of(const writer *w, const opw_operand *operand) {
-  return operand->type_variable == OPW_NO_INDEX
-             ? types[operand->dtype].spelling
-             : opw_tf_type_name(w->scope, operand->type_variable);
+static const char *type_of(const writer *w, const opw_operand *operand, bool as_result) {
+  for (int i = w->type_count - 1; i >= 0; i--) {
+    const opw_tf_type_attr *attr = &w->types[i];
+    if (attr->variable == operand->type_variable && attr->acc == operand->acc &&
+        (as_result || !attr->of_results))
+      return attr->name;
+  }
+  return opw_tf_types[operand->dtype].spelling;
 }
 
 static void add_type_variables(writer *w) {
-  for (int i = 0; i < w->schema->type_count; i++) {
-    const opw_type_variable *variable = &w->schema->types[i];
-    bool always_known = false;
-    for (int j = 0; j < w->schema->input_count; j++) {
-      const opw_operand *input = &w->schema->inputs[j];
-      always_known |= input->type_variable == i && !input->optional && !input->several;
-    }
-    ADD(w, attrs, "%s: %s%s%s", opw_tf_type_name(w->scope, i), type_set(w->scope, variable),
-        always_known ? "" : " = ", always_known ? "" : types[variable->choices[0]].constant);
+  w->type_count = opw_tf_type_attrs(w->scope, w->schema, w->types);
+  for (const opw_tf_type_attr *attr = w->types; attr < w->types + w->type_count; attr++) {
+    const opw_type_variable *variable = &w->schema->types[attr->variable];
+    const opw_dtype first = attr->acc ? opw_dtypes[variable->choices[0]].acc : variable->choices[0];
+    ADD(w, attrs, "%s: %s%s%s", attr->name, type_set(w->scope, variable, attr->acc),
+        attr->always_known ? "" : " = ", attr->always_known ? "" : opw_tf_types[first].constant);
   }
 }
 
 /* `count` names the attribute of a list, or is NULL. `type` is NULL for one of mixed types. */
 static const char *operand_spec(writer *w, const char *name, const char *count, const char *type) {
   if (!count) return opw_format(w->scope, "%s: %s", name, type);
-  ADD(w, attrs, "%s: %s >= 0", count,
-      type ? "int" : opw_format(w->scope, "list(%s)", type_set(w->scope, NULL)));
+  ADD(w, attrs, "%s: %s >= 0", count, type ? "int" : "list(type)");
   return opw_format(w->scope, "%s: %s%s%s", name, count, type ? " * " : "", type ? type : "");
 }
 
@@ -61,12 +63,12 @@ static void add_inputs(writer *w) {
     const char *count = opw_tf_count_name(w->scope, schema, i);
     const char *type = NULL;
     if (i < schema->input_count) {
-      type = schema->inputs[i].any ? NULL : type_of(w, &schema->inputs[i]);
+      type = schema->inputs[i].any ? NULL : type_of(w, &schema->inputs[i], false);
     } else if (schema->attrs[i - schema->input_count].kind != OPW_TENSOR) {
       continue;
     } else if (!count) {
       type = opw_format(w->scope, "opw_type_of%d", i);
-      ADD(w, attrs, "%s: %s", type, type_set(w->scope, NULL));
+      ADD(w, attrs, "%s: type", type);
     }
     const char *name = opw_tf_input_name(w->scope, schema, i);
     opw_words_add(w->scope, &w->op.inputs, operand_spec(w, name, count, type));
@@ -80,7 +82,7 @@ static void add_outputs(writer *w) {
     const char *name = opw_tf_output_name(w->scope, schema, i);
     const char *count = opw_tf_output_count_name(w->scope, schema, i);
     opw_words_add(w->scope, &w->op.outputs,
-                  operand_spec(w, name, count, output->any ? NULL : type_of(w, output)));
+                  operand_spec(w, name, count, output->any ? NULL : type_of(w, output, true)));
   }
 }
 
@@ -90,7 +92,7 @@ static void add_default(opw_text *text, const opw_value *value) {
   if (value->kind == OPW_INT) opw_text_add(text, "%" PRId64, value->integer);
   if (value->kind == OPW_FLOAT) opw_text_add(text, "%.9g", (double)(float)value->real);
   if (value->kind == OPW_FLAG) opw_text_add(text, value->integer ? "true" : "false");
-  if (value->kind == OPW_DTYPE) opw_text_add(text, "%s", types[value->integer].constant);
+  if (value->kind == OPW_DTYPE) opw_text_add(text, "%s", opw_tf_types[value->integer].constant);
   if (value->kind != OPW_STRING && !list) return;
   opw_text_add(text, list ? "[" : "'");
   for (int64_t i = 0; i < value->list.count; i++) {

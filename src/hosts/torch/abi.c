@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "hosts/module/module.h"
 
@@ -25,26 +26,17 @@ static opw_status too_old(void *torch, const char *missing, opw_error *error) {
 }
 
 opw_status opw_torch_find(opw_error *error) {
-  static const char *const dtype_functions[OPW_DTYPE_COUNT] = {
-      [OPW_F16] = "aoti_torch_dtype_float16",     [OPW_BF16] = "aoti_torch_dtype_bfloat16",
-      [OPW_F32] = "aoti_torch_dtype_float32",     [OPW_F64] = "aoti_torch_dtype_float64",
-      [OPW_I8] = "aoti_torch_dtype_int8",         [OPW_I16] = "aoti_torch_dtype_int16",
-      [OPW_I32] = "aoti_torch_dtype_int32",       [OPW_I64] = "aoti_torch_dtype_int64",
-      [OPW_U8] = "aoti_torch_dtype_uint8",        [OPW_U16] = "aoti_torch_dtype_uint16",
-      [OPW_U32] = "aoti_torch_dtype_uint32",      [OPW_U64] = "aoti_torch_dtype_uint64",
-      [OPW_BOOL] = "aoti_torch_dtype_bool",       [OPW_C64] = "aoti_torch_dtype_complex64",
-      [OPW_C128] = "aoti_torch_dtype_complex128",
-  };
   void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (!torch) return opw_error_set(error, OPW_INVALID, "PyTorch is not loaded in this process");
 #define FIND(name, ...) \
   if (!opw_find_symbol(torch, #name, &opw_torch.name)) return too_old(torch, #name, error);
   OPW_TORCH_FUNCTIONS(FIND)
-  for (int i = 0; i < OPW_DTYPE_COUNT; i++) {
+  OPW_EACH_DTYPE(dtype) {
+    char name[64];
+    snprintf(name, sizeof name, "aoti_torch_dtype_%s", opw_dtypes_in_hosts[dtype].python);
     int32_t (*code)(void) = NULL;
-    if (!opw_find_symbol(torch, dtype_functions[i], &code))
-      return too_old(torch, dtype_functions[i], error);
-    opw_torch.dtype_codes[i] = code();
+    if (!opw_find_symbol(torch, name, &code)) return too_old(torch, name, error);
+    opw_torch.dtype_codes[dtype] = code();
   }
   opw_torch.cpu = opw_torch.aoti_torch_device_type_cpu();
   opw_torch.cuda = opw_torch.aoti_torch_device_type_cuda();

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/dtypes.h"
 #include "opwright/value.h"
 
 #define OPW_TORCH_TARGET_VERSION (UINT64_C(2) << 56 | UINT64_C(10) << 48)
@@ -76,7 +77,7 @@ typedef struct {
   /* Frees the heap word that holds an optional argument. */
   int32_t (*delete_box)(torch_value *);
   int32_t cpu, cuda;
-  int32_t dtype_codes[OPW_UNKNOWN_TYPE];
+  int32_t dtype_codes[OPW_DTYPE_COUNT];
 } opw_torch_api;
 
 extern opw_torch_api opw_torch;

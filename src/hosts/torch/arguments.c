@@ -2,9 +2,10 @@
 #include "hosts/torch/frame.h"
 
 static opw_dtype dtype_of(int32_t code) {
-  opw_dtype dtype = 0;
-  while (dtype < OPW_UNKNOWN_TYPE && opw_torch.dtype_codes[dtype] != code) dtype++;
-  return dtype;
+  OPW_EACH_DTYPE(dtype) {
+    if (opw_torch.dtype_codes[dtype] == code) return dtype;
+  }
+  return OPW_UNKNOWN_TYPE;
 }
 
 static opw_status read_tensor(opw_torch_frame *f, int argument, torch_tensor *handle,

@@ -17,15 +17,6 @@ enum {
   OPW_XLA_MOST_ALIGNMENT = 16, /* it refuses to promise more, though its GPU allocators give 256 */
 };
 
-/* ours, XLA's name, its number */
-/* clang-format off */
-#define OPW_XLA_TYPES(X)                                                                   \
-  X(OPW_BOOL, PRED, 1) X(OPW_I8, S8, 2) X(OPW_I16, S16, 3) X(OPW_I32, S32, 4)              \
-  X(OPW_I64, S64, 5) X(OPW_U8, U8, 6) X(OPW_U16, U16, 7) X(OPW_U32, U32, 8)                \
-  X(OPW_U64, U64, 9) X(OPW_F16, F16, 10) X(OPW_F32, F32, 11) X(OPW_F64, F64, 12)           \
-  X(OPW_C64, C64, 15) X(OPW_BF16, BF16, 16) X(OPW_C128, C128, 18)
-/* clang-format on */
-
 /* Fields keep XLA's names, so that a test can hold each to the real one. */
 typedef struct xla_extension {
   size_t struct_size;

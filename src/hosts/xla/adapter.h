@@ -20,10 +20,10 @@ typedef struct {
 } opw_xla_call;
 
 static inline opw_dtype opw_xla_dtype(int type) {
-#define OPW_XLA_CASE(ours, name, number) \
-  case number: return ours;
+#define OPW_XLA_CASE(id, name, family, numbers, hosts, tensorflow, xla, ...) \
+  case OPW_FIRST_COLUMN xla: return id;
   switch (type) {
-    OPW_XLA_TYPES(OPW_XLA_CASE)
+    OPW_DTYPES(OPW_XLA_CASE)
     default: return OPW_UNKNOWN_TYPE;
   }
 }

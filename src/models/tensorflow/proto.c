@@ -45,29 +45,21 @@ opw_value opw_tf_value(opw_scope *scope, opw_tf_items items) {
 /* The elements that are written as numbers. The last stands for all that follow it. */
 static void read_elements(opw_scope *scope, opw_bytes tensor, opw_dtype dtype, char *data,
                           size_t size) {
-  static const struct {
-    int field;
-    opw_wire_type type;
-  } places[OPW_DTYPE_COUNT] = {[OPW_F32] = {5, OPW_WIRE_32_BITS},
-                               [OPW_F64] = {6, OPW_WIRE_64_BITS},
-                               [OPW_C64] = {9, OPW_WIRE_32_BITS},
-                               [OPW_C128] = {12, OPW_WIRE_64_BITS},
-                               [OPW_I8] = {7},
-                               [OPW_I16] = {7},
-                               [OPW_I32] = {7},
-                               [OPW_U8] = {7},
-                               [OPW_U16] = {7},
-                               [OPW_I64] = {10},
-                               [OPW_BOOL] = {11},
-                               [OPW_F16] = {13},
-                               [OPW_BF16] = {13},
-                               [OPW_U32] = {16},
-                               [OPW_U64] = {17}};
-  opw_repeated numbers = {0};
-  OPW_WIRE_EACH(wire, scope, tensor, places[dtype].field)
-    opw_wire_numbers(&wire, places[dtype].type, &numbers);
+  const int field = opw_tf_types[dtype].field;
   const size_t element = opw_dtype_size(dtype);
-  const size_t part = opw_dtype_is_complex(dtype) ? element / 2 : element;
+  const size_t part = opw_dtype_size(opw_part_type(dtype));
+  const opw_wire_type type = opw_part_type(dtype) == OPW_F32   ? OPW_WIRE_32_BITS
+                             : opw_part_type(dtype) == OPW_F64 ? OPW_WIRE_64_BITS
+                                                               : OPW_WIRE_VARINT;
+  /* The 8-bit reals are one string of bytes. */
+  if (opw_dtype_is_real(dtype) && element == 1) {
+    const opw_bytes listed = opw_wire_find(scope, tensor, field);
+    for (size_t i = 0; listed.size && i < size; i++)
+      data[i] = listed.data[i < listed.size ? i : listed.size - 1];
+    return;
+  }
+  opw_repeated numbers = {0};
+  OPW_WIRE_EACH(wire, scope, tensor, field) opw_wire_numbers(&wire, type, &numbers);
   for (size_t i = 0, at = 0; at < size; i++, at += part) {
     if (i < (size_t)numbers.count) {
       memcpy(data + at, &numbers.items[i], part);

@@ -179,12 +179,15 @@ static void put_output_counts(writer *w) {
 }
 
 static void put_type_variables(writer *w) {
-  for (int i = 0; i < w->schema->type_count; i++) {
-    const opw_type_variable *variable = &w->schema->types[i];
-    opw_dtype dtype = w->node->mapped->types[i];
-    if (dtype == OPW_UNKNOWN_TYPE && (variable->count == 1 || !w->used[i]))
+  opw_tf_type_attr attrs[OPW_TF_MOST_TYPE_ATTRS];
+  const int count = opw_tf_type_attrs(w->scope, w->schema, attrs);
+  for (const opw_tf_type_attr *attr = attrs; attr < attrs + count; attr++) {
+    const opw_type_variable *variable = &w->schema->types[attr->variable];
+    opw_dtype dtype = w->node->mapped->types[attr->variable];
+    if (dtype == OPW_UNKNOWN_TYPE && (variable->count == 1 || !w->used[attr->variable]))
       dtype = variable->choices[0];
-    put_attr(w, opw_tf_type_name(w->scope, i), dtype_value(w, dtype, variable->entry->name));
+    if (attr->acc) dtype = opw_dtypes[dtype].acc;
+    put_attr(w, attr->name, dtype_value(w, dtype, variable->entry->name));
   }
 }
 

@@ -6,20 +6,15 @@
 #include "runtime/graph/onnx.h"
 #include "runtime/layout.h"
 
-static const unsigned onnx_types[OPW_DTYPE_COUNT + 1] = {
-    [OPW_F32] = 1,  [OPW_U8] = 2,   [OPW_I8] = 3,   [OPW_U16] = 4,   [OPW_I16] = 5,
-    [OPW_I32] = 6,  [OPW_I64] = 7,  [OPW_BOOL] = 9, [OPW_F16] = 10,  [OPW_F64] = 11,
-    [OPW_U32] = 12, [OPW_U64] = 13, [OPW_C64] = 14, [OPW_C128] = 15, [OPW_BF16] = 16,
-};
-
 unsigned opw_onnx_type(opw_dtype dtype) {
-  return (unsigned)dtype < OPW_DTYPE_COUNT ? onnx_types[dtype] : 0;
+  return opw_dtype_is_known(dtype) ? opw_dtypes_in_hosts[dtype].onnx : 0;
 }
 
 opw_dtype opw_dtype_from_onnx(uint64_t type) {
-  opw_dtype dtype = 0;
-  while (dtype < OPW_UNKNOWN_TYPE && onnx_types[dtype] != type) dtype++;
-  return dtype;
+  OPW_EACH_DTYPE(dtype) {
+    if (opw_dtypes_in_hosts[dtype].onnx == type) return dtype;
+  }
+  return OPW_UNKNOWN_TYPE;
 }
 
 opw_value opw_attr_from_onnx(opw_scope *scope, opw_kind declared, opw_value value) {

@@ -87,9 +87,7 @@ static void check_names(opw_scope *scope, const opw_schema *schema) {
 
 static void check_operand(opw_scope *scope, const opw_schema *schema, const opw_operand *operand) {
   const opw_entry *entry = operand->entry;
-  const int type = operand->type_variable;
-  const char *type_name =
-      type == OPW_NO_INDEX ? opw_dtypes[operand->dtype].name : schema->types[type].entry->name;
+  const char *type_name = opw_operand_type_name(scope, schema, operand);
   if (operand->has_shape || operand->any || opw_has_shape_callback(operand)) return;
   opw_raise(scope, entry->rule_at,
             "'%s' of %s has no shape rule, which a build needs; write its axes, as in %s[*rows, "

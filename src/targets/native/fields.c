@@ -11,8 +11,8 @@ static opw_field operand_field(opw_scope *scope, const opw_schema *schema, int s
   if (operand->any) return input ? field : (opw_field){0}; /* its results go through opw_return */
   const char *element = operand->type_variable == OPW_NO_INDEX
                             ? opw_format(scope, "opw_%s", opw_dtypes[operand->dtype].name)
-                            : schema->types[operand->type_variable].entry->name;
-  if (operand->summed) {
+                            : opw_operand_type_name(scope, schema, operand);
+  if (operand->summed && !operand->acc) {
     element = operand->type_variable == OPW_NO_INDEX
                   ? opw_format(scope, "opw_%s", opw_dtypes[opw_dtypes[operand->dtype].acc].name)
                   : opw_format(scope, "%s_acc", element);

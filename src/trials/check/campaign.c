@@ -333,7 +333,7 @@ static bool takes_opaque_values(const opw_schema *schema) {
 static void note_refused_types(campaign *c) {
   const opw_schema *schema = c->subject->drawn->schema;
   for (int variable = 0; variable < schema->type_count; variable++) {
-    int passed[OPW_DTYPE_COUNT + 1] = {0};
+    int passed[OPW_DTYPE_COUNT] = {0};
     for (int i = 0; i < schema->variant_count; i++)
       passed[opw_variant_type(schema, i, variable)] += c->passed[i];
     const opw_type_variable *type = &schema->types[variable];

@@ -38,6 +38,10 @@ typedef struct {
   int count;
 } comparison;
 
+static bool is_8_bit_real(opw_dtype dtype) {
+  return opw_dtype_is_real(dtype) && opw_dtype_size(dtype) == 1;
+}
+
 static void survey_input(comparison *c, const opw_tensor *tensor, bool free) {
   const opw_numbers numbers = opw_numbers_of(c->scope, tensor);
   const bool whole = !opw_is_inexact(tensor->dtype);
@@ -73,17 +77,19 @@ static void compare_reals(comparison *c, int output, const opw_tensor *got,
   const double computing = fmax(c->epsilon, opw_epsilon(opw_dtypes[got->dtype].acc));
   const double relative = fmax(computing * (ROUNDINGS + terms / 4), c->expected.precision);
   const double angle = c->integer_angles ? computing * c->largest_integer : 0;
-  const double storing = 2 * opw_epsilon(got->dtype);
+  /* Two units in the last place would be as much as half of an 8-bit real. */
+  const double storing = (is_8_bit_real(got->dtype) ? 1 : 2) * opw_epsilon(got->dtype);
   const double largest = opw_largest(got->dtype);
+  const double least = opw_dtypes[got->dtype].least;
   double scale = 1;
   bool scaled = false;
   for (int64_t i = 0; i < ours.count; i++) {
     const double a = ours.items[i];
     const double b = theirs.items[i];
-    if (fabs(a - b) <= (relative + storing) * fabs(a) + relative && isfinite(a)) continue;
+    if (fabs(a - b) <= (relative + storing) * fabs(a) + relative + least && isfinite(a)) continue;
     const bool undefined = isnan(b) ? c->finite : c->empty && isinf(b);
     if (a == b || (c->expected.foreign && undefined) || (isnan(a) && !(fabs(b) <= largest)) ||
-        (isnan(b) && !isfinite(a)))
+        (isnan(b) && !(fabs(a) < largest)))
       continue;
     if (c->may_overflow && !(isfinite(a) && isfinite(b))) continue;
     if (c->expected.at_ties && (a != floor(a) || b != floor(b))) continue;
@@ -94,7 +100,7 @@ static void compare_reals(comparison *c, int output, const opw_tensor *got,
         isnan(a) || isnan(b)
             ? INFINITY
             : fabs(copysign(fmin(fabs(a), largest), a) / 2 - copysign(size, b) / 2) * 2 -
-                  (relative + storing) * size - relative * scale -
+                  (relative + storing) * size - least - relative * scale -
                   angle * fmax(scale, c->largest_real);
     if (excess > 0)
       *OPW_PUSH(c->scope, c->suspects, c->count) =
@@ -134,8 +140,11 @@ static void excuse(comparison *c, const opw_outcome *got, const opw_outcome *nud
     } else if (!s->inexcusable) {
       const double now = opw_number_at(tensor, s->at);
       const bool jumped = isnan(now) != isnan(s->got) || isinf(now) != isinf(s->got);
-      excused = jumped ||
-                fabs(now - s->got) * (opw_dtype_size(tensor->dtype) == 2 ? 1.5 : 3) >= s->excess;
+      excused =
+          jumped ||
+          fabs(now - s->got) *
+                  (opw_dtype_size(tensor->dtype) == 2 || is_8_bit_real(tensor->dtype) ? 1.5 : 3) >=
+              s->excess;
     }
     if (!excused) c->suspects[kept++] = *s;
   }

@@ -1,6 +1,5 @@
 #include "trials/check/data.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,20 +9,13 @@
 const char *const opw_data_names[] = {"filled", "signed",   "ties", "large",
                                       "limits", "infinite", "nan"};
 
-double opw_epsilon(opw_dtype dtype) {
-  static const double epsilons[OPW_DTYPE_COUNT + 1] = {
-      [OPW_F16] = 0x1p-10, [OPW_BF16] = 0x1p-7, [OPW_F32] = 0x1p-23,
-      [OPW_F64] = 0x1p-52, [OPW_C64] = 0x1p-23, [OPW_C128] = 0x1p-52};
-  return epsilons[dtype];
-}
+double opw_epsilon(opw_dtype dtype) { return opw_dtypes[dtype].epsilon; }
 
-double opw_largest(opw_dtype dtype) {
-  return dtype == OPW_F16 ? 65504 : opw_epsilon(dtype) > DBL_EPSILON ? FLT_MAX : DBL_MAX;
-}
+double opw_largest(opw_dtype dtype) { return opw_dtypes[dtype].largest; }
 
 static opw_tensor in_parts(const opw_tensor *tensor) {
   opw_tensor parts = *tensor;
-  if (opw_dtype_is_complex(parts.dtype)) parts.dtype = parts.dtype == OPW_C64 ? OPW_F32 : OPW_F64;
+  parts.dtype = opw_part_type(parts.dtype);
   return parts;
 }
 

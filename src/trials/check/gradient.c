@@ -1,4 +1,5 @@
 #include "trials/check/gradient.h"
+#include "schema/bind.h"
 
 #include "schema/gradient.h"
 #include "trials/check/data.h"
@@ -107,9 +108,12 @@ opw_trial_call opw_widened(opw_scope *scope, opw_trial_call call, opw_dtype enou
     const int variable = schema->inputs[i].type_variable;
     opw_tensor *tensor = NULL;
     for (int64_t item = 0; (tensor = opw_input_tensor(args, i, item)); item++) {
-      const opw_dtype dtype = variable == OPW_NO_INDEX
-                                  ? tensor->dtype
-                                  : widest(&schema->types[variable], tensor->dtype, enough);
+      opw_dtype dtype = tensor->dtype;
+      if (variable != OPW_NO_INDEX) {
+        dtype =
+            widest(&schema->types[variable], opw_type_in_call(schema, call.args, variable), enough);
+        dtype = opw_type_given(&schema->inputs[i], dtype);
+      }
       if (opw_is_inexact(dtype))
         *tensor = opw_tensor_like(scope, tensor, dtype, opw_numbers_of(scope, tensor).items);
     }

@@ -26,6 +26,8 @@ Json = dict[str, Any]
 Tensors = list[Any]
 Function = Callable[[Tensors], Tensors]
 KINDS = {"f": "float", "i": "int", "u": "uint", "c": "complex"}
+# The types that ml_dtypes adds to NumPy, under the names that it and PyTorch share.
+ADDED = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 FRAMEWORKS = ["numpy", "torch", "onnxruntime", "tensorflow", "jax"]
 
 
@@ -34,11 +36,26 @@ class NoOpinionError(Exception):
 
 
 def dtype_of(name: str) -> Any:
-    if name != "bf16":
+    if name not in ADDED:
         return np.dtype(name if name == "bool" else KINDS[name[0]] + name[1:])
     if not importlib.util.find_spec("ml_dtypes"):
         return np.dtype("float32")
-    return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    return np.dtype(getattr(importlib.import_module("ml_dtypes"), ADDED[name]))
+
+
+def read_numbers(source: IO[bytes], name: str, count: int) -> Any:
+    """What NumPy lacks comes as f32, with no need of ml_dtypes."""
+    stored = dtype_of("u16" if name == "bf16" else "u8" if name in ADDED else name)
+    array = np.frombuffer(source.read(count * stored.itemsize), stored)
+    if name not in ADDED:
+        return array
+    bits = array.astype(np.uint16)
+    if name == "bf16":
+        return (bits.astype(np.uint32) << 16).view(np.float32)
+    if name == "f8e5m2":
+        return (bits << 8).view(np.float16).astype(np.float32)
+    scaled = ((bits & 0x80) << 8 | (bits & 0x7F) << 7).view(np.float16).astype(np.float32)
+    return np.where(bits & 0x7F == 0x7F, np.float32("nan"), scaled * 256)
 
 
 def read_value(value: Any, source: IO[bytes], peer: str) -> Any:
@@ -51,15 +68,12 @@ def read_value(value: Any, source: IO[bytes], peer: str) -> Any:
     name = value["dtype"]
     if "shape" not in value:
         return dtype_of(name)
-    stored = dtype_of("u16" if name == "bf16" else name)
-    array = np.frombuffer(source.read(math.prod(value["shape"]) * stored.itemsize), stored)
-    if name == "bf16":
-        array = (array.astype(np.uint32) << 16).view(np.float32)
+    array = read_numbers(source, name, math.prod(value["shape"]))
     if peer == "long" and array.dtype.kind in "iu":
         name = "i64"
     if peer in ("wide", "long") and array.dtype.kind in "fc":
         name = "f64" if array.dtype.kind == "f" else "c128"
-    if peer == "single" and name in ("f16", "bf16"):
+    if peer == "single" and name in ("f16", *ADDED):
         name = "f32"
     return array.astype(dtype_of(name)).reshape(value["shape"])
 
@@ -136,8 +150,9 @@ def each_array(convert: Callable[[Any], Any], value: Any) -> Any:
 
 def to_torch(array: Any) -> Any:
     torch = sys.modules["torch"]
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.astype(np.float32)).bfloat16()
+    if array.dtype.name in ADDED.values():
+        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return bits.view(getattr(torch, array.dtype.name))
     return torch.from_numpy(array)
 
 
@@ -242,7 +257,7 @@ def onnx_model(request: Json, feeds: Json, names: list[str]) -> bytes:
 
 
 def run_in_onnxruntime(options: Any, request: Json) -> Any:
-    ort, brain = sys.modules["onnxruntime"], dtype_of("bf16")
+    ort, code = sys.modules["onnxruntime"], sys.modules["onnx"].helper.np_dtype_to_tensor_dtype
     given = [arg["value"] for arg in request["args"] if arg["role"] != "attribute"]
     arrays = [item for value in given for item in (value if isinstance(value, list) else [value])]
     names = ["" if array is None else f"in{i}" for i, array in enumerate(arrays)]
@@ -250,14 +265,16 @@ def run_in_onnxruntime(options: Any, request: Json) -> Any:
     typed = getattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)
     dtypes = [dtype_of(r["like"]["dtype"]) for r in request["results"]]
     if not dtypes or any(
-        dtype.kind == "c" or (dtype == brain and not typed)
+        dtype.kind == "c" or (dtype.name in ADDED.values() and not typed)
         for dtype in dtypes + [array.dtype for array in feeds.values()]
     ):
         raise NoOpinionError
     model = onnx_model(request, feeds, names)
     session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     values = {
-        k: typed(v, 16) if typed and v.dtype == brain else ort.OrtValue.ortvalue_from_numpy(v)
+        k: typed(v.view(f"u{v.itemsize}"), code(v.dtype))
+        if typed and v.dtype.name in ADDED.values()
+        else ort.OrtValue.ortvalue_from_numpy(v)
         for k, v in feeds.items()
     }
     results = []
@@ -287,7 +304,7 @@ def open_host(name: str, library: str) -> Callable[[Json], Any]:
 def as_array(item: Any) -> Any:
     if isinstance(item, str):
         return np.frombuffer(item.encode(), np.uint8)
-    if str(getattr(item, "dtype", "")) == "torch.bfloat16":
+    if str(getattr(item, "dtype", "")) in (f"torch.{name}" for name in ADDED.values()):
         item = item.float()
     return np.asarray(item)
 
@@ -314,8 +331,8 @@ def encode(items: list[Any], request: Json) -> tuple[Json, bytes]:
             array = array.reshape(like["shape"])
         if like["dtype"] in ("f64", "c128") and array.dtype.name in ("float32", "complex64"):
             precision = 128 * float(np.finfo(np.float32).eps)
-        inexact = {"f": "f64", "bf": "f64", "c": "c128"}
-        name = inexact.get(like["dtype"].rstrip("0123456789"), like["dtype"])
+        name = like["dtype"]
+        name = "f64" if name in ADDED else {"f": "f64", "c": "c128"}.get(name[0], name)
         if request.get("at_limits") and not fits(array, dtype_of(name)):
             raise NoOpinionError
         described.append({"dtype": name, "shape": array.shape})
@@ -334,7 +351,7 @@ def answer(request: Json, references: Json, hosts: Json) -> tuple[Json, bytes]:
     start = time.thread_time()
     try:
         if request["peer"] in hosts:
-            if dtype_of("bf16").itemsize != 2 and "bf16" in request["text"]:
+            if dtype_of("bf16").itemsize != 2 and any(name in request["text"] for name in ADDED):
                 raise NoOpinionError
             if "targets" in request and request["peer"] not in GRADIENTS:
                 raise NoOpinionError

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 import torch
-from support import build, constant_project, python
 from torch.autograd import forward_ad, gradcheck
 from torch.testing import assert_close
 
 import opwright.torch
+from support import build, constant_project, python
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +136,7 @@ def test_other_layouts_are_refused(ops):
     with pytest.raises(RuntimeError, match="[sS]parse"):
         ops.copy(torch.ones(2).to_sparse())
     with pytest.raises(RuntimeError, match="x is of a type that kernels cannot take"):
-        ops.copy(torch.zeros(2, dtype=torch.float8_e5m2))
+        ops.copy(torch.zeros(2, dtype=torch.float8_e5m2fnuz))
 
 
 def test_meta_tensors_give_shapes(ops):

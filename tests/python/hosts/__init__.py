@@ -7,9 +7,9 @@ A host on a GPU has a copy that is built with --cuda.
 import importlib
 import os
 
-from hosts.common import BF16, flat
+from hosts.common import BF16, E4M3, E5M2, flat
 
-__all__ = ["BF16", "GPU_HOSTS", "HOSTS", "among", "flat", "host"]
+__all__ = ["BF16", "E4M3", "E5M2", "GPU_HOSTS", "HOSTS", "among", "flat", "host"]
 
 ALL = ["numpy", "torch", "onnxruntime", "tensorflow", "jax", "run"]
 ON_GPUS = ["torch_gpu", "onnxruntime_gpu", "jax_gpu"]

@@ -3,9 +3,13 @@ import json
 
 import ml_dtypes
 import numpy as np
+
 from support import ON_GPU, ROOT, run
 
 BF16 = np.dtype(ml_dtypes.bfloat16)
+E4M3, E5M2 = np.dtype(ml_dtypes.float8_e4m3fn), np.dtype(ml_dtypes.float8_e5m2)
+# What NumPy itself lacks, by the name that the frameworks share.
+ADDED = {dtype.name: dtype for dtype in (BF16, E4M3, E5M2)}
 
 
 @functools.cache

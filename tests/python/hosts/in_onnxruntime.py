@@ -6,7 +6,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 
-from hosts.common import BF16, flat
+from hosts.common import ADDED, flat
 from hosts.nodes import OnnxHost
 
 VERSION = tuple(map(int, ort.__version__.split(".")[:2]))
@@ -56,15 +56,19 @@ class Host(OnnxHost):
 
     @staticmethod
     def take(array):
-        if array.dtype != BF16:
+        if array.dtype.name not in ADDED:
             return ort.OrtValue.ortvalue_from_numpy(array)
         if not hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type"):
-            pytest.skip("this release's Python API cannot make a bf16 tensor")
-        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array, onnx.TensorProto.BFLOAT16)
+            pytest.skip(f"this release's Python API cannot make a tensor of {array.dtype}")
+        code = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(
+            array.view(f"u{array.itemsize}"), code
+        )
 
     @staticmethod
     def give(value):
-        if value.data_type() != "tensor(bfloat16)":
+        added = {f"tensor({name.replace('_', '')})": dtype for name, dtype in ADDED.items()}
+        if (dtype := added.get(value.data_type())) is None:
             return value.numpy().copy()
-        size = 2 * int(np.prod(value.shape()))
-        return np.frombuffer(ctypes.string_at(value.data_ptr(), size), BF16).reshape(value.shape())
+        size = dtype.itemsize * int(np.prod(value.shape()))
+        return np.frombuffer(ctypes.string_at(value.data_ptr(), size), dtype).reshape(value.shape())

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 import opwright.torch
-from hosts.common import BF16, PythonHost
+from hosts.common import ADDED, PythonHost
 
 torch.set_num_threads(2)
 
@@ -12,12 +12,13 @@ class Host(PythonHost):
 
     @staticmethod
     def take(array):
-        if array.dtype == BF16:
-            return torch.from_numpy(np.array(array).view(np.int16)).view(torch.bfloat16)
+        if array.dtype.name in ADDED:
+            bits = torch.from_numpy(np.array(array).view(f"i{array.itemsize}"))
+            return bits.view(getattr(torch, array.dtype.name))
         return torch.from_numpy(np.array(array))
 
     @staticmethod
     def give(tensor):
-        if tensor.dtype == torch.bfloat16:
-            return tensor.view(torch.int16).numpy().view(BF16)
+        if (dtype := ADDED.get(str(tensor.dtype).removeprefix("torch."))) is not None:
+            return tensor.view(getattr(torch, f"int{8 * dtype.itemsize}")).numpy().view(dtype)
         return tensor.numpy()

@@ -1,6 +1,7 @@
 /* The runtime's own work on a GPU. `opwright build --cuda` compiles this into the library. */
 #undef NDEBUG
 #include <assert.h>
+#include <base/dtypes.h>
 #include <opwright/kernel.h>
 #include <runtime/accelerator.h>
 #include <stdio.h>
@@ -30,20 +31,15 @@ unsigned blocks_for(int64_t items) {
 /* Calls `visit` with a value of the type. Complex types are only ever moved as bytes. */
 template <class F>
 void with_type(opw_dtype dtype, F visit) {
+#define VISIT_REAL(type) visit(type{})
+#define VISIT_SIGNED VISIT_REAL
+#define VISIT_UNSIGNED VISIT_REAL
+#define VISIT_COMPLEX(type)
+#define VISIT(id, name, family, ...) \
+  case id: VISIT_##family(opw_##name); break;
   switch (dtype) {
-    case OPW_F16: return visit(opw_f16{});
-    case OPW_BF16: return visit(opw_bf16{});
-    case OPW_F32: return visit(float{});
-    case OPW_F64: return visit(double{});
-    case OPW_I8: return visit(int8_t{});
-    case OPW_I16: return visit(int16_t{});
-    case OPW_I32: return visit(int32_t{});
-    case OPW_I64: return visit(int64_t{});
-    case OPW_U8: return visit(uint8_t{});
-    case OPW_U16: return visit(uint16_t{});
-    case OPW_U32: return visit(uint32_t{});
-    case OPW_U64: return visit(uint64_t{});
-    default: return visit(bool{});
+    OPW_DTYPES(VISIT)
+    default: break;
   }
 }
 

@@ -15,8 +15,7 @@ static const char *identifier(opw_scope *scope, const char *text) {
 
 static void add_types(opw_scope *scope, opw_tensor_spec *tensor, opw_words seen) {
   for (int i = 0; i < seen.count; i++) {
-    const opw_type_spelling *type =
-        opw_spell_type(opw_copy(scope, seen.items[i], strcspn(seen.items[i], "[")));
+    const opw_type_spelling *type = opw_spell_type(seen.items[i]);
     if (!type) tensor->vague = "opaque";
     if (type && opw_words_find(opw_distinct_types(scope, tensor), type->ours) < 0)
       opw_add_forms(scope, tensor, (opw_words){(const char **)&type->ours, 1}, "ND");
@@ -43,7 +42,7 @@ static void add_operands(opw_scope *scope, opw_prototype *op, const opw_foreign_
     if (row.items[i].types.count && !tensor->doc)
       tensor->doc =
           opw_format(scope, "In the model, %s.", opw_words_join(scope, row.items[i].types, " or "));
-    add_types(scope, tensor, row.items[i].types);
+    add_types(scope, tensor, row.items[i].elements);
   }
 }
 
@@ -73,7 +72,7 @@ static void guess_types(opw_scope *scope, const opw_prototype *op, const opw_for
     if (opw_tensor_of(op, i)->form_count) model = *opw_tensor_of(op, i);
   }
   opw_tensor_spec earlier = {0};
-  if (before) add_types(scope, &earlier, before->types);
+  if (before) add_types(scope, &earlier, before->elements);
   if (earlier.form_count) model = earlier;
   for (int i = 0; i < opw_tensor_count(op); i++) {
     opw_tensor_spec *tensor = opw_tensor_of(op, i);

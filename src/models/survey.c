@@ -70,16 +70,17 @@ static void add_once(opw_scope *scope, opw_words *words, const char *word) {
 }
 
 static void see_operands(opw_scope *scope, opw_foreign_op *op, opw_seen_operands *seen,
-                         opw_names names, const char *const *types) {
+                         opw_names names, const opw_tensor_type *const *types) {
   if (op->count == 1 || names.count < seen->fewest) seen->fewest = names.count;
   for (int i = 0; i < names.count; i++) {
     opw_seen_operand *operand =
         i < seen->count ? &seen->items[i] : OPW_PUSH(scope, seen->items, seen->count);
     operand->present += *names.items[i] != '\0';
-    if (!types || !types[i] || *types[i] == '[') continue;
-    add_once(scope, &operand->types, printable(scope, types[i]));
-    const char *element = opw_copy(scope, types[i], strcspn(types[i], "["));
-    if (opw_dtype_named(element) == OPW_UNKNOWN_TYPE) add_once(scope, &op->unsupported, element);
+    if (!types || !types[i]) continue;
+    add_once(scope, &operand->types, printable(scope, opw_spell_tensor_type(scope, types[i])));
+    if (operand->elements.count < operand->types.count)
+      opw_words_add(scope, &operand->elements, types[i]->element);
+    if (types[i]->dtype == OPW_UNKNOWN_TYPE) add_once(scope, &op->unsupported, types[i]->element);
   }
 }
 

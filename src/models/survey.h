@@ -8,8 +8,9 @@
 
 /* One position among the nodes' inputs or outputs. */
 typedef struct {
-  opw_words types; /* as the model has them */
-  int present;     /* in how many nodes */
+  opw_words types;    /* as the model has them */
+  opw_words elements; /* of each of those */
+  int present;        /* in how many nodes */
 } opw_seen_operand;
 
 typedef struct {

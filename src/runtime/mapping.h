@@ -3,6 +3,7 @@
 #define OPW_RUNTIME_MAPPING_H
 
 #include "opwright/plugin.h"
+#include "runtime/graph/tensor_type.h"
 #include "runtime/op.h"
 #include "schema/omitted.h"
 
@@ -15,9 +16,8 @@ typedef struct opw_source_node {
   /* So many attributes, at the end, need not be mapped: those that only give types or counts, say.
    */
   int implied_count;
-  /* For each input and output, as a port spells it: "f32[batch, ?]", "string"; NULL where nothing
-   * is known. Either may be NULL. */
-  const char *const *input_types, *const *output_types;
+  /* For each input and output. Either may be NULL. */
+  const opw_tensor_type *const *input_types, *const *output_types;
   /* The model does not declare the outputs: there may be more, and their types are guesses. */
   bool guesses_outputs;
   /* The tensor that an input always is, or OPW_NONE. Raises if the input only looks constant. May
@@ -38,8 +38,9 @@ typedef struct {
   opw_node node;
   const int
       *positions; /* of each input among the source's; OPW_NO_INDEX if it is not one of them */
-  const opw_dtype *types;          /* of each type variable; OPW_UNKNOWN_TYPE if nothing tells */
-  const char *const *output_types; /* as far as they can be inferred; items may be NULL */
+  const opw_dtype *types; /* of each type variable; OPW_UNKNOWN_TYPE if nothing tells */
+  const opw_tensor_type *const
+      *output_types; /* as far as they can be inferred; items may be NULL */
 } opw_mapped_node;
 
 /* Verifies the new node against its schema, and raises if it fails. */

@@ -12,17 +12,17 @@ typedef struct {
   const opw_node *node;
   opw_symbols symbols;
   opw_tensor *declared, *given; /* the outputs, as the model has them and as the operator does */
-  const char **output_types;
+  const opw_tensor_type **output_types;
   opw_dtype *types;
   int made; /* how many results the operator gives */
 } verifier;
 
-static opw_tensor read_type(verifier *v, const char *name, const char *type) {
-  const opw_tensor tensor = opw_parse_port(v->scope, &(opw_port){name, type}, &v->symbols);
-  if (type && *type != '[' && tensor.dtype == OPW_UNKNOWN_TYPE)
+static opw_tensor read_type(verifier *v, const char *name, const opw_tensor_type *type) {
+  const opw_tensor tensor = opw_tensor_of_type(v->scope, name, type, &v->symbols);
+  if (type && tensor.dtype == OPW_UNKNOWN_TYPE)
     opw_raise(v->scope, OPW_NOWHERE,
-              "%s: '%s' is a tensor of %.*s, which is unsupported: no kernel can take it",
-              v->schema->name, name, (int)strcspn(type, "["), type);
+              "%s: '%s' is a tensor of %s, which is unsupported: no kernel can take it",
+              v->schema->name, name, type->element);
   return tensor;
 }
 
@@ -98,11 +98,12 @@ static void infer(verifier *v, const opw_op *op, opw_value *inputs, opw_value *a
                   opw_infer_call(op, args, &(opw_host){v, take_result, .functional = true},
                                  &inference, v->scope->error));
   for (int i = 0; i < v->node->outputs.count; i++) {
-    v->output_types[i] = opw_port_type(v->scope, &v->given[i], &v->symbols);
+    v->output_types[i] = opw_type_of_tensor(v->scope, &v->given[i], &v->symbols);
     if (v->source->guesses_outputs || !contradicts(&v->declared[i], &v->given[i])) continue;
     opw_raise(v->scope, OPW_NOWHERE, "%s: it gives %s, but the model has '%s' as %s",
-              v->schema->name, v->output_types[i], v->node->outputs.items[i],
-              v->source->output_types[i]);
+              v->schema->name, opw_spell_tensor_type(v->scope, v->output_types[i]),
+              v->node->outputs.items[i],
+              opw_spell_tensor_type(v->scope, v->source->output_types[i]));
   }
 }
 
@@ -135,7 +136,7 @@ void opw_verify_mapped(opw_scope *scope, const opw_source_node *source, const op
                 node,
                 .declared = OPW_NEW(scope, opw_tensor, node->outputs.count),
                 .given = OPW_NEW(scope, opw_tensor, node->outputs.count),
-                .output_types = OPW_NEW(scope, const char *, node->outputs.count),
+                .output_types = OPW_NEW(scope, const opw_tensor_type *, node->outputs.count),
                 .types = OPW_NEW(scope, opw_dtype, schema->type_count)};
   for (int i = 0; i < schema->type_count; i++) v.types[i] = OPW_UNKNOWN_TYPE;
   opw_value *inputs = OPW_NEW(scope, opw_value, node->inputs.count);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "formats/caffe_layers.h"
-#include "runtime/graph/graph.h"
 
 enum { OLD_RANK = 4 };
 
@@ -28,13 +27,21 @@ static int64_t size_of(opw_scope *scope, const opw_field *dim) {
   return size;
 }
 
-static void add_type(opw_scope *scope, opw_words *types, const int64_t *shape, int rank) {
-  const opw_tensor tensor = {.shape = shape, .rank = rank, .dtype = OPW_F32};
-  opw_words_add(scope, types, opw_port_type(scope, &tensor, &(opw_symbols){0}));
+const opw_tensor_type opw_caffe_shapeless = {OPW_F32, "f32", OPW_UNKNOWN_RANK};
+
+typedef struct {
+  opw_tensor_type *items;
+  int count;
+} type_list;
+
+static void add_type(opw_scope *scope, type_list *types, const int64_t *shape, int rank) {
+  opw_tensor_type *type = OPW_PUSH(scope, types->items, types->count);
+  *type = opw_caffe_shapeless;
+  opw_set_sizes(scope, type, rank, shape);
 }
 
-static opw_words shapes_of(opw_scope *scope, const opw_field *message, const char *name) {
-  opw_words types = {0};
+static type_list shapes_of(opw_scope *scope, const opw_field *message, const char *name) {
+  type_list types = {0};
   OPW_EACH_FIELD(field, message, name) {
     int64_t shape[OPW_MAX_RANK];
     int rank = 0;
@@ -49,7 +56,7 @@ static opw_words shapes_of(opw_scope *scope, const opw_field *message, const cha
   return types;
 }
 
-static void add_inputs(reader *r, opw_place at, opw_words names, opw_words types) {
+static void add_inputs(reader *r, opw_place at, opw_words names, type_list types) {
   if (types.count > 1 && types.count != names.count) {
     opw_raise(r->scope, at, "there are %d shapes for %d inputs; give one for each", types.count,
               names.count);
@@ -58,13 +65,13 @@ static void add_inputs(reader *r, opw_place at, opw_words names, opw_words types
     if (opw_table_get(&r->input_names, names.items[i]))
       opw_raise(r->scope, at, "the input '%.200s' is declared twice", names.items[i]);
     opw_table_put(r->scope, &r->input_names, names.items[i], names.items[i]);
-    *OPW_PUSH(r->scope, r->net.inputs, r->net.input_count) =
-        (opw_port){names.items[i], types.count ? types.items[i % types.count] : "f32"};
+    *OPW_PUSH(r->scope, r->net.inputs, r->net.input_count) = (opw_caffe_value){
+        names.items[i], types.count ? &types.items[i % types.count] : &opw_caffe_shapeless};
   }
 }
 
 static void read_old_inputs(reader *r, const opw_field *top) {
-  opw_words types = shapes_of(r->scope, top, "input_shape");
+  type_list types = shapes_of(r->scope, top, "input_shape");
   int64_t shape[OLD_RANK];
   int count = 0;
   opw_place last = top->at;
@@ -161,7 +168,7 @@ static void read_layer(reader *r, const opw_field *message) {
   } else if (layer.in_test) {
     const opw_field *param = opw_only_field(scope, message, "input_param");
     add_inputs(r, message->at, layer.tops,
-               param ? shapes_of(scope, param, "shape") : (opw_words){0});
+               param ? shapes_of(scope, param, "shape") : (type_list){0});
   } else {
     opw_words_extend(scope, &r->net.training_inputs, layer.tops);
   }

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "models/caffe/prototxt.h"
 #include "opwright/graph.h"
+#include "runtime/graph/tensor_type.h"
 
 typedef struct {
   const opw_field *message;
@@ -17,7 +18,15 @@ typedef struct {
 } opw_caffe_layer;
 
 typedef struct {
-  opw_port *inputs;
+  const char *name;
+  const opw_tensor_type *type;
+} opw_caffe_value;
+
+/* A blob whose shape is not known. */
+extern const opw_tensor_type opw_caffe_shapeless;
+
+typedef struct {
+  opw_caffe_value *inputs;
   opw_caffe_layer *layers; /* of every phase, without Input layers */
   int input_count, layer_count;
   opw_words training_inputs; /* those of other phases than TEST */

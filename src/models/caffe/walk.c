@@ -11,7 +11,7 @@
 
 /* What a blob holds between two layers that write it. */
 typedef struct {
-  opw_port port;
+  opw_caffe_value port;
   bool consumed;
 } value;
 
@@ -48,7 +48,7 @@ static blob *blob_named(walker *w, const char *name) {
   return found;
 }
 
-static value *new_value(opw_scope *scope, opw_port port) {
+static value *new_value(opw_scope *scope, opw_caffe_value port) {
   value *made = OPW_NEW(scope, value, 1);
   made->port = port;
   return made;
@@ -79,7 +79,7 @@ static void find_weights(walker *w) {
 static void declare_blobs(walker *w, const opw_caffe_net *net) {
   for (int i = 0; !w->walk->out && i < net->training_inputs.count; i++) {
     const char *name = net->training_inputs.items[i];
-    blob_named(w, name)->now = new_value(w->scope, (opw_port){name, "f32"});
+    blob_named(w, name)->now = new_value(w->scope, (opw_caffe_value){name, &opw_caffe_shapeless});
   }
   for (int i = 0; i < net->input_count; i++)
     *blob_named(w, net->inputs[i].name) =
@@ -109,7 +109,7 @@ static void take_inputs(visit *v) {
   const opw_caffe_layer *layer = v->layer;
   const int count = layer->bottoms.count + v->weights.count;
   const char **names = OPW_NEW(w->scope, const char *, count);
-  const char **types = OPW_NEW(w->scope, const char *, count);
+  const opw_tensor_type **types = OPW_NEW(w->scope, const opw_tensor_type *, count);
   for (int i = 0; i < layer->bottoms.count; i++) {
     const blob *bottom = opw_table_get(&w->blobs, layer->bottoms.items[i]);
     if (!bottom || !bottom->now) {
@@ -124,8 +124,7 @@ static void take_inputs(visit *v) {
   }
   for (int i = layer->bottoms.count; i < count; i++) {
     names[i] = make_up_name(w, opw_format(w->scope, "%s.blob", layer->name));
-    types[i] =
-        opw_port_type(w->scope, &v->weights.items[i - layer->bottoms.count], &(opw_symbols){0});
+    types[i] = opw_type_of_tensor(w->scope, &v->weights.items[i - layer->bottoms.count], NULL);
   }
   v->source.node.inputs = (opw_names){names, count};
   v->source.input_types = types;
@@ -136,7 +135,7 @@ static void name_outputs(visit *v) {
   walker *w = v->w;
   const opw_caffe_layer *layer = v->layer;
   const char **names = OPW_NEW(w->scope, const char *, layer->tops.count);
-  const char **types = OPW_NEW(w->scope, const char *, layer->tops.count);
+  const opw_tensor_type **types = OPW_NEW(w->scope, const opw_tensor_type *, layer->tops.count);
   for (int i = 0; i < layer->tops.count; i++) {
     const char *name = layer->tops.items[i];
     blob *top = blob_named(w, name);
@@ -149,7 +148,7 @@ static void name_outputs(visit *v) {
     }
     const bool renamed = layer->in_test && (--top->writes_left > 0 || top->is_input);
     names[i] = renamed ? make_up_name(w, name) : name;
-    types[i] = "f32";
+    types[i] = &opw_caffe_shapeless;
   }
   v->source.node.outputs = (opw_names){names, layer->tops.count};
   v->source.output_types = types;
@@ -181,16 +180,16 @@ static void visit_layer(visit *v) {
                   opw_error_prefix(error, status, "%s:%d:%d: ", at.file, at.line, at.column));
 }
 
-static const char *output_type(const visit *v, int index) {
+static const opw_tensor_type *output_type(const visit *v, int index) {
   if (v->mapped) {
-    const char *type = v->mapped->output_types ? v->mapped->output_types[index] : NULL;
-    return type ? type : "f32";
+    const opw_tensor_type *type = v->mapped->output_types ? v->mapped->output_types[index] : NULL;
+    return type ? type : &opw_caffe_shapeless;
   }
   const bool keeps_shape = opw_is_among(
       v->layer->type,
       "AbsVal BNLL BatchNorm Bias Clip Dropout ELU Eltwise Exp LRN Log MVN PReLU Power ReLU Scale "
       "Sigmoid Softmax Split Swish TanH Threshold");
-  return keeps_shape && v->layer->bottoms.count ? v->source.input_types[0] : "f32";
+  return keeps_shape && v->layer->bottoms.count ? v->source.input_types[0] : &opw_caffe_shapeless;
 }
 
 static void give_outputs(const visit *v) {
@@ -198,7 +197,8 @@ static void give_outputs(const visit *v) {
   for (int i = 0; i < v->layer->tops.count; i++) {
     blob *top = blob_named(w, v->layer->tops.items[i]);
     if (top->now && !v->layer->in_test) continue;
-    top->now = new_value(w->scope, (opw_port){v->source.node.outputs.items[i], output_type(v, i)});
+    top->now =
+        new_value(w->scope, (opw_caffe_value){v->source.node.outputs.items[i], output_type(v, i)});
     *OPW_PUSH(w->scope, w->values, w->value_count) = top->now;
   }
 }
@@ -267,6 +267,10 @@ static void walk_layer(walker *w, const opw_caffe_layer *layer) {
   if (w->walk->out) add_node(&v);
 }
 
+static opw_port port_of(opw_scope *scope, opw_caffe_value named) {
+  return (opw_port){named.name, opw_spell_tensor_type(scope, named.type)};
+}
+
 static void save(const walker *w, const opw_caffe_net *net) {
   opw_scope *scope = w->scope;
   const opw_place file = {.file = w->walk->path};
@@ -274,12 +278,14 @@ static void save(const walker *w, const opw_caffe_net *net) {
   int counts[2] = {0};
   for (int i = 0; i < w->value_count; i++) {
     const value *made = w->values[i];
-    *OPW_PUSH(scope, ports[made->consumed], counts[made->consumed]) = made->port;
+    *OPW_PUSH(scope, ports[made->consumed], counts[made->consumed]) = port_of(scope, made->port);
   }
   if (!counts[0])
     opw_raise(scope, file,
               "in the TEST phase this net has no output: a top that no layer consumes");
-  const opw_graph_parts parts = {{net->inputs, net->input_count},
+  opw_port *inputs = OPW_NEW(scope, opw_port, net->input_count);
+  for (int i = 0; i < net->input_count; i++) inputs[i] = port_of(scope, net->inputs[i]);
+  const opw_graph_parts parts = {{inputs, net->input_count},
                                  {w->constants, w->constant_count},
                                  {w->nodes, w->node_count},
                                  {ports[0], counts[0]}};

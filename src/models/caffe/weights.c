@@ -80,7 +80,7 @@ static opw_tensor read_blob(opw_scope *scope, opw_bytes message, const char *lay
   int64_t size = 0;
   if (!opw_dense_bytes(OPW_F32, blob.rank, blob.shape, &size) || (size_t)size != data.size) {
     opw_raise(scope, OPW_NOWHERE, "blob %d of layer '%.200s' is %s, but has %zu numbers", index,
-              layer, opw_port_type(scope, &blob, &(opw_symbols){0}), data.size / sizeof(float));
+              layer, opw_port_type(scope, &blob, NULL), data.size / sizeof(float));
   }
   return blob;
 }

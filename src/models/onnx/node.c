@@ -59,9 +59,9 @@ static opw_value constant_input(opw_scope *scope, const opw_source_node *source,
   return opw_onnx_constant(scope, value, setting->files);
 }
 
-static const char *const *types_of(opw_scope *scope, const opw_onnx_values *values,
-                                   opw_words names) {
-  const char **types = OPW_NEW(scope, const char *, names.count);
+static const opw_tensor_type *const *types_of(opw_scope *scope, const opw_onnx_values *values,
+                                              opw_words names) {
+  const opw_tensor_type **types = OPW_NEW(scope, const opw_tensor_type *, names.count);
   for (int i = 0; i < names.count; i++)
     types[i] = opw_onnx_value_type(scope, opw_onnx_find(values, names.items[i]));
   return types;
@@ -199,10 +199,8 @@ opw_bytes opw_write_mapped_node(opw_scope *scope, const opw_onnx_node *node,
 }
 
 /* With no shape, since ONNX Runtime plans memory by the names of sizes, and infers its own. */
-static void write_note(opw_text *notes, int field, const char *name, const char *type) {
-  const opw_port port = {name, opw_copy(notes->scope, type, strcspn(type, "["))};
-  const unsigned element =
-      opw_onnx_type(opw_parse_port(notes->scope, &port, &(opw_symbols){0}).dtype);
+static void write_note(opw_text *notes, int field, const char *name, opw_dtype dtype) {
+  const unsigned element = opw_onnx_type(dtype);
   if (!element) return;
   const size_t note = opw_put_open(notes, field);
   opw_put_text(notes, ONNX_PORT_NAME, name);
@@ -220,10 +218,10 @@ void opw_note_mapped_types(opw_text *notes, int field, const opw_onnx_node *node
     return; /* another call may give other types */
   for (int i = 0; i < mapped->node.outputs.count; i++) {
     const char *name = mapped->node.outputs.items[i];
-    const char *type = mapped->output_types[i];
+    const opw_tensor_type *type = mapped->output_types[i];
     if (!*name || !type) continue;
     opw_onnx_value *value = opw_onnx_define(notes->scope, node->setting->values, name);
-    if (!value->type || !strchr(value->type, '[')) value->type = type;
-    if (!value->port.data) write_note(notes, field, name, type);
+    if (!value->type || value->type->rank < 0) value->type = type;
+    if (!value->port.data) write_note(notes, field, name, type->dtype);
   }
 }

@@ -1,7 +1,6 @@
 #include "models/onnx/values.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "models/onnx/fields.h"
@@ -59,37 +58,35 @@ static opw_value literal_tensor(opw_scope *scope, opw_bytes attr) {
   return opw_dense(OPW_F32, is_list, &given->list.count, reals);
 }
 
-static const char *literal_type(opw_scope *scope, opw_bytes attr) {
+static const opw_tensor_type *literal_type(opw_scope *scope, opw_bytes attr) {
   const uint64_t type = opw_wire_find_number(scope, attr, ONNX_ATTR_TYPE);
-  if (type == ONNX_STRING || type == ONNX_STRINGS) return "string";
+  if (type == ONNX_STRING || type == ONNX_STRINGS)
+    return opw_new_type(scope, OPW_UNKNOWN_TYPE, "string");
   const opw_value value = literal_tensor(scope, attr);
-  return value.kind == OPW_TENSOR ? opw_port_type(scope, &value.tensor, &(opw_symbols){0}) : NULL;
+  return value.kind == OPW_TENSOR ? opw_type_of_tensor(scope, &value.tensor, NULL) : NULL;
 }
 
-static const char *tensor_type(opw_scope *scope, opw_bytes tensor) {
+static const opw_tensor_type *tensor_type(opw_scope *scope, opw_bytes tensor) {
   opw_repeated dims = {0};
   for (opw_wire wire = opw_wire_open(scope, tensor); opw_wire_next(&wire);) {
     if (wire.field == ONNX_TENSOR_DIMS) opw_wire_numbers(&wire, OPW_WIRE_VARINT, &dims);
   }
-  opw_text text = opw_text_new(scope);
-  opw_text_add(&text, "%s[",
-               opw_onnx_element_name(opw_wire_find_number(scope, tensor, ONNX_TENSOR_TYPE)));
-  for (int64_t i = 0; i < dims.count; i++)
-    opw_text_add(&text, "%s%" PRIu64, i ? ", " : "", dims.items[i]);
-  opw_text_add(&text, "]");
-  return text.chars;
-}
-
-static const char *declared_type(opw_scope *scope, const opw_onnx_value *value) {
-  const opw_bytes message = opw_wire_find(scope, value->port, ONNX_PORT_TYPE);
-  const char *type = opw_read_onnx_type(scope, message);
-  /* ONNX Runtime does not enforce rank 0 at a graph's edge, and models use it to mean any rank. */
-  if (type && (value->is_input || value->is_output) && opw_ends_with(type, "[]"))
-    return opw_copy(scope, type, strlen(type) - 2);
+  opw_tensor_type *type =
+      opw_onnx_element_type(scope, opw_wire_find_number(scope, tensor, ONNX_TENSOR_TYPE));
+  opw_set_sizes(scope, type, (int)dims.count, (const int64_t *)dims.items);
   return type;
 }
 
-const char *opw_onnx_value_type(opw_scope *scope, opw_onnx_value *value) {
+static const opw_tensor_type *declared_type(opw_scope *scope, const opw_onnx_value *value) {
+  const opw_bytes message = opw_wire_find(scope, value->port, ONNX_PORT_TYPE);
+  const opw_tensor_type *type = opw_read_onnx_type(scope, message);
+  /* ONNX Runtime does not enforce rank 0 at a graph's edge, and models use it to mean any rank. */
+  if (type && (value->is_input || value->is_output) && type->rank == 0)
+    return opw_without_shape(scope, type);
+  return type;
+}
+
+const opw_tensor_type *opw_onnx_value_type(opw_scope *scope, opw_onnx_value *value) {
   if (!value) return NULL;
   if (!value->type && value->tensor.data && !value->is_input)
     value->type = tensor_type(scope, value->tensor);
@@ -99,20 +96,21 @@ const char *opw_onnx_value_type(opw_scope *scope, opw_onnx_value *value) {
   return value->type;
 }
 
-static const char *result_element(opw_scope *scope, const opw_onnx_values *values, opw_bytes node,
-                                  const char *result) {
+static const opw_tensor_type *result_element(opw_scope *scope, const opw_onnx_values *values,
+                                             opw_bytes node, const char *result) {
   const bool casts = strcmp(result, "to") == 0;
-  if (!casts && !isdigit((unsigned char)*result)) return result;
+  if (!casts && !isdigit((unsigned char)*result))
+    return opw_new_type(scope, opw_dtype_named(result), result);
   int position = 0;
   for (opw_wire wire = opw_wire_open(scope, node); opw_wire_next(&wire);) {
     if (casts && wire.field == ONNX_NODE_ATTR &&
         strcmp(opw_wire_find_text(scope, opw_wire_bytes(&wire), ONNX_ATTR_NAME), result) == 0) {
       const uint64_t element = opw_wire_find_number(scope, wire.bytes, ONNX_ATTR_INT);
-      return element ? opw_onnx_element_name(element) : NULL;
+      return element ? opw_onnx_element_type(scope, element) : NULL;
     }
     if (casts || wire.field != ONNX_NODE_INPUT || position++ != *result - '0') continue;
-    const char *type = opw_onnx_value_type(scope, opw_onnx_find(values, opw_wire_text(&wire)));
-    return type && strchr(type, '[') ? opw_copy(scope, type, strcspn(type, "[")) : type;
+    return opw_without_shape(
+        scope, opw_onnx_value_type(scope, opw_onnx_find(values, opw_wire_text(&wire))));
   }
   return NULL;
 }
@@ -121,7 +119,7 @@ void opw_onnx_infer(opw_scope *scope, opw_onnx_values *values, opw_bytes node, c
   opw_wire wire = opw_wire_open(scope, node);
   while (opw_wire_next(&wire)) {
     if (wire.field != ONNX_NODE_OUTPUT) continue;
-    const char *element = *result ? result_element(scope, values, node, result) : NULL;
+    const opw_tensor_type *element = *result ? result_element(scope, values, node, result) : NULL;
     if (element) opw_onnx_define(scope, values, opw_wire_text(&wire))->element = element;
     return;
   }

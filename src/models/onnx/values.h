@@ -3,6 +3,7 @@
 #define OPW_MODELS_ONNX_VALUES_H
 
 #include "models/onnx/files.h"
+#include "runtime/graph/tensor_type.h"
 
 typedef struct opw_onnx_values {
   const struct opw_onnx_values *outer;
@@ -10,11 +11,11 @@ typedef struct opw_onnx_values {
 } opw_onnx_values;
 
 typedef struct {
-  const char *type;          /* once it has been asked for, or inferred */
-  const char *element;       /* from the standard node that makes it */
-  opw_bytes port;            /* a ValueInfoProto */
-  opw_bytes tensor, literal; /* a TensorProto, or a Constant's attribute of numbers */
-  opw_value constant;        /* once it has been asked for */
+  const opw_tensor_type *type;    /* once it has been asked for, or inferred */
+  const opw_tensor_type *element; /* from the standard node that makes it */
+  opw_bytes port;                 /* a ValueInfoProto */
+  opw_bytes tensor, literal;      /* a TensorProto, or a Constant's attribute of numbers */
+  opw_value constant;             /* once it has been asked for */
   bool is_input, is_output;
 } opw_onnx_value;
 
@@ -32,7 +33,7 @@ void opw_onnx_declare_constant(opw_scope *scope, opw_onnx_values *values, opw_by
 void opw_onnx_infer(opw_scope *scope, opw_onnx_values *values, opw_bytes node, const char *result);
 
 /* NULL and OPW_NONE where nothing tells, as for a value that is NULL. */
-const char *opw_onnx_value_type(opw_scope *scope, opw_onnx_value *value);
+const opw_tensor_type *opw_onnx_value_type(opw_scope *scope, opw_onnx_value *value);
 opw_value opw_onnx_constant(opw_scope *scope, opw_onnx_value *value, const opw_data_files *files);
 
 #endif

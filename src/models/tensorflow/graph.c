@@ -126,9 +126,9 @@ static void add_arguments(opw_tf_graph *graph, opw_bytes function) {
   OPW_WIRE_EACH(arg, scope, signature, TF_OP_INPUT) {
     opw_tf_node *node = add_node(graph, opw_wire_find_text(scope, opw_wire_bytes(&arg), TF_NAME));
     node->outputs.tensors = 1;
-    node->types = OPW_NEW(scope, const char *, 1);
-    *node->types = opw_tf_spell(scope, opw_wire_find_number(scope, arg.bytes, TF_ARG_TYPE),
-                                shapes->field == TF_SHAPE ? shapes->messages : NULL);
+    node->types = OPW_NEW(scope, const opw_tensor_type *, 1);
+    *node->types = opw_tf_tensor_type(scope, opw_wire_find_number(scope, arg.bytes, TF_ARG_TYPE),
+                                      shapes->field == TF_SHAPE ? shapes->messages : NULL);
     shapes++;
   }
 }

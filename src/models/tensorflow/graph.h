@@ -24,7 +24,7 @@ typedef struct {
   const opw_bytes *definition; /* its OpDef, if the model has one */
   /* Without a definition they are those that are used, and in a function their order is unknown. */
   opw_tf_outputs outputs;
-  const char **types; /* of each tensor, once asked for */
+  const opw_tensor_type **types; /* of each tensor, once asked for */
   const opw_mapped_node *mapped;
   opw_tf_outputs new_outputs;
   opw_words controls; /* the control inputs of the constants that have become its attributes */

@@ -90,22 +90,18 @@ opw_value opw_tf_tensor(opw_scope *scope, opw_bytes tensor) {
   return opw_dense(dtype, (int)shape.list.count, shape.list.ints, data);
 }
 
-static const char *type_name(opw_scope *scope, uint64_t type) {
-  if (opw_tf_dtype(type) != OPW_UNKNOWN_TYPE) return opw_dtype_name(opw_tf_dtype(type));
+static const char *foreign_name(opw_scope *scope, uint64_t type) {
   if (type == TYPE_STRING) return "string";
   if (type == TYPE_RESOURCE) return "resource";
   return type == TYPE_VARIANT ? "variant" : opw_format(scope, "tensorflow_type_%" PRIu64, type);
 }
 
-const char *opw_tf_spell(opw_scope *scope, uint64_t type, const opw_bytes *shape) {
+const opw_tensor_type *opw_tf_tensor_type(opw_scope *scope, uint64_t type, const opw_bytes *shape) {
   if (!type) return NULL;
-  const char *name = type_name(scope, type % TYPE_REFERENCE);
+  type %= TYPE_REFERENCE;
+  opw_tensor_type *made = opw_new_type(scope, opw_tf_dtype(type), foreign_name(scope, type));
   const opw_value sizes = shape ? read_shape(scope, *shape) : (opw_value){OPW_NONE};
-  if (!sizes.kind || sizes.list.count > OPW_MAX_RANK) return name;
-  opw_words axes = {0};
-  for (int64_t i = 0; i < sizes.list.count; i++) {
-    const int64_t size = sizes.list.ints[i];
-    opw_words_add(scope, &axes, size < 0 ? "?" : opw_format(scope, "%" PRId64, size));
-  }
-  return opw_format(scope, "%s[%s]", name, opw_words_join(scope, axes, ", "));
+  if (sizes.kind && sizes.list.count <= OPW_MAX_RANK)
+    opw_set_sizes(scope, made, (int)sizes.list.count, sizes.list.ints);
+  return made;
 }

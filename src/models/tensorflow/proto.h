@@ -4,6 +4,7 @@
 
 #include "base/value.h"
 #include "proto/attr_value.h"
+#include "runtime/graph/tensor_type.h"
 
 enum { TF_SAVED_META = 2, TF_META_INFO = 1, TF_META_GRAPH = 2, TF_INFO_OPS = 2, TF_OPS_OP = 1 };
 enum { TF_META_SIGNATURE = 5, TF_SIGNATURE_INPUT = 1, TF_OP_STATEFUL = 17 };
@@ -19,7 +20,7 @@ opw_value opw_tf_value(opw_scope *scope, opw_tf_items items);
 /* From a TensorProto. OPW_NONE if no kernel could take it. */
 opw_value opw_tf_tensor(opw_scope *scope, opw_bytes tensor);
 
-/* As a port spells it; NULL for type 0. `shape` is a TensorShapeProto, or NULL. */
-const char *opw_tf_spell(opw_scope *scope, uint64_t type, const opw_bytes *shape);
+/* NULL for type 0. `shape` is a TensorShapeProto, or NULL. */
+const opw_tensor_type *opw_tf_tensor_type(opw_scope *scope, uint64_t type, const opw_bytes *shape);
 
 #endif

@@ -59,7 +59,7 @@ static opw_tf_items output_shapes(const opw_tf_graph *graph, const opw_tf_node *
   return opw_tf_knows_order(graph, node) || noted.count == 1 ? noted : (opw_tf_items){0};
 }
 
-static const char **output_types(const opw_tf_graph *graph, opw_tf_node *node) {
+static const opw_tensor_type **output_types(const opw_tf_graph *graph, opw_tf_node *node) {
   if (node->types) return node->types;
   const int count = node->outputs.tensors;
   uint64_t *types = OPW_NEW(graph->scope, uint64_t, count);
@@ -69,16 +69,16 @@ static const char **output_types(const opw_tf_graph *graph, opw_tf_node *node) {
     undeclared_types(graph, node, types);
   }
   const opw_tf_items shapes = output_shapes(graph, node);
-  node->types = OPW_NEW(graph->scope, const char *, count);
+  node->types = OPW_NEW(graph->scope, const opw_tensor_type *, count);
   for (int i = 0; i < count; i++) {
-    node->types[i] =
-        opw_tf_spell(graph->scope, types[i],
-                     shapes.field == TF_SHAPE && i < shapes.count ? &shapes.messages[i] : NULL);
+    node->types[i] = opw_tf_tensor_type(
+        graph->scope, types[i],
+        shapes.field == TF_SHAPE && i < shapes.count ? &shapes.messages[i] : NULL);
   }
   return node->types;
 }
 
-static const char *type_of(const opw_tf_graph *graph, const char *reference) {
+static const opw_tensor_type *type_of(const opw_tf_graph *graph, const char *reference) {
   const opw_tf_port port = opw_tf_port_named(graph, reference);
   const int position = opw_tf_position(port);
   if (position == OPW_NO_INDEX) return NULL;
@@ -194,14 +194,14 @@ static opw_declared declared_attrs(opw_scope *scope, opw_bytes definition) {
 opw_source_node opw_tf_source(opw_tf_graph *graph, opw_tf_node *node) {
   opw_scope *scope = graph->scope;
   opw_words inputs = {0};
-  opw_words types = {0};
   opw_words outputs = {0};
   OPW_WIRE_EACH(input, scope, node->message, TF_NODE_INPUT) {
     const char *reference = opw_wire_text(&input);
     if (*reference == '^') continue;
     opw_words_add(scope, &inputs, reference);
-    opw_words_add(scope, &types, type_of(graph, reference));
   }
+  const opw_tensor_type **types = OPW_NEW(scope, const opw_tensor_type *, inputs.count);
+  for (int i = 0; i < inputs.count; i++) types[i] = type_of(graph, inputs.items[i]);
   for (int i = 0; i < node->outputs.tensors; i++)
     opw_words_add(scope, &outputs, opw_format(scope, "%s:%d", node->name, i));
   opw_source_node source = {.framework = OPW_TENSORFLOW,
@@ -209,7 +209,7 @@ opw_source_node opw_tf_source(opw_tf_graph *graph, opw_tf_node *node) {
                             .node = {.inputs = {inputs.items, inputs.count},
                                      .outputs = {outputs.items, outputs.count},
                                      .name = node->name},
-                            .input_types = types.items,
+                            .input_types = types,
                             .output_types = output_types(graph, node),
                             .guesses_outputs = !node->definition,
                             .constant = constant,

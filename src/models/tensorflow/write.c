@@ -107,11 +107,9 @@ static opw_value dtype_value(const writer *w, opw_dtype dtype, const char *of) {
   return (opw_value){OPW_DTYPE, .integer = dtype};
 }
 
-static opw_value spelled_type(const writer *w, const char *spelling, const opw_operand *operand) {
-  const opw_dtype dtype =
-      spelling ? opw_dtype_named(opw_copy(w->scope, spelling, strcspn(spelling, "[")))
-               : OPW_UNKNOWN_TYPE;
-  return dtype_value(w, dtype, operand->entry->name);
+static opw_value element_of(const writer *w, const opw_tensor_type *type,
+                            const opw_operand *operand) {
+  return dtype_value(w, type ? type->dtype : OPW_UNKNOWN_TYPE, operand->entry->name);
 }
 
 static void note_type(writer *w, const opw_operand *operand) {
@@ -123,8 +121,7 @@ static opw_value any_input_types(writer *w, const opw_operand *input, int first,
   opw_value *types = OPW_NEW(w->scope, opw_value, count);
   for (int i = 0; i < count; i++) {
     const int position = w->node->mapped->positions[first + i];
-    types[i] =
-        spelled_type(w, position == OPW_NO_INDEX ? NULL : source.input_types[position], input);
+    types[i] = element_of(w, position == OPW_NO_INDEX ? NULL : source.input_types[position], input);
   }
   return opw_list(types, count);
 }
@@ -165,13 +162,13 @@ static void put_output_counts(writer *w) {
     if (!output->several) continue;
     opw_value *types = OPW_NEW(w->scope, opw_value, placed->count);
     for (int j = 0; output->any && j < placed->count; j++) {
-      const char *const *inferred = w->node->mapped->output_types;
+      const opw_tensor_type *const *inferred = w->node->mapped->output_types;
       const int at = placed->first + j;
       types[j] =
-          spelled_type(w,
-                       inferred && inferred[at] ? inferred[at]
-                                                : opw_tf_source(w->graph, w->node).output_types[at],
-                       output);
+          element_of(w,
+                     inferred && inferred[at] ? inferred[at]
+                                              : opw_tf_source(w->graph, w->node).output_types[at],
+                     output);
     }
     put_attr(w, opw_tf_output_count_name(w->scope, w->schema, i),
              output->any ? opw_list(types, placed->count) : opw_int(placed->count));

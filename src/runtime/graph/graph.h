@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "opwright/graph.h"
+#include "runtime/graph/tensor_type.h"
 #include "runtime/subgraphs.h"
 
 enum { OPW_MAX_GRAPH_DEPTH = 16, OPW_MAX_MODEL_BYTES = INT32_MAX };
@@ -77,7 +78,14 @@ typedef struct {
 opw_analysis opw_analyse(opw_scope *scope, const opw_graph *graph, const int64_t *sizes,
                          bool with_costs);
 
-/* A port's type as a tensor with symbols and no data, and back. */
+/* A model's type as a tensor with symbols and no data, and back. `name` is for a message, and
+ * `symbols` may be NULL if the tensor has none. */
+opw_tensor opw_tensor_of_type(opw_scope *scope, const char *name, const opw_tensor_type *type,
+                              opw_symbols *symbols);
+const opw_tensor_type *opw_type_of_tensor(opw_scope *scope, const opw_tensor *tensor,
+                                          const opw_symbols *symbols);
+
+/* The same for the text of a port. */
 opw_tensor opw_parse_port(opw_scope *scope, const opw_port *port, opw_symbols *symbols);
 const char *opw_port_type(opw_scope *scope, const opw_tensor *tensor, const opw_symbols *symbols);
 

@@ -97,10 +97,10 @@ opw_bytes opw_write_onnx(opw_scope *scope, const opw_graph_parts *parts, opw_por
 /* The model that a graph's text spells. */
 opw_bytes opw_write_subgraph(opw_scope *scope, const opw_graph *graph);
 
-/* A TypeProto as a port spells it, or NULL if it is not a tensor's. An element type that opwright
- * lacks is "string" or "other". */
-const char *opw_read_onnx_type(opw_scope *scope, opw_bytes type);
-const char *opw_onnx_element_name(uint64_t element);
+/* A TypeProto, or NULL if it is not a tensor's. An element type that opwright lacks is "string" or
+ * "other". */
+const opw_tensor_type *opw_read_onnx_type(opw_scope *scope, opw_bytes message);
+opw_tensor_type *opw_onnx_element_type(opw_scope *scope, uint64_t element);
 
 /* An AttributeProto. It is written as ONNX Runtime takes it, among the fields of a node. */
 opw_named opw_read_onnx_attr(opw_scope *scope, opw_bytes message, int depth);

@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/exact.h"
@@ -7,50 +6,46 @@
 
 static void read_graph(opw_scope *scope, opw_bytes message, opw_graph *graph, int depth);
 
-static const char *dim_text(opw_scope *scope, opw_bytes dim) {
-  const char *text = "?";
+/* A name is made fit for the text of a port. */
+static opw_model_axis read_axis(opw_scope *scope, opw_bytes dim) {
+  opw_model_axis axis = {OPW_UNKNOWN};
   for (opw_wire wire = opw_wire_open(scope, dim); opw_wire_next(&wire);) {
-    if (wire.field == ONNX_DIM_SIZE && (int64_t)opw_wire_number(&wire, OPW_WIRE_VARINT) >= 0) {
-      text = opw_format(scope, "%" PRIu64, wire.number);
-    }
+    if (wire.field == ONNX_DIM_SIZE && (int64_t)opw_wire_number(&wire, OPW_WIRE_VARINT) >= 0)
+      axis = (opw_model_axis){(int64_t)wire.number};
     if (wire.field != ONNX_DIM_NAME || !opw_wire_bytes(&wire).size) continue;
     char *name = (char *)opw_wire_text(&wire);
     for (char *mark = name; (mark = strpbrk(mark, ",[]"));) *mark = ';';
-    text = name[strspn(name, "0123456789- ")] ? name : "?";
+    axis = (opw_model_axis){OPW_UNKNOWN, name[strspn(name, "0123456789- ")] ? name : NULL};
   }
-  return text;
+  return axis;
 }
 
-const char *opw_onnx_element_name(uint64_t element) {
+opw_tensor_type *opw_onnx_element_type(opw_scope *scope, uint64_t element) {
   enum { STRING_TYPE = 8 };
-  const opw_dtype dtype = opw_dtype_from_onnx(element);
-  if (dtype != OPW_UNKNOWN_TYPE) return opw_dtype_name(dtype);
-  return element == STRING_TYPE ? "string" : "other";
+  return opw_new_type(scope, opw_dtype_from_onnx(element),
+                      element == STRING_TYPE ? "string" : "other");
 }
 
-const char *opw_read_onnx_type(opw_scope *scope, opw_bytes type) {
-  const opw_bytes tensor = opw_wire_find(scope, type, ONNX_TYPE_TENSOR);
-  uint64_t element = 0;
-  for (opw_wire wire = opw_wire_open(scope, tensor); opw_wire_next(&wire);) {
-    if (wire.field == ONNX_TYPE_ELEMENT) element = opw_wire_number(&wire, OPW_WIRE_VARINT);
-  }
+const opw_tensor_type *opw_read_onnx_type(opw_scope *scope, opw_bytes message) {
+  const opw_bytes tensor = opw_wire_find(scope, message, ONNX_TYPE_TENSOR);
+  const uint64_t element = opw_wire_find_number(scope, tensor, ONNX_TYPE_ELEMENT);
   if (!element) return NULL;
-  const char *name = opw_onnx_element_name(element);
+  opw_tensor_type *type = opw_onnx_element_type(scope, element);
   const opw_bytes shape = opw_wire_find(scope, tensor, ONNX_TYPE_SHAPE);
-  if (!shape.data) return name;
-  opw_words dims = {0};
-  for (opw_wire wire = opw_wire_open(scope, shape); opw_wire_next(&wire);) {
-    if (wire.field == ONNX_SHAPE_DIM)
-      opw_words_add(scope, &dims, dim_text(scope, opw_wire_bytes(&wire)));
+  if (shape.data) type->rank = 0;
+  OPW_WIRE_EACH(dim, scope, shape, ONNX_SHAPE_DIM) {
+    const opw_model_axis axis = read_axis(scope, opw_wire_bytes(&dim));
+    *OPW_PUSH(scope, type->axes, type->rank) = axis;
   }
-  return opw_format(scope, "%s[%s]", name, opw_words_join(scope, dims, ", "));
+  return type;
 }
 
 static void read_port(opw_scope *scope, opw_bytes message, opw_ports *ports) {
   opw_port port = {""};
   for (opw_wire wire = opw_wire_open(scope, message); opw_wire_next(&wire);) {
     if (wire.field == ONNX_PORT_NAME) port.name = opw_wire_text(&wire);
-    if (wire.field == ONNX_PORT_TYPE) port.type = opw_read_onnx_type(scope, opw_wire_bytes(&wire));
+    if (wire.field == ONNX_PORT_TYPE)
+      port.type = opw_spell_tensor_type(scope, opw_read_onnx_type(scope, opw_wire_bytes(&wire)));
   }
   *(opw_port *)OPW_PUSH(scope, ports->items, ports->count) = port;
 }

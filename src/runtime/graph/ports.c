@@ -1,6 +1,5 @@
 /* The types of a graph's values, as text: f32[batch, 4]. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,17 +57,30 @@ opw_tensor opw_parse_port(opw_scope *scope, const opw_port *port, opw_symbols *s
   return tensor;
 }
 
-const char *opw_port_type(opw_scope *scope, const opw_tensor *tensor, const opw_symbols *symbols) {
-  if (tensor->dtype == OPW_UNKNOWN_TYPE) return NULL;
-  opw_text text = opw_text_new(scope);
-  opw_text_add(&text, "%s%s", opw_dtype_name(tensor->dtype), tensor->rank < 0 ? "" : "[");
-  for (int i = 0; i < tensor->rank; i++) {
-    const int64_t size = tensor->shape[i];
-    const char *name = opw_symbol_name(symbols, size);
-    if (i) opw_text_add(&text, ", ");
-    if (size >= 0) opw_text_add(&text, "%" PRId64, size);
-    if (size < 0) opw_text_add(&text, "%s", name ? name : "?");
+opw_tensor opw_tensor_of_type(opw_scope *scope, const char *name, const opw_tensor_type *type,
+                              opw_symbols *symbols) {
+  if (!type) return (opw_tensor){.rank = OPW_UNKNOWN_RANK, .dtype = OPW_UNKNOWN_TYPE};
+  if (type->rank > OPW_MAX_RANK)
+    refuse(scope, &(opw_port){name, opw_spell_tensor_type(scope, type)});
+  int64_t *shape = NULL;
+  for (int i = 0; i < type->rank;) {
+    const opw_model_axis axis = type->axes[i];
+    const int64_t unknown = axis.name ? opw_symbol_for(scope, symbols, axis.name) : OPW_UNKNOWN;
+    *OPW_PUSH(scope, shape, i) = axis.size < 0 ? unknown : axis.size;
   }
-  if (tensor->rank >= 0) opw_text_add(&text, "]");
-  return text.chars;
+  return (opw_tensor){.shape = shape, .rank = type->rank, .dtype = type->dtype};
+}
+
+const opw_tensor_type *opw_type_of_tensor(opw_scope *scope, const opw_tensor *tensor,
+                                          const opw_symbols *symbols) {
+  if (tensor->dtype == OPW_UNKNOWN_TYPE) return NULL;
+  opw_tensor_type *type = opw_new_type(scope, tensor->dtype, NULL);
+  opw_set_sizes(scope, type, tensor->rank, tensor->shape);
+  for (int i = 0; symbols && i < tensor->rank; i++)
+    type->axes[i].name = opw_symbol_name(symbols, tensor->shape[i]);
+  return type;
+}
+
+const char *opw_port_type(opw_scope *scope, const opw_tensor *tensor, const opw_symbols *symbols) {
+  return opw_spell_tensor_type(scope, opw_type_of_tensor(scope, tensor, symbols));
 }

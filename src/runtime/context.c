@@ -1,5 +1,7 @@
 /* The public functions of a context. Each goes to the runtime that made it. */
-#include "runtime/context.h"
+#include "opwright/context.h"
+
+#include "runtime/services.h"
 
 void *opw_scratch(const opw_context *ctx, size_t bytes) {
   return ctx->services->scratch(ctx->slice, bytes);

@@ -2,9 +2,9 @@ import os
 
 import pytest
 from hypothesis import settings
+from support import INSTALLED, ROOT, build, copy_project, run
 
 from hosts import HOSTS
-from support import INSTALLED, ROOT, build, copy_project, run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

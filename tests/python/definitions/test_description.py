@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from support import ROOT, opwright, write
 
 from opwright._description import read_description
-from support import ROOT, opwright, write
 
 SHADOWED = """
 format: 1

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 import torch
+from support import build, constant_project, python
 from torch.autograd import forward_ad, gradcheck
 from torch.testing import assert_close
 
 import opwright.torch
-from support import build, constant_project, python
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@ import json
 
 import ml_dtypes
 import numpy as np
-
 from support import ON_GPU, ROOT, run
 
 BF16 = np.dtype(ml_dtypes.bfloat16)

@@ -3,10 +3,10 @@ import tempfile
 
 import numpy as np
 import onnx
+from support import opwright as command
 
 from hosts.common import BF16, E4M3, E5M2
 from hosts.nodes import OnnxHost
-from support import opwright as command
 
 
 class Host(OnnxHost):

@@ -9,6 +9,7 @@ def read_description(text: bytes) -> dict[str, Any]:
     ops = {op["name"]: op for op in description["ops"]}
     for op in ops.values():
         op.setdefault("stateful", False)
+        op.setdefault("needs_counts", False)
         if op["grad"]:
             _pair_gradients(op, ops[op["grad"]])
     return description

@@ -16,7 +16,7 @@ from opwright import _native_graph as native
 from opwright._arguments import Arguments, View, set_tensor
 from opwright._errors import Refused
 from opwright._library import Operator, PathLike
-from opwright._results import bare_or_tuple, flat
+from opwright._results import bare_or_tuple, flat, node_groups, regrouped
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,22 @@ class Value:
     index: int
 
 
+@dataclass(frozen=True)
+class _Node:
+    op: Operator
+    inputs: list[Value | None]
+    results: list[Value]
+    held: Arguments
+    counts: Any  # the items of its opw_counts, or None
+
+    def attrs(self) -> list[native.Named]:
+        given = zip(self.op.carried, self.held.values, strict=True)
+        named = [native.Named(p.name.encode(), value) for p, value in given]
+        if self.counts is not None:
+            named.append(native.counts_attribute(self.counts, len(self.op.inputs)))
+        return named
+
+
 class Graph:
     """A graph of custom operators: a model to save, or the value of a `graph` attribute."""
 
@@ -35,7 +51,7 @@ class Graph:
         self._inputs: list[tuple[Value, str | None]] = []
         self._outputs: list[tuple[Value, str | None]] = []
         self._constants: list[tuple[Value, View]] = []
-        self._nodes: list[tuple[Operator, list[Value | None], list[Value], Arguments]] = []
+        self._nodes: list[_Node] = []
         self._libraries: dict[Path, None] = {}
         self._text: str | None = None
 
@@ -50,7 +66,8 @@ class Graph:
         """Adds a node for one of a loaded library's operators, with the arguments that it takes.
 
         An array or a number becomes a constant. It returns a value for each output, and then for
-        each `mut` input. With a variadic or `any` output, `_results` says how many that makes.
+        each `mut` input; for a `mut` list, that is a list of values. With a variadic or `any`
+        output, `_results` says how many values there are in all.
         """
         op: Operator | None = getattr(function, "__opwright__", None)
         if op is None:
@@ -76,13 +93,23 @@ class Graph:
             )
             attrs.append(kinds if kinds.strip("t") else None)
         held = Arguments(op, [None] * len(inputs) + attrs)
-        groups = [v if p.several else [v] for p, v in zip(op.inputs, inputs, strict=True)]
+        for p, value in zip(op.inputs, inputs, strict=True):
+            if p.several and not isinstance(value, list | tuple):
+                raise Refused(f"{op.name}: input {p.name} must be a list")
+        groups = node_groups(op, inputs)
         row = [None if v is None else self._value_for(v) for v in flat(groups)]
-        count = len(op.results) if _results is None else _results
+        changed = [
+            v if p.several else None for p, v in zip(op.inputs, inputs, strict=True) if p.mut
+        ]
+        count = len(op.outputs) + len(flat(changed)) if _results is None else _results
+        first = count - len(flat(changed))
+        if first < 0:
+            raise Refused(f"{op.name}: _results is {count}, but it counts the `mut` tensors too")
         results = [self._new_value() for _ in range(count)]
-        self._nodes.append((op, row, results, held))
+        counts = _abi.sizes(list(map(len, groups))) if op.needs_counts else None
+        self._nodes.append(_Node(op, row, results, held, counts))
         self._libraries[op.library.path] = None
-        return bare_or_tuple(results)
+        return bare_or_tuple(results[:first] + regrouped(results[first:], changed))
 
     def output(self, value: Value, name: str | None = None, type: str | None = None) -> None:
         """The type is needed only for saving, and only if it cannot be inferred."""
@@ -155,17 +182,12 @@ class Graph:
             set_tensor(named.value, view)
         nodes = [
             native.Node(
-                f"{op.library.name}::{op.name}".encode(),
-                native.Names(list(map(name_of, inputs))),
-                native.Names(list(map(name_of, results))),
-                native.Attrs(
-                    [
-                        native.Named(p.name.encode(), v)
-                        for p, v in zip(op.carried, held.values, strict=True)
-                    ]
-                ),
+                f"{node.op.library.name}::{node.op.name}".encode(),
+                native.Names(list(map(name_of, node.inputs))),
+                native.Names(list(map(name_of, node.results))),
+                native.Attrs(node.attrs()),
             )
-            for op, inputs, results, held in self._nodes
+            for node in self._nodes
         ]
         return native.Parts(
             ports(self._inputs), native.Attrs(constants), native.Nodes(nodes), ports(self._outputs)

@@ -57,6 +57,7 @@ class Parameter:
         return self.several or self.kind == "tensor"
 
 
+COUNTS = "opw_counts"  # the attribute in which a node counts each input's tensors
 KINDS = Parameter("opw_kinds", "str?", None, optional=True, kind="str")
 
 
@@ -68,6 +69,8 @@ class Operator:
         self.doc: str | None = entry["doc"]
         self.grad: str | None = entry["grad"]
         self.stateful: bool = entry["stateful"]
+        # Whether a node, which has one row of inputs, must say how many each operand takes.
+        self.needs_counts: bool = entry["needs_counts"]
         self.callbacks: list[str] = [item["name"] for item in entry["callbacks"]]
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]

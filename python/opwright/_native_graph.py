@@ -10,10 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from opwright import _abi
+from opwright._library import COUNTS
 
 
 class Named(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("value", _abi.Value))
+
+
+def counts_attribute(items: Any, count: int) -> Named:
+    """The caller keeps the items alive."""
+    named = Named(COUNTS.encode())
+    named.value.kind, named.value.list = _abi.Kind.INTS, _abi.List(ctypes.addressof(items), count)
+    return named
 
 
 class Port(ctypes.Structure):

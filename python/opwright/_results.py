@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opwright import _abi, _kinds
-from opwright._library import Operator
+from opwright._library import Operator, Parameter
 
 
 class Results:
-    """For each output a tensor or a list of them, from `make`; and the kinds of those of `any`."""
+    """For each result a tensor or a list of them, from `make`; and the kinds of those of `any`."""
 
-    def __init__(self, op: Operator, make: Callable[[_abi.Tensor, bool], Any]) -> None:
-        self.groups: list[Any] = [[] if p.several else None for p in op.outputs]
+    def __init__(
+        self, results: Sequence[Parameter], make: Callable[[_abi.Tensor, bool], Any]
+    ) -> None:
+        self.groups: list[Any] = [[] if p.several else None for p in results]
         self.kinds = ""
         self._make = make
         self._raised: BaseException | None = None
@@ -20,8 +22,6 @@ class Results:
         try:
             if not tensor:
                 self.kinds += letter.decode()
-            elif output >= len(self.groups):
-                self.groups.append(self._make(tensor.contents, present))
             elif isinstance(self.groups[output], list):
                 self.groups[output].append(self._make(tensor.contents, present))
             else:
@@ -63,6 +63,29 @@ def flat(groups: Sequence[Any]) -> list[Any]:
     return [
         item for group in groups for item in (group if isinstance(group, list | tuple) else [group])
     ]
+
+
+def written(op: Operator, inputs: Sequence[Any]) -> list[tuple[str, Any]]:
+    """Each tensor that a call changes in place, with its name for a message."""
+    return [
+        (f"{p.name}[{i}]" if p.several else p.name, tensor)
+        for p, value in zip(op.inputs, inputs, strict=False)
+        if p.mut and value is not None
+        for i, tensor in enumerate(flat([value]) if p.several else [value])
+    ]
+
+
+def node_groups(op: Operator, inputs: Sequence[Any]) -> list[list[Any]]:
+    """What each input has in a node's row. An absent one keeps its position, as None, unless it
+    follows a list: ONNX Runtime refuses a gap there."""
+    groups: list[list[Any]] = []
+    after_a_list = False
+    for p, value in zip(op.inputs, inputs, strict=False):
+        after_a_list |= p.several
+        groups.append(
+            list(value) if p.several else [value] * (value is not None or not after_a_list)
+        )
+    return groups
 
 
 def regrouped(items: Sequence[Any], like: Sequence[Any]) -> list[Any]:

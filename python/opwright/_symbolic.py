@@ -56,10 +56,13 @@ def _copy(tensor: _abi.Tensor, present: bool) -> View:
 
 def _trace(op: Operator, given: Sequence[Any], symbols: int) -> tuple[list[Any], Results]:
     arguments = Arguments(op, given)
-    terms = (_abi.Term * _TRACE_ROOM)()
-    trace = _abi.Trace(terms, _TRACE_ROOM, 0, symbols)
+    room = _TRACE_ROOM + 2 * symbols  # a long list has a product or a comparison for each size
+    terms = (_abi.Term * room)()
+    trace = _abi.Trace(terms, room, 0, symbols)
     infer = op.library.native.opwright_infer
-    results = Results(op, _copy).gather(infer, op.index, arguments.values, ctypes.byref(trace))
+    results = Results(op.results, _copy).gather(
+        infer, op.index, arguments.values, ctypes.byref(trace)
+    )
     return terms[: trace.count], results
 
 

@@ -1,6 +1,5 @@
 """Operators on NumPy arrays, with no framework. bf16 and the 8-bit reals are ml_dtypes'."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from opwright._errors import Refused
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
-from opwright._results import Results, spread_any
+from opwright._results import Results, spread_any, written
+from opwright._spans import touching
 
 __all__ = ["load"]
 
@@ -27,13 +27,9 @@ def _define(op: Operator) -> Function:
     return define_function(op, "return _call(_op, {arguments})", {"_call": _call, "_op": op})
 
 
-def _carried(op: Operator, parameter: Parameter, given: Any) -> Any:
+def _carried(parameter: Parameter, given: Any) -> Any:
     if given is None:
         return None
-    if parameter.mut and not (isinstance(given, np.ndarray) and given.flags.writeable):
-        raise Refused(
-            f"{op.name}: {parameter.name} is written in place, so it must be a writable array"
-        )
     if parameter.several and isinstance(given, list | tuple):
         return [None if item is None else _arrays.view_of(item) for item in given]
     return _arrays.view_of(given) if parameter.is_operand else text_of(given)
@@ -47,17 +43,37 @@ def _allocate(tensor: _abi.Tensor, present: bool) -> NDArray[Any] | None:
     return result
 
 
+def _span(array: NDArray[Any]) -> tuple[int, int]:
+    """The addresses of its first byte, and of the one after its last."""
+    reaches = [(size - 1) * step for size, step in zip(array.shape, array.strides, strict=True)]
+    start = array.ctypes.data + sum(reach for reach in reaches if reach < 0)
+    return start, start + sum(map(abs, reaches)) + array.itemsize
+
+
+def _refuse_overlaps(op: Operator, arrays: list[tuple[str, NDArray[Any]]]) -> None:
+    for i, j in touching([_span(array) for _, array in arrays]):
+        if np.shares_memory(arrays[i][1], arrays[j][1]):
+            names = f"{arrays[i][0]} and {arrays[j][0]}"
+            raise Refused(f"{op.name}: {names} are both written in place, but they overlap")
+
+
 def _call(op: Operator, *arguments: Any) -> Any:
     given = _arrays.with_kinds(op, arguments, _arrays.array_for)
-    views = [_carried(op, p, value) for p, value in zip(op.carried, given, strict=True)]
-    written = [i for i, p in enumerate(op.inputs) if p.mut and given[i] is not None]
-    copied = [i for i in written if not np.may_share_memory(views[i].owner, given[i])]
-    for i, j in itertools.product(copied, written):
-        if i != j and np.shares_memory(given[i], given[j]):
-            names = f"{op.inputs[i].name} and {op.inputs[j].name}"
-            raise Refused(f"{op.name}: {names} are both written in place, but they overlap")
+    arrays = written(op, given)
+    for name, array in arrays:
+        if not (isinstance(array, np.ndarray) and array.flags.writeable):
+            raise Refused(f"{op.name}: {name} is written in place, so it must be a writable array")
+    views = [_carried(p, value) for p, value in zip(op.carried, given, strict=True)]
+    copies = [
+        (array, view.owner)
+        for (_, array), (_, view) in zip(arrays, written(op, views), strict=True)
+        if array.size and not np.may_share_memory(view.owner, array)
+    ]
+    if copies:  # the library sees only the copy, and so cannot tell
+        _refuse_overlaps(op, arrays)
     held = Arguments(op, views)
-    results = Results(op, _allocate).gather(op.library.native.opwright_call, op.index, held.values)
-    for i in copied:
-        np.copyto(given[i], views[i].owner)
+    call = op.library.native.opwright_call
+    results = Results(op.outputs, _allocate).gather(call, op.index, held.values)
+    for array, copy in copies:
+        np.copyto(array, copy)
     return spread_any(op, results.groups, results.kinds, _kinds.plain_value)

@@ -110,7 +110,8 @@ static void pair_gradients(json_t *op, const opw_schema *schema, const opw_schem
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? ss?}",
+      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? ss? "
+      "sb}",
       "name", op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
       describe_operands(schema, schema->inputs, schema->input_count), "attrs",
       describe_attrs(schema), "outputs",
@@ -123,7 +124,7 @@ static json_t *describe_op(const opw_schema *schema) {
       !op->no_fillers, "partial_shapes", op->partial_shapes, "stateful", op->stateful,
       "integer_angles", op->integer_angles, "any_tie", op->any_tie, "signatures",
       describe_entries(op->signatures), "kept", describe_entries(op->kept), "batch", op->batch.rule,
-      "autocast", op->autocast.rule);
+      "autocast", op->autocast.rule, "needs_counts", schema->needs_counts);
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {

@@ -69,12 +69,9 @@ static inline bool opw_add_cost(opw_cost *total, const opw_cost *more) {
                                  &total->parameter_bytes);
 }
 
-/* Divides a node's inputs among the operands. Lists in `out_args` point into `inputs`. */
-opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, int count,
-                            opw_value *out_args, opw_error *error);
-
-/* The same for a host whose row has no gaps, and goes on with the tensor attributes. `counts` says
- * how many tensors each argument has there. NULL means one for each that can be a tensor. */
+/* As opw_group_inputs, for a host whose row has no gaps, and goes on with the tensor attributes.
+ * `counts` says how many tensors each argument has there. NULL means one for each that can be a
+ * tensor. */
 opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
                               const int64_t *counts, opw_value *args, opw_error *error);
 

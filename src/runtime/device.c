@@ -5,10 +5,20 @@
 
 #include "opwright/query.h"
 #include "runtime/context.h"
+#include "schema/division.h"
 #include "schema/refuse.h"
 
 static bool same_device(opw_device a, opw_device b) {
   return a.type == b.type && (!a.type || a.index == b.index);
+}
+
+static opw_status add_counts(opw_invocation *call, opw_named *attrs, int *attr_count) {
+  int64_t *counts = opw_borrow(call, call->schema->input_count, sizeof *counts);
+  if (!counts) return OPW_NO_MEMORY;
+  for (int i = 0; i < call->schema->input_count; i++) counts[i] = opw_input_width(call, i);
+  attrs[(*attr_count)++] =
+      (opw_named){OPW_COUNTS_ATTRIBUTE, opw_ints(counts, call->schema->input_count)};
+  return OPW_OK;
 }
 
 /* What a `devices:` callback would be shown of this call in a graph. */
@@ -18,7 +28,7 @@ static opw_status describe_node(opw_invocation *call, opw_node *out) {
   for (int i = 0; i < schema->input_count; i++)
     outputs += schema->inputs[i].mut ? opw_input_width(call, i) : 0;
   const char **names = opw_borrow(call, call->input_count + outputs, sizeof *names);
-  opw_named *attrs = opw_borrow(call, schema->attr_count, sizeof *attrs);
+  opw_named *attrs = opw_borrow(call, schema->attr_count + 1, sizeof *attrs);
   if (!names || !attrs) return OPW_NO_MEMORY;
   *out = (opw_node){schema->name,
                     {names, call->input_count},
@@ -39,7 +49,7 @@ static opw_status describe_node(opw_invocation *call, opw_node *out) {
     const opw_value value = call->match.args[schema->input_count + i];
     if (value.kind) attrs[out->attrs.count++] = (opw_named){schema->attrs[i].entry->name, value};
   }
-  return OPW_OK;
+  return schema->needs_counts ? add_counts(call, attrs, &out->attrs.count) : OPW_OK;
 }
 
 opw_status opw_place_operands(opw_invocation *call) {

@@ -247,7 +247,9 @@ opw_mapped_node opw_apply_plugin(opw_scope *scope, const opw_op *op,
       op,
       name == schema->name ? "" : opw_copy(scope, name, (size_t)(schema->name - name) - 2),
       {name, m.mapping.inputs, shown.outputs, .name = shown.name}};
-  while (mapped.node.inputs.count && !schema->variadic_inputs &&
+  const bool ends_in_options =
+      !schema->variadic_inputs || schema->inputs[schema->input_count - 1].optional;
+  while (mapped.node.inputs.count && ends_in_options &&
          !*mapped.node.inputs.items[mapped.node.inputs.count - 1])
     mapped.node.inputs.count--;
   opw_named *attrs = OPW_NEW(scope, opw_named, schema->attr_count);

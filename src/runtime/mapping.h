@@ -5,6 +5,7 @@
 #include "opwright/plugin.h"
 #include "runtime/graph/tensor_type.h"
 #include "runtime/op.h"
+#include "schema/division.h"
 #include "schema/omitted.h"
 
 typedef struct opw_source_node {
@@ -36,6 +37,7 @@ typedef struct {
    * is "", and left off the end. It has the attributes that were mapped, each of its declared kind.
    */
   opw_node node;
+  opw_division division;
   const int
       *positions; /* of each input among the source's; OPW_NO_INDEX if it is not one of them */
   const opw_dtype *types; /* of each type variable; OPW_UNKNOWN_TYPE if nothing tells */

@@ -10,6 +10,7 @@ typedef struct {
   const opw_schema *schema;
   const opw_source_node *source;
   const opw_node *node;
+  const opw_division *division;
   opw_symbols symbols;
   opw_tensor *declared, *given; /* the outputs, as the model has them and as the operator does */
   const opw_tensor_type **output_types;
@@ -82,7 +83,7 @@ static opw_status take_result(void *self, opw_result result, opw_tensor *tensor,
 
 static void infer(verifier *v, const opw_op *op, opw_value *inputs, opw_value *args) {
   for (int i = 0; i < v->node->inputs.count; i++) {
-    const opw_operand *input = opw_operand_at(v->schema, OPW_INPUTS, i, v->node->inputs.count);
+    const opw_operand *input = opw_operand_at(v->schema, v->division, OPW_INPUTS, i).operand;
     if (!inputs[i].kind || inputs[i].tensor.dtype != OPW_UNKNOWN_TYPE || !input || input->any)
       continue;
     inputs[i].tensor.dtype = input->type_variable == OPW_NO_INDEX
@@ -91,8 +92,7 @@ static void infer(verifier *v, const opw_op *op, opw_value *inputs, opw_value *a
     if (inputs[i].tensor.dtype == OPW_UNKNOWN_TYPE)
       return; /* the host will check it, when it loads the model */
   }
-  opw_scope_check(
-      v->scope, opw_group_inputs(v->schema, inputs, v->node->inputs.count, args, v->scope->error));
+  opw_group_inputs(v->schema, v->division->shares[OPW_INPUTS], inputs, args);
   opw_inference inference = {&(opw_trace){.given = v->symbols.names.count}, v->node->outputs.count};
   opw_scope_check(v->scope,
                   opw_infer_call(op, args, &(opw_host){v, take_result, .functional = true},
@@ -126,14 +126,22 @@ void opw_verify_mapped(opw_scope *scope, const opw_source_node *source, const op
   }
   opw_value args[OPW_MAX_ARGUMENTS];
   for (int i = 0; i < schema->attr_count; i++) args[schema->input_count + i] = attrs[i];
-  opw_scope_check(scope,
-                  opw_check_counts(schema, node->inputs.count, node->outputs.count, scope->error));
-  opw_scope_check(scope, opw_check_present(schema, node, scope->error));
+  const opw_division *division = &mapped->division;
+  if (opw_divide_node(schema, node, &mapped->division, scope->error)) {
+    if (schema->needs_counts)
+      opw_error_add(scope->error,
+                    ". For a plugin, make each list's length an int attribute instead");
+    opw_scope_check(scope, OPW_INVALID);
+  }
+  if (source->guesses_outputs) add_unused_outputs(scope, &mapped->node, division->output_count);
+  opw_scope_check(scope, opw_check_counts(schema, node, division, scope->error));
+  opw_scope_check(scope, opw_check_present(schema, node, division, scope->error));
   opw_scope_check(scope, opw_check_attrs(schema, args, scope->error));
   verifier v = {scope,
                 schema,
                 source,
                 node,
+                division,
                 .declared = OPW_NEW(scope, opw_tensor, node->outputs.count),
                 .given = OPW_NEW(scope, opw_tensor, node->outputs.count),
                 .output_types = OPW_NEW(scope, const opw_tensor_type *, node->outputs.count),
@@ -146,13 +154,13 @@ void opw_verify_mapped(opw_scope *scope, const opw_source_node *source, const op
     inputs[i] = opw_tensor_value(read_type(
         &v, node->inputs.items[i],
         source->input_types && position != OPW_NO_INDEX ? source->input_types[position] : NULL));
-    learn(&v, opw_operand_at(schema, OPW_INPUTS, i, node->inputs.count), inputs[i].tensor.dtype);
+    learn(&v, opw_operand_at(schema, division, OPW_INPUTS, i).operand, inputs[i].tensor.dtype);
   }
   for (int i = 0; i < node->outputs.count; i++) {
     const bool typed = source->output_types && i < source->node.outputs.count;
     v.given[i] = v.declared[i] =
         read_type(&v, node->outputs.items[i], typed ? source->output_types[i] : NULL);
-    learn(&v, opw_operand_at(schema, OPW_OUTPUTS, i, node->outputs.count), v.declared[i].dtype);
+    learn(&v, opw_operand_at(schema, division, OPW_OUTPUTS, i).operand, v.declared[i].dtype);
   }
   for (int i = 0; i < schema->type_count; i++) {
     if (v.types[i] == OPW_UNKNOWN_TYPE) v.types[i] = type_from_attrs(&v, attrs, i);

@@ -1,24 +1,5 @@
 /* A node's row of inputs and results, divided among an operator's operands. */
 #include "runtime/call.h"
-#include "schema/nodes.h"
-
-opw_status opw_group_inputs(const opw_schema *schema, const opw_value *inputs, int count,
-                            opw_value *out_args, opw_error *error) {
-  if (schema->variadic_inputs || count > schema->counts.ranges[OPW_INPUTS].max) {
-    OPW_TRY(opw_check_count(schema, OPW_INPUTS, count, error));
-  }
-  for (int i = 0, used = 0; i < schema->input_count; i++) {
-    if (schema->inputs[i].several) {
-      const int share = opw_share_of(schema, OPW_INPUTS, &schema->inputs[i], count);
-      out_args[i] = opw_list(share ? inputs + used : inputs, share);
-      used += share;
-    } else {
-      out_args[i] = used < count ? inputs[used] : (opw_value){OPW_NONE};
-      used++;
-    }
-  }
-  return OPW_OK;
-}
 
 opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
                               const int64_t *counts, opw_value *args, opw_error *error) {
@@ -44,7 +25,8 @@ opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, in
 }
 
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error) {
-  if (made == named || (made > named && !schema->variadic_outputs && !schema->gives_any))
+  if (made == named ||
+      (made > named && !schema->variadic_outputs && !schema->mut_lists && !schema->gives_any))
     return OPW_OK;
   return opw_error_set(error, OPW_FAILED,
                        "%s: this call gives %d results, but the node has %d outputs", schema->name,

@@ -102,6 +102,7 @@ static opw_status keep_match(opw_invocation *call, opw_prepared_call *prepared) 
     const bool list = name->list_slot != OPW_NO_INDEX;
     if (!list && (i >= schema->attr_count || schema->attrs[i].kind != OPW_STRING)) continue;
     opw_slot *slots = &call->match.slots[list ? name->list_slot : name->slot];
+    if (name->holds_runs) slots[2].pointer = NULL; /* running needs only the products */
     if (!slots[0].pointer) continue;
     OPW_TRY(keep(call, &prepared->memory, slots,
                  list ? (size_t)slots[1].integer * sizeof *slots : strlen(slots->pointer) + 1));

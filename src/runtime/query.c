@@ -60,24 +60,30 @@ bool opw_enforces_in_place(const opw_op *op, int input, int output) {
 }
 
 opw_status opw_verify(const opw_op *op, const opw_node *node, opw_error *error) {
-  OPW_TRY(opw_check_counts(op->schema, node->inputs.count, node->outputs.count, error));
-  OPW_TRY(opw_check_present(op->schema, node, error));
-  OPW_TRY(opw_check_in_place(op->schema, node, error));
+  opw_division division;
+  OPW_TRY(opw_divide_node(op->schema, node, &division, error));
+  OPW_TRY(opw_check_counts(op->schema, node, &division, error));
+  OPW_TRY(opw_check_present(op->schema, node, &division, error));
+  OPW_TRY(opw_check_in_place(op->schema, node, &division, error));
   return opw_check_required(op->schema, node, error);
 }
 
-static void place_operands(const opw_op *op, const opw_node *node, opw_side side, opw_device *out) {
+static void place_operands(const opw_op *op, const opw_node *node, const opw_division *division,
+                           opw_side side, opw_device *out) {
   const int count = side == OPW_INPUTS ? node->inputs.count : node->outputs.count;
   for (int i = 0; i < count; i++) {
-    const opw_operand *operand = opw_operand_at(op->schema, side, i, count);
+    const opw_operand *operand = opw_operand_at(op->schema, division, side, i).operand;
     out[i] = operand && operand->on_host ? (opw_device){0} : node->device;
   }
 }
 
 void opw_infer_devices(const opw_op *op, const opw_node *node, opw_device *out_inputs,
                        opw_device *out_outputs) {
-  place_operands(op, node, OPW_INPUTS, out_inputs);
-  place_operands(op, node, OPW_OUTPUTS, out_outputs);
+  opw_division division;
+  opw_error unused; /* what no operand has goes on the node's device */
+  opw_divide_node(op->schema, node, &division, &unused);
+  place_operands(op, node, &division, OPW_INPUTS, out_inputs);
+  place_operands(op, node, &division, OPW_OUTPUTS, out_outputs);
   opw_devices_function *callback = op->schema->definition->callbacks.devices;
   if (callback) callback(node, out_inputs, out_outputs);
 }

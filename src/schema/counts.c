@@ -12,7 +12,8 @@ static int operand_count(const opw_schema *schema, opw_side side) {
 }
 
 static int variadic_count(const opw_schema *schema, opw_side side) {
-  return side == OPW_INPUTS ? schema->variadic_inputs : schema->variadic_outputs;
+  return side == OPW_INPUTS ? schema->variadic_inputs
+                            : schema->variadic_outputs + schema->mut_lists;
 }
 
 static bool has_any(const opw_schema *schema, opw_side side) {
@@ -23,28 +24,34 @@ static int single_count(const opw_schema *schema, opw_side side) {
   return operand_count(schema, side) - variadic_count(schema, side) - has_any(schema, side);
 }
 
-int opw_share_of(const opw_schema *schema, opw_side side, const opw_operand *operand, int count) {
-  if (!operand->several) return 1;
-  const int spare = count - single_count(schema, side);
-  return spare < 0 ? 0 : spare / (variadic_count(schema, side) + has_any(schema, side));
-}
-
 static const opw_operand *operand_of(const opw_schema *schema, opw_side side, int index) {
   return side == OPW_INPUTS ? &schema->inputs[index] : opw_result_operand(schema, index);
 }
 
-const opw_operand *opw_operand_at(const opw_schema *schema, opw_side side, int position,
-                                  int count) {
-  for (int i = 0; i < operand_count(schema, side); i++) {
-    position -= opw_share_of(schema, side, operand_of(schema, side, i), count);
-    if (position < 0) return operand_of(schema, side, i);
+/* The optional inputs that follow a list. */
+static int count_late_options(const opw_schema *schema) {
+  int count = 0;
+  bool after_a_list = false;
+  for (int i = 0; i < schema->input_count; i++) {
+    after_a_list |= schema->inputs[i].several;
+    count += after_a_list && schema->inputs[i].optional;
   }
-  return NULL;
+  return count;
 }
 
-/* Optional operands may be left off the end, unless a variadic one needs them to be counted. */
+static bool lists_may_differ(const opw_schema *schema) {
+  opw_name_set lengths = 0;
+  for (int i = 0; i < schema->input_count; i++) {
+    if (schema->inputs[i].several) lengths |= schema->inputs[i].count.expr->reads;
+  }
+  return lengths & (lengths - 1);
+}
+
+/* Optional operands may be left off the end, unless a list that follows needs them counted. */
 static opw_range range_of_operands(const opw_schema *schema, opw_side side) {
-  if (variadic_count(schema, side)) return (opw_range){single_count(schema, side), INT_MAX};
+  const int options = side == OPW_INPUTS ? count_late_options(schema) : 0;
+  if (variadic_count(schema, side))
+    return (opw_range){single_count(schema, side) - options, INT_MAX};
   opw_range range = {0, has_any(schema, side) ? INT_MAX : operand_count(schema, side)};
   for (int i = 0; i < operand_count(schema, side); i++) {
     const opw_operand *operand = operand_of(schema, side, i);
@@ -96,14 +103,15 @@ static void add_condition(opw_scope *scope, opw_counts *counts, opw_expr *expr, 
 /* In `ys: T[D] for i < N`, where N counts the variadic inputs, the inputs decide the outputs. */
 static void derive_calculator(opw_scope *scope, opw_schema *schema, opw_entry *out_rule) {
   const opw_range inputs = range_of_operands(schema, OPW_INPUTS);
-  if (!schema->variadic_inputs || !schema->variadic_outputs || schema->gives_any) return;
+  const int lists = variadic_count(schema, OPW_OUTPUTS);
+  if (!schema->variadic_inputs || !lists || schema->gives_any || schema->needs_counts) return;
   for (int i = 0; i < schema->output_count; i++) {
     const opw_expr *count = schema->outputs[i].count.expr;
     if (count && (count->op != OPW_NAME || count->reads != schema->input_counts)) return;
   }
-  out_rule->rule = opw_format(scope, "outputs == %d + %d * ((inputs - %d) / %d)",
-                              single_count(schema, OPW_OUTPUTS), schema->variadic_outputs,
-                              inputs.min, schema->variadic_inputs);
+  out_rule->rule =
+      opw_format(scope, "outputs == %d + %d * ((inputs - %d) / %d)",
+                 single_count(schema, OPW_OUTPUTS), lists, inputs.min, schema->variadic_inputs);
 }
 
 void opw_compile_counts(opw_scope *scope, opw_schema *schema) {
@@ -111,6 +119,7 @@ void opw_compile_counts(opw_scope *scope, opw_schema *schema) {
   static const opw_definition names = {.name = "counts", .attrs = {sides, OPW_COUNT(sides)}};
   const opw_entries rules = schema->definition->counts;
   opw_counts *counts = &schema->counts;
+  schema->needs_counts = lists_may_differ(schema) || count_late_options(schema);
   counts->ranges[OPW_INPUTS] = range_of_operands(schema, OPW_INPUTS);
   counts->ranges[OPW_OUTPUTS] = range_of_operands(schema, OPW_OUTPUTS);
   schema->limits_inputs = rules.count || schema->definition->callbacks.allows_inputs;
@@ -160,8 +169,8 @@ opw_status opw_check_count(const opw_schema *schema, opw_side side, int count, o
   const int variadic = variadic_count(schema, side);
   const char *condition = NULL;
   const bool in_range = count >= range.min && count <= range.max;
-  const bool uneven =
-      side == OPW_INPUTS && variadic && (count - single_count(schema, side)) % variadic;
+  const bool uneven = side == OPW_INPUTS && variadic && !schema->needs_counts &&
+                      (count - single_count(schema, side)) % variadic;
   if (in_range && !uneven) {
     condition = broken(&schema->counts, opw_only((int)side), count, count);
     if (!condition && (!allows || allows(count))) return OPW_OK;
@@ -194,7 +203,10 @@ int opw_count_outputs(const opw_schema *schema, int inputs) {
   return range.min == range.max ? range.min : calculate(schema, inputs);
 }
 
-opw_status opw_check_counts(const opw_schema *schema, int inputs, int outputs, opw_error *error) {
+opw_status opw_check_counts(const opw_schema *schema, const opw_node *node,
+                            const opw_division *division, opw_error *error) {
+  const int inputs = node->inputs.count;
+  const int outputs = node->outputs.count;
   OPW_TRY(opw_check_count(schema, OPW_INPUTS, inputs, error));
   OPW_TRY(opw_check_count(schema, OPW_OUTPUTS, outputs, error));
   opw_pair_test *allows = schema->definition->callbacks.allows_counts;
@@ -205,7 +217,8 @@ opw_status opw_check_counts(const opw_schema *schema, int inputs, int outputs, o
                          condition ? "but requires " : "which its callback does not allow together",
                          condition ? condition : "");
   }
-  const int wanted = calculate(schema, inputs);
+  int wanted = calculate(schema, inputs);
+  if (wanted < 0 || wanted == outputs) wanted = division->output_count;
   if (wanted < 0 || wanted == outputs) return OPW_OK;
   return opw_error_set(error, OPW_INVALID, "%s: got %d outputs, but %d inputs make %d",
                        schema->name, outputs, inputs, wanted);

@@ -39,12 +39,6 @@ static void check_operand(opw_scope *scope, const opw_schema *schema, const opw_
   const opw_type_variable *variable =
       operand->type_variable == OPW_NO_INDEX ? NULL : &schema->types[operand->type_variable];
   if (variable && variable->choices[0] == OPW_UNKNOWN_TYPE) type = variable->names.items[0];
-  if (operand->several && operand->mut) {
-    opw_raise(scope, entry->rule_at,
-              "'%s' of %s is a list that is written in place, which no kernel can take; give each "
-              "tensor a 'mut' input of its own",
-              entry->name, schema->name);
-  }
   if (type && strcmp(type, OPW_UNTYPED) == 0) {
     opw_raise(scope, entry->rule_at,
               "'%s' of %s has no element type%s; write its type and axes, as in f32[*rows, D]",

@@ -127,6 +127,9 @@ static opw_status bind_counts(opw_match *match) {
   for (opw_name_set rest = match->schema->indices; rest; rest &= rest - 1) {
     opw_bind_size(match, opw_first(rest), 0, OPW_NO_INDEX);
   }
+  for (opw_name_set rest = match->schema->items; rest; rest &= rest - 1) {
+    opw_list_slots(match, opw_first(rest))[1].integer = 0;
+  }
   for (int i = 0; i < match->schema->input_count; i++) {
     const opw_operand *input = &match->schema->inputs[i];
     if (!input->several) continue;

@@ -68,6 +68,21 @@ static inline void opw_select_item(opw_match *match, const opw_operand *operand,
   if (operand->index.expr) match->slots[operand->index.expr->index].integer = item;
 }
 
+typedef struct {
+  const int64_t *sizes;
+  int64_t count; /* OPW_UNKNOWN_RANK under a trace that does not tell */
+} opw_axes;
+
+/* The axes of a run that is bound. Those of *s[i] are the selected item's. */
+static inline opw_axes opw_run_axes(const opw_match *match, const opw_dim *dim) {
+  const opw_slot *list = &match->slots[match->schema->names[dim->name].list_slot];
+  if (dim->kind == OPW_DIM_RUN || list[1].integer == OPW_UNKNOWN_RANK)
+    return (opw_axes){list[0].pointer, list[1].integer};
+  if (match->item >= list[1].integer) return (opw_axes){0};
+  const opw_axes *runs = list[2].pointer; /* NULL if each run counts as one axis */
+  return runs ? runs[match->item] : (opw_axes){(const int64_t *)list[0].pointer + match->item, 1};
+}
+
 static inline opw_dtype opw_match_type(const opw_match *match, const opw_operand *operand) {
   return operand->type_variable == OPW_NO_INDEX
              ? operand->dtype

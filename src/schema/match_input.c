@@ -38,6 +38,7 @@ static opw_status match_run(opw_match *match, int input, int name, const int64_t
 
 /* The one run whose length this input decides is the unknown one, or the one that it broadcasts. */
 static bool is_open(const opw_match *match, const opw_operand *operand, const opw_dim *dim) {
+  if (dim->kind == OPW_DIM_ITEM_RUN) return !opw_has_item(match, dim->name);
   return operand->broadcast || !(match->known & opw_only(dim->name));
 }
 
@@ -48,9 +49,9 @@ static int64_t spare_axes(opw_match *match, const opw_operand *operand, int dim_
   int open = 0;
   for (int i = 0; operand->runs && i < dim_count; i++) {
     const opw_dim *dim = &operand->dims[i];
-    if (dim->kind != OPW_DIM_RUN) continue;
+    if (!opw_is_run(dim)) continue;
     const bool known = !is_open(match, operand, dim);
-    needed += (known ? opw_list_slots(match, dim->name)[1].integer : 0) - 1;
+    needed += (known ? opw_run_axes(match, dim).count : 0) - 1;
     open += !known;
   }
   *out_needed = needed;
@@ -59,38 +60,16 @@ static int64_t spare_axes(opw_match *match, const opw_operand *operand, int dim_
   return spare < 0 || (spare && !open) ? -1 : spare;
 }
 
-/* The list is known once its last item is. */
-static opw_status match_item_axis(opw_match *match, int input, const opw_dim *dim, int axis,
-                                  int64_t size) {
-  opw_slot *list = opw_list_slots(match, dim->name);
-  const int64_t count = match->args[input].list.count;
-  if (match->known & opw_only(dim->name)) {
-    const int64_t *held = list[0].pointer;
-    if (list[1].integer == count && opw_agree(match, held[match->item], size)) return OPW_OK;
-    return opw_refuse_shape(match, input, dim->size.expr->reads, "axis %d must be %s", axis,
-                            dim->size.text);
-  }
-  if (match->item == 0) {
-    list[0].pointer = opw_workspace_add(&match->workspace, (size_t)count * sizeof size);
-    list[1].integer = count;
-  }
-  if (!list[0].pointer) return opw_no_memory(match->error);
-  ((int64_t *)list[0].pointer)[match->item] = size;
-  match->source[dim->name] = (int8_t)input;
-  if (match->item + 1 == count) match->known |= opw_only(dim->name);
-  return OPW_OK;
-}
-
 static opw_status match_dims(opw_match *match, int input, const int64_t *shape, int dim_count,
                              int64_t spare) {
   const opw_operand *operand = &match->schema->inputs[input];
   int axis = operand->broadcast ? (int)spare : 0;
   for (int i = operand->broadcast; i < dim_count; i++) {
     const opw_dim *dim = &operand->dims[i];
-    if (dim->kind == OPW_DIM_RUN) {
-      const bool open = is_open(match, operand, dim);
-      const int64_t count = open ? spare : opw_list_slots(match, dim->name)[1].integer;
-      OPW_TRY(match_run(match, input, dim->name, shape, axis, count));
+    if (opw_is_run(dim)) {
+      const int64_t count = is_open(match, operand, dim) ? spare : opw_run_axes(match, dim).count;
+      OPW_TRY(dim->kind == OPW_DIM_RUN ? match_run(match, input, dim->name, shape, axis, count)
+                                       : opw_match_item(match, input, dim, shape, axis, count));
       axis += (int)count;
       continue;
     }
@@ -98,7 +77,7 @@ static opw_status match_dims(opw_match *match, int input, const int64_t *shape, 
       return opw_refuse_shape(match, input, opw_only(dim->name), "axis %d must be %s", axis,
                               dim->size.text);
     }
-    if (dim->kind == OPW_DIM_ITEM) OPW_TRY(match_item_axis(match, input, dim, axis, shape[axis]));
+    if (dim->kind == OPW_DIM_ITEM) OPW_TRY(opw_match_item(match, input, dim, shape, axis, 1));
     axis++;
   }
   return OPW_OK;
@@ -115,8 +94,7 @@ static opw_status match_shape(opw_match *match, const opw_step *step, const opw_
     match->undecided |= match->trace && opw_is_symbol(end.integer);
     if (match->undecided) return OPW_OK;
     if (end.integer < 0) end.integer += tensor->rank;
-    if (end.integer < 0 ||
-        end.integer > tensor->rank - (operand->dims[step->dim].kind != OPW_DIM_RUN)) {
+    if (end.integer < 0 || end.integer > tensor->rank - !opw_is_run(&operand->dims[step->dim])) {
       return opw_refuse_shape(match, input, step->formula.expr->reads, "it has no axis at %s",
                               step->formula.text);
     }
@@ -126,9 +104,15 @@ static opw_status match_shape(opw_match *match, const opw_step *step, const opw_
   const int64_t spare = spare_axes(match, operand, dim_count, (int)end.integer, &needed);
   if (spare >= 0) return match_dims(match, input, tensor->shape, dim_count, spare);
   const bool open = operand->broadcast || step->solvable & ~match->known;
-  return opw_refuse_shape(match, input, step->reads, "it needs %s%" PRId64 " %s%s%s",
-                          open ? "at least " : "", needed, needed == 1 ? "axis" : "axes",
-                          anchor ? " before " : "", anchor ? step->formula.text : "");
+  opw_refuse_shape(match, input, step->reads & ~match->schema->items,
+                   "it needs %s%" PRId64 " %s%s%s", open ? "at least " : "", needed,
+                   needed == 1 ? "axis" : "axes", anchor ? " before " : "",
+                   anchor ? step->formula.text : "");
+  for (const opw_dim *dim = operand->dims; dim && dim < operand->dims + dim_count; dim++) {
+    if (dim->kind == OPW_DIM_ITEM_RUN && opw_has_item(match, dim->name))
+      opw_explain_item(match, dim);
+  }
+  return OPW_INVALID;
 }
 
 bool opw_solve(opw_match *match, const opw_expr *expr, int64_t target, int source) {
@@ -163,7 +147,7 @@ static opw_status match_formula(opw_match *match, const opw_step *step, const op
   const opw_dim *dims = operand->dims;
   int axis = tensor->rank; /* counted from the end, since a broadcast run may be short */
   for (int i = step->dim; i < operand->dim_count; i++) {
-    axis -= dims[i].kind == OPW_DIM_RUN ? (int)opw_list_slots(match, dims[i].name)[1].integer : 1;
+    axis -= opw_is_run(&dims[i]) ? (int)opw_run_axes(match, &dims[i]).count : 1;
   }
   const int64_t size = tensor->shape[axis];
   if (step->reads & ~match->known) {

@@ -9,11 +9,11 @@ static opw_status add_output_axes(opw_match *match, const opw_operand *output, c
   opw_slot size;
   const int64_t *axes = &size.integer;
   int64_t count = 1;
-  if (dim->kind == OPW_DIM_RUN) {
-    axes = opw_list_slots(match, dim->name)[0].pointer;
-    count = opw_list_slots(match, dim->name)[1].integer;
-  } else if (!opw_eval(match, dim->size.expr, &size)) {
+  if (dim->kind != OPW_DIM_RUN && !opw_eval(match, dim->size.expr, &size))
     return opw_refuse_formula(match, dim->size);
+  if (opw_is_run(dim)) {
+    axes = opw_run_axes(match, dim).sizes;
+    count = opw_run_axes(match, dim).count;
   }
   if (count > OPW_MAX_RANK - result->rank) {
     return opw_refuse(match, output->runs, "%s would have more than %d axes", output->entry->name,

@@ -131,7 +131,7 @@ static bool is_tied(const opw_schema *schema, int name) {
     if (operand->total.expr) read |= operand->reads;
     for (int j = operand->dim_count - 1; operand->ascending && j >= 0; j--) {
       read |= reads_of(operand->dims[j].size);
-      if (operand->dims[j].kind != OPW_DIM_RUN) break; /* a run may have no axes */
+      if (!opw_is_run(&operand->dims[j])) break; /* a run may have no axes */
     }
   }
   return read & with_its_lets(schema, name);
@@ -175,6 +175,19 @@ static void find_elementwise(opw_schema *schema) {
     schema->inputs[i].lends_layout = has_just_the_batch(schema, &schema->inputs[i]);
 }
 
+/* Hosts take an axis to lie at one place in all of an operand's tensors, counted from the end. */
+static bool batch_has_a_place(const opw_schema *schema) {
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    const opw_operand *operand = opw_operand_of(schema, i);
+    opw_name_set before = 0;
+    for (int j = 0; j < operand->dim_count; j++) {
+      if (operand->dims[j].kind == OPW_DIM_ITEM_RUN && before & schema->batch) return false;
+      before |= reads_of(operand->dims[j].size);
+    }
+  }
+  return true;
+}
+
 void opw_compile_parallel(opw_scope *scope, opw_schema *schema) {
   const opw_definition *definition = schema->definition;
   const name_list batch = read_names(scope, schema, &definition->batch, "batch");
@@ -194,7 +207,11 @@ void opw_compile_parallel(opw_scope *scope, opw_schema *schema) {
   check_slices(scope, schema, named ? definition->parallel.rule_at : definition->batch.rule_at,
                named ? "parallel" : "batch");
   for (int i = 0; i < batch.count; i++) compile_batch_axis(scope, schema, batch.items[i]);
-  schema->takes_views = batch.count && !schema->enforces_in_place &&
+  if (!batch_has_a_place(schema)) {
+    schema->batch_count = 0;
+    schema->batch = schema->batch_lets = schema->tied = 0;
+  }
+  schema->takes_views = schema->batch_count && !schema->enforces_in_place &&
                         !definition->callbacks.validate &&
                         opw_find_entry(definition->callback_names, "validate") == OPW_NO_INDEX;
   find_elementwise(schema);

@@ -18,10 +18,9 @@ int opw_batch_axes_before(const opw_match *match, int position);
  * OPW_NO_INDEX. Returns whether it has any. A `broadcast` input may have a lower rank. */
 bool opw_locate_batch(const opw_match *match, const opw_operand *operand, int rank, int *out_axes);
 
-/* How many of a tensor's axes one dim of a rule stands for. */
+/* How many of the selected tensor's axes one dim of a rule stands for. */
 static inline int opw_dim_width(const opw_match *match, const opw_dim *dim) {
-  if (dim->kind != OPW_DIM_RUN) return 1;
-  return (int)match->slots[match->schema->names[dim->name].list_slot + 1].integer;
+  return opw_is_run(dim) ? (int)opw_run_axes(match, dim).count : 1;
 }
 
 #endif

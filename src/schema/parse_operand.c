@@ -77,9 +77,22 @@ static opw_formula parse_name(opw_lexer *lexer, const char *wanted) {
   return (opw_formula){name, name->name};
 }
 
+static opw_dim parse_item_run(opw_lexer *lexer, opw_formula run) {
+  opw_check_identifier(lexer->scope, "a run that differs among tensors", run.text, run.expr->at);
+  opw_lexer_expect(lexer, "[");
+  const opw_formula index = parse_name(lexer, "the operand's index");
+  opw_lexer_expect(lexer, "]");
+  return (opw_dim){
+      .kind = OPW_DIM_ITEM_RUN,
+      .size = {opw_expr_new(lexer->scope, OPW_ITEM, run.expr->at, run.expr, index.expr),
+               opw_format(lexer->scope, "%s[%s]", run.text, index.text)}};
+}
+
 static opw_dim parse_dim(opw_lexer *lexer) {
   if (opw_lexer_sees(lexer, "...") || opw_lexer_accept(lexer, "*")) {
-    return (opw_dim){.kind = OPW_DIM_RUN, .size = parse_name(lexer, "the name of the run")};
+    const opw_formula run = parse_name(lexer, "the name of the run");
+    if (opw_lexer_sees(lexer, "[")) return parse_item_run(lexer, run);
+    return (opw_dim){.kind = OPW_DIM_RUN, .size = run};
   }
   opw_dim dim = {.size = opw_parse_size(lexer)};
   dim.kind = dim.size.expr->op == OPW_NAME ? OPW_DIM_NAME : OPW_DIM_FORMULA;

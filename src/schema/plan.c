@@ -45,7 +45,7 @@ static void add_input_steps(opw_scope *scope, opw_schema *schema, int index) {
     } else {
       bare |= opw_only(dim->name);
     }
-    if (dim->kind == OPW_DIM_RUN) runs |= opw_only(dim->name);
+    if (opw_is_run(dim)) runs |= opw_only(dim->name);
   }
   opw_step *shape = add_step(scope, schema, OPW_STEP_SHAPE, index, (opw_formula){0});
   shape->reads = shape->solvable = runs;

@@ -1,28 +1,15 @@
 /* What a valid definition may still lack for the call path. */
-#include <string.h>
-
 #include "schema/foreign.h"
 
-/* A node lists its operands in one row, and it must be clear where each one ends. */
-static void check_row(opw_scope *scope, const opw_operand *operands, int count, bool inputs) {
-  const opw_operand *first = NULL;
-  for (const opw_operand *operand = operands; operand < operands + count; operand++) {
-    const opw_place at = operand->entry->rule_at;
-    if (operand->any && (first || operand + 1 < operands + count)) {
-      opw_raise(scope, at, "'any' must be the last %s, with nothing variadic before it",
-                inputs ? "input" : "output");
+/* `any` takes the rest of a call's arguments, or gives the rest of a node's outputs. */
+static void check_any(opw_scope *scope, const opw_operand *operands, int count, bool inputs) {
+  bool after_a_list = false;
+  for (int i = 0; i < count; i++) {
+    if (operands[i].any && (after_a_list || i + 1 < count)) {
+      opw_raise(scope, operands[i].entry->rule_at, "'any' must be the last %s",
+                inputs ? "input" : "output, with nothing variadic before it");
     }
-    if (first && inputs && operand->optional) {
-      opw_raise(
-          scope, at,
-          "put this optional input before %s; after it, a node could not show that it is absent",
-          first->entry->name);
-    }
-    if (!operand->several) continue;
-    if (!first) first = operand;
-    if (!inputs || strcmp(first->count.text, operand->count.text) == 0) continue;
-    opw_raise(scope, at, "variadic inputs share one count; write %s here too, as %s does",
-              first->count.text, first->entry->name);
+    after_a_list |= operands[i].several && !inputs;
   }
 }
 
@@ -57,8 +44,8 @@ static void check_acc_input(opw_scope *scope, const opw_schema *schema, const op
 
 void opw_check_runnable(opw_scope *scope, const opw_schema *schema) {
   opw_refuse_foreign(scope, schema);
-  check_row(scope, schema->inputs, schema->input_count, true);
-  check_row(scope, schema->outputs, schema->output_count, false);
+  check_any(scope, schema->inputs, schema->input_count, true);
+  check_any(scope, schema->outputs, schema->output_count, false);
   for (int i = 0; i < schema->input_count; i++) check_acc_input(scope, schema, &schema->inputs[i]);
   for (int i = 0; i < schema->output_count; i++) {
     const opw_operand *output = &schema->outputs[i];

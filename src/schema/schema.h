@@ -31,11 +31,12 @@ typedef struct {
 } opw_type_variable;
 
 typedef enum {
-  OPW_DIM_NAME,    /* D: a bare axis or let, bound by the first input that has it */
-  OPW_DIM_RUN,     /* *rows, ... or an int[] attribute spread out */
-  OPW_DIM_FORMULA, /* 4, 2 * D */
-  OPW_DIM_CHOSEN,  /* K <= N */
-  OPW_DIM_ITEM,    /* n[i]: an axis that differs among a variadic input's tensors */
+  OPW_DIM_NAME,     /* D: a bare axis or let, bound by the first input that has it */
+  OPW_DIM_RUN,      /* *rows, ... or an int[] attribute spread out */
+  OPW_DIM_FORMULA,  /* 4, 2 * D */
+  OPW_DIM_CHOSEN,   /* K <= N */
+  OPW_DIM_ITEM,     /* n[i]: an axis that differs among a variadic input's tensors */
+  OPW_DIM_ITEM_RUN, /* *s[i]: a run that does, in its length too */
 } opw_dim_kind;
 
 typedef struct {
@@ -45,6 +46,10 @@ typedef struct {
   opw_formula position; /* S at axis */
   int name;             /* unless it is a formula */
 } opw_dim;
+
+static inline bool opw_is_run(const opw_dim *dim) {
+  return dim->kind == OPW_DIM_RUN || dim->kind == OPW_DIM_ITEM_RUN;
+}
 
 /* Where some results of `any` get their kinds and shapes. */
 typedef struct {
@@ -102,7 +107,8 @@ typedef enum {
   OPW_NAME_LET,    /* the value */
   OPW_NAME_RUN,    /* the product, the axes, their count */
   OPW_NAME_CHOSEN, /* the size, its bound, the size's address */
-  OPW_NAME_ITEMS,  /* n of n[i]: the sizes, their count */
+  OPW_NAME_ITEMS,  /* n of n[i]: the sizes, their count. s of *s[i]: the products, their count, and
+                      an opw_axes for each */
   OPW_NAME_INDEX,  /* i: the item being matched */
 } opw_name_kind;
 
@@ -113,6 +119,8 @@ typedef struct {
   int slot, slot_count;
   int list_slot;       /* the items of a run or list, followed by their count; else OPW_NO_INDEX */
   opw_formula formula; /* a let's value, or a chosen size's bound */
+  uint32_t lists;      /* the inputs that give n of n[i], or s of *s[i] */
+  bool holds_runs;     /* s of *s[i] */
 } opw_name;
 
 typedef enum {
@@ -159,7 +167,9 @@ typedef struct opw_schema {
   int variant_count, slot_count, mut_count, chosen_count;
   opw_name_set sizes, lets, chosen; /* `sizes` has every axis, run and let */
   opw_name_set indices, input_counts;
-  int variadic_inputs, variadic_outputs;
+  int variadic_inputs, variadic_outputs, mut_lists;
+  opw_name_set items; /* each n of n[i], and s of *s[i] */
+  bool needs_counts;  /* the number of a node's inputs may not tell which operand has which */
   bool takes_any, gives_any;       /* as its last input, or output */
   bool has_contracts, has_objects; /* an object is a tensor or graph attribute */
   bool limits_inputs, enforces_in_place, has_strided;
@@ -248,7 +258,8 @@ static inline const opw_operand *opw_operand_of(const opw_schema *schema, int in
                                      : &schema->outputs[index - schema->input_count];
 }
 
-/* In hosts where tensors cannot change, each `mut` input is one more result after the outputs. */
+/* In hosts where tensors cannot change, each `mut` input is one more result after the outputs, or
+ * one more list of them. */
 const opw_operand *opw_result_operand(const opw_schema *schema, int result);
 
 /* Whether a step can run, given the known names and the inputs whose shape step has run. */

@@ -57,24 +57,34 @@ static void declare_axes_in(opw_scope *scope, opw_schema *schema, const opw_expr
 }
 
 /* Several operands may declare the same one. */
-static int share(opw_scope *scope, opw_schema *schema, const opw_expr *expr, opw_name_kind kind) {
+static int share(opw_scope *scope, opw_schema *schema, const opw_expr *expr, opw_name_kind kind,
+                 int slot_count) {
   const int earlier = opw_find_name(schema, expr->name);
   if (earlier != OPW_NO_INDEX && schema->names[earlier].kind == kind) return earlier;
-  opw_declare(scope, schema, expr->name, kind, expr->at, 1 + (kind == OPW_NAME_ITEMS));
+  opw_declare(scope, schema, expr->name, kind, expr->at, slot_count);
   return schema->name_count - 1;
 }
 
-static void declare_item_axis(opw_scope *scope, opw_schema *schema, opw_dim *dim,
-                              const char *index) {
+static bool reads_own_item(const opw_operand *operand, const opw_expr *size) {
+  return size->op == OPW_ITEM && size->right->op == OPW_NAME && operand->index.expr &&
+         strcmp(size->right->name, operand->index.text) == 0;
+}
+
+/* Those of runs come first, so that a bare s[i] is the product of a run that some input has. */
+static void declare_item_name(opw_scope *scope, opw_schema *schema, int input, opw_dim *dim,
+                              bool runs) {
   const opw_expr *size = dim->size.expr;
-  if (size->op != OPW_ITEM || size->right->op != OPW_NAME ||
-      strcmp(size->right->name, index) != 0) {
+  if ((dim->kind == OPW_DIM_ITEM_RUN) != runs || !reads_own_item(&schema->inputs[input], size))
     return;
-  }
   const int earlier = opw_find_name(schema, size->left->name);
-  if (earlier != OPW_NO_INDEX && schema->names[earlier].kind != OPW_NAME_ITEMS) return;
-  dim->kind = OPW_DIM_ITEM;
-  dim->name = share(scope, schema, size->left, OPW_NAME_ITEMS);
+  if (!runs && earlier != OPW_NO_INDEX &&
+      (schema->names[earlier].kind != OPW_NAME_ITEMS || schema->names[earlier].holds_runs))
+    return;
+  if (!runs) dim->kind = OPW_DIM_ITEM;
+  dim->name = share(scope, schema, size->left, OPW_NAME_ITEMS, 2 + runs);
+  schema->names[dim->name].holds_runs = runs;
+  schema->names[dim->name].lists |= 1U << input;
+  schema->items |= opw_only(dim->name);
 }
 
 static void declare_count(opw_scope *scope, opw_schema *schema, opw_operand *input) {
@@ -92,7 +102,7 @@ static void declare_count(opw_scope *scope, opw_schema *schema, opw_operand *inp
   }
   const int attr = opw_find_entry(schema->definition->attrs, count->name);
   if (input->any || attr == OPW_NO_INDEX || schema->attrs[attr].kind != OPW_INT) {
-    schema->input_counts |= opw_only(share(scope, schema, count, OPW_NAME_AXIS));
+    schema->input_counts |= opw_only(share(scope, schema, count, OPW_NAME_AXIS, 1));
   }
 }
 
@@ -100,12 +110,15 @@ static void declare_variadics(opw_scope *scope, opw_schema *schema) {
   for (int i = 0; i < schema->input_count + schema->output_count; i++) {
     const bool input = i < schema->input_count;
     opw_operand *operand = (opw_operand *)opw_operand_of(schema, i);
-    if (operand->index.expr) share(scope, schema, operand->index.expr, OPW_NAME_INDEX);
+    if (operand->index.expr) share(scope, schema, operand->index.expr, OPW_NAME_INDEX, 1);
     if (!input || !operand->several) continue;
     declare_count(scope, schema, operand);
-    for (int j = 0; j < operand->dim_count; j++) {
-      declare_item_axis(scope, schema, &operand->dims[j], operand->index.text);
-    }
+    for (int j = 0; j < operand->dim_count; j++)
+      declare_item_name(scope, schema, i, &operand->dims[j], true);
+  }
+  for (int i = 0; i < schema->input_count; i++) {
+    for (int j = 0; j < schema->inputs[i].dim_count; j++)
+      declare_item_name(scope, schema, i, &schema->inputs[i].dims[j], false);
   }
 }
 
@@ -120,6 +133,7 @@ static void declare_input_names(opw_scope *scope, opw_schema *schema, bool runs)
                   "an input's axis, put '%s <= %s' under require:",
                   size->name, dim->bound.text);
       }
+      if (dim->kind == OPW_DIM_ITEM_RUN) continue;
       if (!runs) {
         declare_axes_in(scope, schema, size);
       } else if (dim->kind == OPW_DIM_RUN && opw_find_name(schema, size->name) == OPW_NO_INDEX) {
@@ -129,10 +143,26 @@ static void declare_input_names(opw_scope *scope, opw_schema *schema, bool runs)
   }
 }
 
+static void resolve_item_run(opw_scope *scope, const opw_schema *schema, const opw_operand *operand,
+                             opw_dim *dim) {
+  const opw_expr *size = dim->size.expr;
+  const char *run = size->left->name;
+  if (!reads_own_item(operand, size)) {
+    opw_raise(
+        scope, size->at,
+        "a run that differs among tensors takes its own operand's index, as in T[*%s[i]] for i < N",
+        run);
+  }
+  dim->name = opw_resolve_name(scope, schema, size->left);
+  if (schema->names[dim->name].holds_runs) return;
+  opw_raise(scope, size->at, "'%s' is %s, and no input has *%s", run,
+            describe(schema->names[dim->name].kind), dim->size.text);
+}
+
 static void resolve_dim(opw_scope *scope, opw_schema *schema, opw_dim *dim) {
   opw_expr *size = dim->size.expr;
   opw_resolve(scope, schema, &dim->position, OPW_INT);
-  if (dim->kind == OPW_DIM_ITEM) {
+  if (dim->kind == OPW_DIM_ITEM || dim->kind == OPW_DIM_ITEM_RUN) {
     opw_resolve(scope, schema, &dim->size, OPW_INT);
     return;
   }
@@ -201,11 +231,12 @@ static void resolve_operand(opw_scope *scope, opw_schema *schema, opw_operand *o
   const opw_name_set index = operand->index.expr ? operand->index.expr->reads : 0;
   for (int i = 0; i < operand->dim_count; i++) {
     opw_dim *dim = &operand->dims[i];
+    if (dim->kind == OPW_DIM_ITEM_RUN) resolve_item_run(scope, schema, operand, dim);
     resolve_dim(scope, schema, dim);
     opw_check_indices(scope, schema, dim->size, index);
     opw_check_indices(scope, schema, dim->position, index);
     operand->reads |= dim->size.expr->reads;
-    if (dim->kind == OPW_DIM_RUN) operand->runs |= opw_only(dim->name);
+    if (opw_is_run(dim)) operand->runs |= opw_only(dim->name);
   }
   resolve_limits(scope, schema, operand, index);
   if (operand->several &&
@@ -219,7 +250,8 @@ static void resolve_operand(opw_scope *scope, opw_schema *schema, opw_operand *o
 static void check_broadcast(opw_scope *scope, const opw_operand *input) {
   bool fits = input->dim_count && !input->mut && !input->total.expr;
   for (int i = 0; i < input->dim_count; i++) {
-    fits &= (input->dims[i].kind == OPW_DIM_RUN) == (i == 0) && !input->dims[i].position.expr;
+    const opw_dim *dim = &input->dims[i];
+    fits &= (i ? !opw_is_run(dim) : dim->kind == OPW_DIM_RUN) && !dim->position.expr;
   }
   if (fits) return;
   opw_raise(
@@ -239,6 +271,7 @@ static void resolve_input(opw_scope *scope, opw_schema *schema, opw_operand *inp
     opw_raise(scope, at, "a strided input is one tensor with axes, as in strided T[N, D]");
   }
   schema->mut_count += input->mut;
+  schema->mut_lists += input->mut && input->several;
   schema->variadic_inputs += input->several && !input->any;
   schema->takes_any |= input->any;
   resolve_operand(scope, schema, input);

@@ -51,6 +51,19 @@ bool opw_solve(opw_match *match, const opw_expr *expr, int64_t target, int sourc
 /* Runs a step of one input, on each of its tensors. */
 opw_status opw_match_input(opw_match *match, const opw_step *step);
 
+/* Whether n[i] or *s[i] is bound for the selected item. The name is known once all of them are. */
+static inline bool opw_has_item(const opw_match *match, int name) {
+  return match->item < match->slots[match->schema->names[name].list_slot + 1].integer;
+}
+
+/* Binds or checks n[i] or *s[i], as the `count` axes of the selected tensor that start at `axis`.
+ */
+opw_status opw_match_item(opw_match *match, int input, const opw_dim *dim, const int64_t *shape,
+                          int axis, int64_t count);
+
+/* Ends a refusal with what n[i] or *s[i] is for the selected item. */
+opw_status opw_explain_item(const opw_match *match, const opw_dim *dim);
+
 opw_status opw_match_broadcast(opw_match *match, int run);
 
 #endif

@@ -188,11 +188,8 @@ static void put(opw_scope *scope, json_t *object, const char *name, json_t *valu
 }
 
 static json_t *describe_size(const opw_draft *draft, int name) {
-  const opw_schema *schema = draft->schema;
   const opw_drawn *drawn = &draft->names[name];
-  const int64_t count = schema->names[name].kind == OPW_NAME_ITEMS
-                            ? draft->names[opw_first(schema->input_counts)].items[0].integer
-                            : drawn->count;
+  const int count = opw_drawn_count(draft, name);
   const opw_value value =
       count == 1 ? opw_int(drawn->items[0].integer) : opw_ints(&drawn->items->integer, count);
   return opw_json_value(&value);

@@ -15,6 +15,22 @@ bool opw_is_list(const opw_schema *schema, int name) {
   return schema->names[name].list_slot != OPW_NO_INDEX;
 }
 
+int opw_drawn_count(const opw_draft *draft, int name) {
+  const opw_schema *schema = draft->schema;
+  if (schema->names[name].kind != OPW_NAME_ITEMS) return draft->names[name].count;
+  int64_t longest = 0;
+  for (uint32_t rest = schema->names[name].lists; rest; rest &= rest - 1) {
+    const int counter = opw_first(schema->inputs[__builtin_ctz(rest)].count.expr->reads);
+    const int64_t length = draft->names[counter].items[0].integer;
+    if (length > longest) longest = length;
+  }
+  return longest < OPW_MOST_DRAWN_ITEMS ? (int)longest : OPW_MOST_DRAWN_ITEMS;
+}
+
+bool opw_counts_a_side_list(const opw_schema *schema, int name) {
+  return schema->input_counts & opw_only(name) && name != opw_first(schema->input_counts);
+}
+
 opw_value opw_drawn_attribute(const opw_draft *draft, int attr) {
   const opw_drawn *drawn = &draft->names[attr];
   const opw_kind kind = draft->schema->attrs[attr].kind;
@@ -126,4 +142,6 @@ void opw_draw_name(opw_draft *draft, int name, opw_sizing sizing, uint64_t *rand
   const int64_t plain = sizing == OPW_ONES ? 1 : schema->input_counts & opw_only(name) ? 2 : 8;
   for (int i = 0; i < OPW_MOST_DRAWN_ITEMS; i++)
     drawn->items[i].integer = varied ? OPW_RANDOM_ITEM(random, sizes) : plain;
+  if (varied && opw_counts_a_side_list(schema, name) && opw_one_in(random, 3))
+    drawn->items[0].integer = 0;
 }

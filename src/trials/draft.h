@@ -25,6 +25,12 @@ typedef struct {
 opw_kind opw_item_kind(const opw_schema *schema, int name);
 bool opw_is_list(const opw_schema *schema, int name);
 
+/* How many of a name's items are in use. For n of n[i], that is the length of its longest list. */
+int opw_drawn_count(const opw_draft *draft, int name);
+
+/* Whether the name counts a list that is often empty: any but the operator's first. */
+bool opw_counts_a_side_list(const opw_schema *schema, int name);
+
 /* An attribute's value, which points into the draft. OPW_NONE for a tensor or a graph. */
 opw_value opw_drawn_attribute(const opw_draft *draft, int attr);
 

@@ -164,9 +164,7 @@ opw_words opw_pins_of(opw_scope *scope, const opw_draft *draft) {
         schema->attrs[i].fallback.kind &&
         drawn->items[0].pointer == schema->attrs[i].fallback.list.text)
       continue;
-    const int64_t count = schema->names[i].kind == OPW_NAME_ITEMS
-                              ? draft->names[opw_first(schema->input_counts)].items[0].integer
-                              : drawn->count;
+    const int count = opw_drawn_count(draft, i);
     opw_words_add(
         scope, &pins,
         opw_format(

@@ -73,7 +73,7 @@ static void bind_names(const opw_draft *draft, opw_match *match, opw_value *args
       opw_bind_run(match, i, &drawn->items->integer, absent ? 0 : drawn->count, OPW_NO_INDEX);
     } else if (schema->names[i].kind == OPW_NAME_ITEMS) {
       opw_list_slots(match, i)[0].pointer = drawn->items;
-      opw_list_slots(match, i)[1] = draft->names[opw_first(schema->input_counts)].items[0];
+      opw_list_slots(match, i)[1].integer = opw_drawn_count(draft, i);
     } else if (schema->names[i].kind == OPW_NAME_AXIS) {
       opw_bind_size(match, i, absent ? 0 : drawn->items[0].integer, OPW_NO_INDEX);
     }
@@ -163,10 +163,7 @@ static verdict weigh(const opw_draft *draft, opw_match *match, opw_value *args) 
   const opw_schema *schema = draft->schema;
   verdict v = {match};
   bind_names(draft, match, args);
-  const bool too_many =
-      schema->input_counts && !schema->takes_any &&
-      draft->names[opw_first(schema->input_counts)].items[0].integer > OPW_MOST_DRAWN_ITEMS;
-  if (too_many || opw_bind_attrs(match)) {
+  if (opw_bind_attrs(match)) {
     note(&v, ~(opw_name_set)0, NULL, INFINITY);
     v.distance = OPW_MAX_STEPS;
     return v;
@@ -251,9 +248,7 @@ static void change(opw_draft *draft, int name, const hints *found, double gap, u
   } else if ((kind != OPW_INT && kind != OPW_FLOAT) || drawn->count < 1 || opw_one_in(random, 8)) {
     opw_draw_name(draft, name, OPW_SMALL, random);
   } else {
-    const bool per_item = schema->names[name].kind == OPW_NAME_ITEMS;
-    const int64_t count =
-        per_item ? draft->names[opw_first(schema->input_counts)].items[0].integer : drawn->count;
+    const int count = opw_drawn_count(draft, name);
     opw_slot *item =
         &drawn->items[opw_random_below(random, count > 1 ? count : 1) % OPW_MOST_DRAWN_ITEMS];
     if (kind == OPW_FLOAT) {
@@ -261,7 +256,8 @@ static void change(opw_draft *draft, int name, const hints *found, double gap, u
       return;
     }
     /* Emptiness meets most conditions and tests little, so it is the last resort. */
-    const double least = is_attr ? -0x1p40 : !opw_one_in(random, 64);
+    const double least =
+        is_attr ? -0x1p40 : !opw_one_in(random, opw_counts_a_side_list(schema, name) ? 2 : 64);
     item->integer =
         (int64_t)fmin(fmax(suggest((double)item->integer, hint, gap, true, random), least), 0x1p40);
   }

@@ -6,6 +6,7 @@
 
 #include "runtime/invocation.h"
 #include "schema/elements.h"
+#include "schema/parallel.h"
 #include "trials/draft.h"
 #include "trials/random.h"
 
@@ -157,6 +158,41 @@ static bool may_lose_axes(const opw_schema *schema, opw_name_set run) {
   return true;
 }
 
+/* A draft has only the product of each *s[i], as one axis. Here that becomes up to three, in a way
+ * that the product and the item decide, so that all lists agree and the pins bring it back. */
+static int factor(int64_t product, uint64_t item, int64_t *out_axes) {
+  uint64_t random = (uint64_t)product * OPW_MAX_ITEMS + item;
+  if (product == 1 && !opw_one_in(&random, 3)) return 0;
+  const int rank = 1 + (int)opw_random_below(&random, 3);
+  for (int i = 0; i + 1 < rank; i++) {
+    out_axes[i] = 2 + opw_random_below(&random, 3);
+    while (product % out_axes[i]) out_axes[i]--;
+    product /= out_axes[i];
+  }
+  out_axes[rank - 1] = product;
+  return rank;
+}
+
+/* Unless a position counts on each being one axis. */
+static void spread_item_runs(const opw_match *match, const opw_operand *input, opw_shape *shape) {
+  const opw_schema *schema = match->schema;
+  for (int i = 0; i < schema->step_count; i++) {
+    if (schema->steps[i].kind == OPW_STEP_ANCHOR &&
+        schema->inputs[schema->steps[i].owner].runs & schema->items)
+      return;
+  }
+  for (int i = input->dim_count - 1, end = shape->rank; i >= 0 && end > 0; i--) {
+    end -= opw_dim_width(match, &input->dims[i]);
+    if (input->dims[i].kind != OPW_DIM_ITEM_RUN || shape->rank + 2 > OPW_MAX_RANK) continue;
+    int64_t axes[3];
+    const int count = factor(shape->sizes[end], (uint64_t)match->item, axes);
+    memmove(shape->sizes + end + count, shape->sizes + end + 1,
+            (size_t)(shape->rank - end - 1) * sizeof *axes);
+    memcpy(shape->sizes + end, axes, (size_t)count * sizeof *axes);
+    shape->rank += count - 1;
+  }
+}
+
 /* What follows depends on the seed and not on the search, so that the pins bring it back. Odd seeds
  * broadcast. */
 static opw_value input_tensor(sampler *s, int index, uint64_t *random) {
@@ -165,6 +201,7 @@ static opw_value input_tensor(sampler *s, int index, uint64_t *random) {
   opw_shape shape = {1, {1 + (int64_t)(s->wish->seed % 7)}};
   if (input->any) return tensor_of(s->scope, OPW_F32, 1, shape.sizes);
   if (opw_match_shape(&s->match, input, &shape) || shape.rank < 0) shape.rank = 0;
+  spread_item_runs(&s->match, input, &shape);
   int first = 0;
   if (input->broadcast && s->wish->seed & 1 && opw_one_in(random, 2)) {
     const int length = shape.rank - (input->dim_count - 1);

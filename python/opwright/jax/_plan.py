@@ -9,7 +9,7 @@ import numpy as np
 
 from opwright import _abi, _arrays, _symbolic
 from opwright._arguments import View, dtype_code
-from opwright._library import Operator, Parameter
+from opwright._library import COUNTS, Operator, Parameter
 from opwright._results import flat
 
 _WIDER = {"i32": "i64", "u32": "u64", "f32": "f64"}
@@ -39,6 +39,17 @@ class Plan:
             for p, items, attr in zip(self.op.parameters, lists, self.attrs, strict=False)
         ]
 
+    def _aliases(self) -> dict[int, int]:
+        """For each operand that is written, the result that may take over its memory."""
+        aliases: dict[int, int] = {}
+        operand, result = 0, len(flat(self.views[: len(self.op.outputs)]))
+        for p, count in zip(self.op.inputs, self.counts, strict=False):
+            if p.mut:
+                aliases |= {operand + i: result + i for i in range(count)}
+                result += count if p.several else 1
+            operand += count
+        return aliases
+
     def run(self, *operands: Any) -> Sequence[Any]:
         op = self.op
         named = {
@@ -47,19 +58,16 @@ class Plan:
             if v is not None
         }
         if self.counts != tuple(int(p.is_operand) for p in op.parameters):
-            named["opw_counts"] = np.array(self.counts, np.int64)
+            named[COUNTS] = np.array(self.counts, np.int64)
         if self.widened:
             named["opw_widen"] = np.array(self.widened, np.int64)
-        changed = [i for i, p in enumerate(op.inputs) if p.mut]
-        first = len(flat(self.views)) - len(changed)
-        aliases = {sum(self.counts[:i]): first + k for k, i in enumerate(changed) if self.counts[i]}
         # Nothing says that a kernel treats a leading axis as a batch, so vmap loops.
         call = jax.ffi.ffi_call(
             self.prefix + op.name,
             self.results,
             has_side_effect=self.is_stateful,
             vmap_method="sequential",
-            input_output_aliases=aliases,
+            input_output_aliases=self._aliases(),
         )
         results: Sequence[Any] = call(*operands, **named)
         return results

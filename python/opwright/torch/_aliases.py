@@ -5,7 +5,7 @@ call, and neither is in its disk caches' keys.
 """
 
 import functools
-import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,21 +13,39 @@ import torch
 
 from opwright._library import Operator
 from opwright._results import flat
+from opwright._spans import touching
 from opwright.torch import _private
 
 _Overlaps = list[tuple[int, ...]]  # two inputs' places among the rest, and their offsets
 
 
-def _offset(tensor: torch.Tensor) -> Any:
-    offset: Any = tensor.storage_offset()
-    return _private.hint_of(offset) if isinstance(offset, torch.SymInt) else offset
+def _hint(size: Any) -> Any:
+    return _private.hint_of(size) if isinstance(size, torch.SymInt) else size
+
+
+def _span(tensor: torch.Tensor) -> tuple[float, float]:
+    """In elements, as torch.compile compares them. One that depends on data may be anywhere."""
+    start, *numbers = map(_hint, (tensor.storage_offset(), *tensor.shape, *tensor.stride()))
+    if start is None or None in numbers:
+        return -math.inf, math.inf
+    axes = zip(numbers[: tensor.dim()], numbers[tensor.dim() :], strict=True)
+    return start, start + 1 + sum(max(size - 1, 0) * step for size, step in axes)
 
 
 def _overlaps(tensors: Sequence[torch.Tensor]) -> _Overlaps:
+    by_storage: dict[int | None, list[int]] = {}
+    for i, tensor in enumerate(tensors):
+        by_storage.setdefault(_private.storage_of(tensor), []).append(i)
+    near = [
+        (places[i], places[j])
+        for storage, places in by_storage.items()
+        if storage and len(places) > 1
+        for i, j in touching([_span(tensors[place]) for place in places])
+    ]
     return [
-        (i, j, _offset(left), _offset(right))
-        for (i, left), (j, right) in itertools.combinations(enumerate(tensors), 2)
-        if _private.compiled_as_one(left, right)
+        (i, j, _hint(tensors[i].storage_offset()), _hint(tensors[j].storage_offset()))
+        for i, j in sorted(near)
+        if _private.compiled_as_one(tensors[i], tensors[j])
     ]
 
 

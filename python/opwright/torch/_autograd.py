@@ -8,7 +8,7 @@ import torch
 
 from opwright import _gradients
 from opwright._library import Operator, Parameter
-from opwright._results import bare_or_tuple, flat, regrouped
+from opwright._results import bare_or_tuple, flat, regrouped, written
 from opwright.torch import _private
 from opwright.torch._shapes import groups_of, overload, with_defaults
 from opwright.torch._undefined import (
@@ -43,20 +43,17 @@ class _Kernel:
     def record(self, keys: Any, arguments: list[Any]) -> Any:
         """With no `grad:`, whatever the call writes gets a history that raises."""
         op = self.op
-        inputs = arguments[: len(op.inputs)]
-        changed = [
-            (p, t) for p, t in zip(op.inputs, inputs, strict=True) if p.mut and is_inexact(t)
-        ]
-        for parameter, tensor in changed:
+        changed = [(name, t) for name, t in written(op, arguments) if is_inexact(t)]
+        for name, tensor in changed:
             base = _private.base_of(tensor)
             if base.is_leaf and base.requires_grad and torch.is_grad_enabled():
                 raise RuntimeError(
-                    f"{op.name}: {parameter.name} is written in place, but it is a leaf that "
+                    f"{op.name}: {name} is written in place, but it is a leaf that "
                     "requires grad; call it under torch.no_grad(), or on a clone"
                 )
         results = groups_of(op, self.below_autograd(keys, arguments))
-        written = [*results, *(tensor for _, tensor in changed)]
-        refuse_gradients(_gradients.no_gradient(op), written, arguments)
+        touched = [*results, *(tensor for _, tensor in changed)]
+        refuse_gradients(_gradients.no_gradient(op), touched, arguments)
         return bare_or_tuple(results)
 
 

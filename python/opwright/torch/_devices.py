@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from opwright import _abi, _symbolic
 from opwright import _native_graph as native
-from opwright import _symbolic
 from opwright._arguments import Arguments
 from opwright._errors import Error
 from opwright._library import Operator
@@ -38,12 +38,16 @@ def _by_callback(
         for p, group in zip(op.inputs, arguments, strict=False)
         for tensor in flat([group])
     ]
-    named = zip(op.attrs, held.values[count:], strict=False)
+    values = zip(op.attrs, held.values[count:], strict=False)
+    named = [native.Named(p.name.encode(), value) for p, value in values if value.kind]
+    counts = _abi.sizes([len(flat([group])) for group in arguments[:count]])
+    if op.needs_counts:
+        named.append(native.counts_attribute(counts, count))
     node = native.Node(
         op.name.encode(),
         native.Names(inputs),
         native.Names([name.encode() for name in results]),
-        native.Attrs([native.Named(p.name.encode(), value) for p, value in named if value.kind]),
+        native.Attrs(named),
         device=(_CUDA, device.index or 0),
     )
     of_inputs, of_results = ((ctypes.c_int32 * 2 * len(side))() for side in (inputs, results))
@@ -58,6 +62,7 @@ def of_outputs(op: Operator, arguments: Sequence[Any], outputs: Sequence[Any]) -
     owners = [p for p, group in zip(op.outputs, outputs, strict=True) for _ in flat([group])]
     on_host = [p.on_host for p in owners]
     if device.type == "cuda" and "devices" in op.callbacks:
-        names = [p.name for p in owners] + [p.name for p in op.inputs if p.mut]
+        given = zip(op.inputs, arguments, strict=False)
+        names = [p.name for p in owners] + [p.name for p, v in given if p.mut for _ in flat([v])]
         on_host = _by_callback(op, arguments, names, device)[: len(owners)]
     return ["cpu" if stays else device for stays in on_host]

@@ -1,7 +1,8 @@
 """A form of an operator that returns its `mut` inputs, for where torch.compile's own goes wrong.
 
-Inductor misplaces its copy of a tensor that does not start at the start of its storage. And it
-keeps calls in order only for an operator that writes nothing, and is always stateful.
+Inductor misplaces its copy of a tensor that does not start at the start of its storage. It keeps
+calls in order only for an operator that writes nothing, and is always stateful. And it has no form
+of its own for one that returns a list.
 """
 
 import functools
@@ -13,23 +14,24 @@ import torch
 
 from opwright import _gradients
 from opwright._library import Operator
-from opwright._results import bare_or_tuple
+from opwright._results import bare_or_tuple, flat, regrouped, written
 from opwright.torch import _overlaps, _private, _stateful, _undefined
 from opwright.torch._shapes import groups_of, overload
 
 _PREFIX = "opw_functional_"
 
 
-def _written(op: Operator, arguments: Sequence[Any]) -> list[int]:
-    given = zip(op.inputs, arguments, strict=False)
-    return [i for i, (p, tensor) in enumerate(given) if p.mut and tensor is not None]
+def _written(op: Operator, arguments: Sequence[Any]) -> list[torch.Tensor]:
+    return [tensor for _, tensor in written(op, arguments)]
 
 
 def _on_copies(op: Operator, *arguments: Any) -> Any:
-    given, written = list(arguments), _written(op, arguments)
-    for i in written:
-        given[i] = given[i].clone(memory_format=torch.contiguous_format)
-    return bare_or_tuple([*groups_of(op, overload(op)(*given)), [given[i] for i in written]])
+    given = list(arguments)
+    for i, (p, value) in enumerate(zip(op.inputs, arguments, strict=False)):
+        if p.mut and value is not None:
+            copies = [t.clone(memory_format=torch.contiguous_format) for t in flat([value])]
+            (given[i],) = regrouped(copies, [value])
+    return bare_or_tuple([*groups_of(op, overload(op)(*given)), _written(op, given)])
 
 
 def _record(op: Operator, keys: Any, *arguments: Any) -> Any:
@@ -46,14 +48,15 @@ def _is_offset(tensor: torch.Tensor) -> bool:
 
 
 def _functionalize(op: Operator, mode: Any, arguments: Any, as_usual: Callable[[], Any]) -> Any:
-    written = [arguments[i] for i in _written(op, arguments)]
-    if not (_stateful.is_stateful(op, arguments) or any(map(_is_offset, written))):
+    changed = _written(op, arguments)
+    gives_lists = any(p.mut for p in op.inputs) and any(p.several for p in op.outputs)
+    if not (gives_lists or _stateful.is_stateful(op, arguments) or any(map(_is_offset, changed))):
         return as_usual()
     _overlaps.refuse_shared(op, arguments)
     with mode:
         returned = overload(op, _PREFIX)(*arguments)
         *groups, copies = returned if op.outputs else [returned]
-        for tensor, copy in zip(written, copies, strict=True):
+        for tensor, copy in zip(changed, copies, strict=True):
             tensor.copy_(copy)
     return bare_or_tuple(groups)
 

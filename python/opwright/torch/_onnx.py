@@ -13,8 +13,8 @@ import torch
 from opwright import _abi, _process
 from opwright._arguments import dtype_code
 from opwright._errors import Refused
-from opwright._library import Operator, Parameter
-from opwright._results import flat, regrouped
+from opwright._library import COUNTS, Operator, Parameter
+from opwright._results import flat, node_groups, regrouped
 from opwright._symbolic import Algebra
 from opwright.torch import _overlaps, _private, _stateful
 from opwright.torch._shapes import DTYPES, OPERATIONS, infer, with_defaults
@@ -129,6 +129,9 @@ def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
     attrs: dict[str, Any] = {}
     for parameter, value in zip(op.carried[count:], given[count:], strict=True):
         attrs |= _attributes(parameter, value)
+    row = node_groups(op, given)
+    if op.needs_counts:
+        attrs[COUNTS] = list(map(len, row))
     if _stateful.is_stateful(op, given):
         attrs["opw_call"] = next(_stateful_calls)  # the exporter merges nodes that are equal
         _process.once("keep stateful ONNX nodes", _keep_stateful_nodes)
@@ -137,10 +140,10 @@ def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
     results = infer(op, given, Algebra(torch.SymInt, {**OPERATIONS, "?": chosen.placeholder}))
     views = flat(results.groups)
     outputs = flat(results.groups[: len(op.outputs)])
-    changed = [tensor for p, tensor in zip(op.inputs, given, strict=False) if p.mut]
+    changed = flat([value for p, value in zip(op.inputs, given, strict=False) if p.mut])
     made = torch.onnx.ops.symbolic_multi_out(
         f"{op.library.name}::{op.name}",
-        flat(given[:count]),
+        flat(row),
         attrs,
         dtypes=[DTYPES[view.dtype] for view in views],
         shapes=[view.shape for view in views],

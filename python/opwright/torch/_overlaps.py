@@ -1,7 +1,6 @@
 """Whether `mut` inputs share memory, where no one call sees them whole. The tests are those of
 src/runtime/layout.c, which cannot be given a tensor that has no data."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,8 @@ import torch
 
 from opwright._errors import Refused
 from opwright._library import Operator
+from opwright._results import written
+from opwright._spans import touching
 from opwright.torch._shapes import example_of
 
 
@@ -39,27 +40,33 @@ class _Layout:
         return False
 
     def may_overlap(self, other: "_Layout") -> bool:
+        """Of two whose spans in one storage touch."""
         gap = other.start - self.start
-        if self.storage is not other.storage or not -other.length() < gap < self.length():
-            return False
         pitches = [step for step, _ in self.axes + other.axes if step]
         return not any(self.length(p) <= gap % p <= p - other.length(p) for p in pitches)
 
 
 def refuse_shared(op: Operator, arguments: Sequence[Any]) -> None:
     layouts = [
-        (p.name, _Layout(torch.func.debug_unwrap(tensor)))  # with every vmap's axis
-        for p, tensor in zip(op.inputs, arguments, strict=False)
-        if p.mut and tensor is not None
+        (name, _Layout(torch.func.debug_unwrap(tensor)))  # with every vmap's axis
+        for name, tensor in written(op, arguments)
     ]
     layouts = [(name, layout) for name, layout in layouts if layout.is_judged]
+    by_storage: dict[int, list[tuple[str, _Layout]]] = {}
     for name, layout in layouts:
+        by_storage.setdefault(id(layout.storage), []).append((name, layout))
         if layout.may_repeat():
             raise Refused(
                 f"{op.name}: {name} is written in place, but some of its elements share memory; "
                 "pass a dense copy"
             )
-    for (name, layout), (other_name, other) in itertools.combinations(layouts, 2):
+    for group in by_storage.values():
+        _refuse_overlaps(op, group)
+
+
+def _refuse_overlaps(op: Operator, layouts: Sequence[tuple[str, _Layout]]) -> None:
+    for i, j in touching([(layout.start, layout.start + layout.length()) for _, layout in layouts]):
+        (name, layout), (other_name, other) = layouts[i], layouts[j]
         if layout.may_overlap(other):
             raise Refused(
                 f"{op.name}: {name} and {other_name} are both written in place, but they overlap "

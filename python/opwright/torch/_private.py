@@ -201,21 +201,23 @@ def skip_precompile_cache(graph: Any) -> None:
         graph.bypass_package("an opwright library may be rebuilt")
 
 
+def storage_of(tensor: torch.Tensor) -> int | None:
+    """A number that just the tensors with this one's storage share, even if they are fake."""
+    return tensor.untyped_storage()._cdata if _C._has_storage(tensor) else None
+
+
 def inputs_behind(graph: Any, tensors: Sequence[torch.Tensor]) -> dict[Any, torch.Tensor]:
     """The inputs of Dynamo's graph whose storage these have, by where Dynamo found each."""
+    storages = set(map(storage_of, tensors)) - {None}
     return {
         tracked.source: tracked.fake
         for tracked in graph.tracked_fakes
-        if isinstance(tracked.fake, FakeTensor)
-        and _C._has_storage(tracked.fake)
-        and any(_C._is_alias_of(tracked.fake, tensor) for tensor in tensors)
+        if isinstance(tracked.fake, FakeTensor) and storage_of(tracked.fake) in storages
     }
 
 
 def compiled_as_one(left: torch.Tensor, right: torch.Tensor) -> bool:
-    """Whether torch.compile would pass these inputs as their base, and view that again inside."""
-    if not _C._is_alias_of(left, right):
-        return False
+    """Whether torch.compile would pass two inputs of one storage as their base, and view that."""
     fake = isinstance(left, FakeTensor)
     with left.fake_mode.shape_env.suppress_guards() if fake else contextlib.nullcontext():  # type: ignore[attr-defined]
         return bool(_C._dynamo.guards.compute_overlapping_tensors([left, right], symbolic=fake))

@@ -27,7 +27,7 @@ def _safe_to_write(op: Operator, dims: Sequence[Any], arguments: Sequence[Any]) 
     for i, (p, value, dim) in enumerate(zip(op.inputs, arguments, dims, strict=False)):
         if not p.mut:
             (given[i],) = regrouped([t if t is None else t.clone() for t in flat([value])], [value])
-        elif value is not None and dim is None:
+        elif any(t is not None for t in flat([value])) and None in flat([dim]):
             raise RuntimeError(f"{op.name}: {p.name} is written in place, so vmap must batch it")
     _overlaps.refuse_shared(op, arguments)
     return given

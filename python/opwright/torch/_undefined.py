@@ -16,6 +16,8 @@ from opwright.torch import _private
 
 _NAME = "opwright::unknown_gradient"
 _STORED_NAME = "opwright::undefined_gradient"
+# Longer lists meet in one scalar, since to link each result to each source takes quadratic time.
+_MOST_LINKED_DIRECTLY = 4
 
 
 def is_inexact(value: Any) -> bool:
@@ -73,7 +75,10 @@ def is_recorded(arguments: Sequence[Any]) -> bool:
 
 def refuse_gradients(message: str, written: Sequence[Any], arguments: Sequence[Any]) -> None:
     sources = list(filter(is_inexact, flat(arguments)))
-    for tensor in filter(is_inexact, flat(written)):
+    tensors = list(filter(is_inexact, flat(written)))
+    if min(len(tensors), len(sources)) > _MOST_LINKED_DIRECTLY:
+        sources = [NoGradient.run(message, sources[0].new_zeros(()), *sources)]
+    for tensor in tensors:
         NoGradient.run(message, tensor, *(source for source in sources if source is not tensor))
 
 

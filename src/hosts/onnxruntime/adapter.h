@@ -6,6 +6,7 @@
 #include "hosts/onnxruntime/abi.h"
 #include "runtime/graph/onnx.h"
 #include "runtime/unpack.h"
+#include "schema/division.h"
 
 extern opw_ort_api opw_ort;
 
@@ -29,6 +30,10 @@ void opw_ort_check(opw_scope *scope, ort_status *status);
  * the kinds of `any`, or NULL. */
 const char *opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const ort_node *node,
                                const ort_inference *inference, opw_value *args);
+
+/* How many of the node's `count` inputs each operand takes. `args` have their attributes. */
+const int *opw_ort_read_shares(opw_scope *scope, const opw_schema *schema, const ort_node *node,
+                               const ort_inference *inference, const opw_value *args, size_t count);
 
 /* Raises if the node has an attribute that its operator does not declare. */
 void opw_ort_refuse_undeclared(opw_scope *scope, const opw_schema *schema, const ort_node *node);

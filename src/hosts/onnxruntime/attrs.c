@@ -136,8 +136,8 @@ static opw_value read_declared(source from, const ort_inference *inference, opw_
 
 static bool is_allowed(const opw_schema *schema, const char *name) {
   return opw_find_entry(schema->definition->attrs, name) != OPW_NO_INDEX ||
-         strcmp(name, OPW_KINDS_ATTRIBUTE) == 0 || opw_starts_with(name, OPW_EXACT_PREFIX) ||
-         opw_is_annotation(name);
+         strcmp(name, OPW_KINDS_ATTRIBUTE) == 0 || strcmp(name, OPW_COUNTS_ATTRIBUTE) == 0 ||
+         opw_starts_with(name, OPW_EXACT_PREFIX) || opw_is_annotation(name);
 }
 
 void opw_ort_refuse_undeclared(opw_scope *scope, const opw_schema *schema, const ort_node *node) {
@@ -158,4 +158,18 @@ const char *opw_ort_read_attrs(opw_scope *scope, const opw_schema *schema, const
   const opw_value kinds =
       read_attr((source){scope, node, .name = OPW_KINDS_ATTRIBUTE}, inference, OPW_STRING);
   return kinds.kind == OPW_STRING ? kinds.list.text : NULL;
+}
+
+const int *opw_ort_read_shares(opw_scope *scope, const opw_schema *schema, const ort_node *node,
+                               const ort_inference *inference, const opw_value *args,
+                               size_t count) {
+  opw_named attrs[OPW_MAX_NAMES + 1] = {
+      {OPW_COUNTS_ATTRIBUTE,
+       read_attr((source){scope, node, .name = OPW_COUNTS_ATTRIBUTE}, inference, OPW_INTS)}};
+  for (int i = 0; i < schema->attr_count; i++)
+    attrs[i + 1] = (opw_named){schema->attrs[i].entry->name, args[schema->input_count + i]};
+  const opw_node outline = {.inputs.count = (int)count, .attrs = {attrs, schema->attr_count + 1}};
+  opw_division division;
+  opw_scope_check(scope, opw_divide_node(schema, &outline, &division, scope->error));
+  return opw_keep_shares(scope, schema, &division);
 }

@@ -79,10 +79,11 @@ static void infer(opw_scope *scope, void *data) {
   opw_value *row = OPW_NEW(scope, opw_value, count);
   for (size_t i = 0; i < count; i++) row[i] = read_input(scope, in, i);
   opw_value *args = OPW_NEW(scope, opw_value, schema->input_count + schema->attr_count);
-  opw_scope_check(scope, opw_group_inputs(schema, row, (int)count, args, scope->error));
   const opw_host host = {in, write_result,
                          .kinds = opw_ort_read_attrs(scope, schema, NULL, in->inference, args),
                          .functional = true};
+  opw_group_inputs(schema, opw_ort_read_shares(scope, schema, NULL, in->inference, args, count),
+                   row, args);
   opw_trace trace = {.given = in->symbols.names.count};
   opw_infer_call(in->op, args, &host, &(opw_inference){&trace}, scope->error);
 }

@@ -11,6 +11,7 @@ typedef struct {
   opw_value *args; /* with the attributes filled in */
   const char *kinds;
   opw_call_cache *calls;
+  const int *shares; /* of the inputs, by operand */
 } node_kernel;
 
 static ort_status *to_host(opw_status status, const opw_error *error) {
@@ -30,6 +31,8 @@ static void read_node(opw_scope *scope, void *data) {
   opw_scope_check(scope, opw_unpack_attrs(scope, op, kernel->args, scope->error));
   opw_scope_check(scope, opw_check_attrs(op->schema, kernel->args, scope->error));
   kernel->calls = opw_call_cache_new(scope, op->schema, OPW_CALLS_PER_NODE);
+  kernel->shares =
+      opw_ort_read_shares(scope, op->schema, kernel->node, NULL, kernel->args, kernel->input_count);
 }
 
 void opw_ort_destroy(void *kernel) {
@@ -148,7 +151,7 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
     if (queue && !opw_ort_stays_on_host(kernel->variant, i)) row[i].tensor.device = queue->device;
   }
   opw_value args[OPW_MAX_ARGUMENTS];
-  OPW_TRY(opw_group_inputs(schema, row, (int)kernel->input_count, args, error));
+  opw_group_inputs(schema, kernel->shares, row, args);
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = kernel->args[i];
   const opw_host host = {f,

@@ -118,7 +118,7 @@ static bool needs_loose_form(const opw_schema *schema) {
 /* Older versions crash if it asks about an input, or tells of an output, that the node leaves out.
  */
 static bool shape_function_is_safe(const opw_schema *schema) {
-  bool fixed = !schema->variadic_outputs && !schema->gives_any;
+  bool fixed = !schema->variadic_outputs && !schema->mut_lists && !schema->gives_any;
   for (int i = 0; i < schema->input_count; i++) fixed &= !schema->inputs[i].optional;
   for (int i = 0; i < schema->output_count; i++) fixed &= !schema->outputs[i].optional;
   return fixed || opw_ort.version >= OPW_ORT_MODERN;

@@ -85,18 +85,12 @@ static void add_handles(torch_list *to, void *handle, bool is_list) {
   }
 }
 
-static bool guard(const opw_torch_frame *f, const opw_torch_signature *signature,
-                  torch_tensor *written) {
-  torch_list *read = NULL;
+/* Gives `written` a history that refuses, if any of `read` needs a gradient. It takes that list. */
+static bool guard(const opw_torch_signature *signature, torch_tensor *written, torch_list *read) {
   torch_tensor *passed = NULL;
-  if (opw_torch.torch_new_list_reserve_size(0, &read)) return false;
   if (opw_torch.aoti_torch_new_tensor_handle(written, &passed)) {
-    opw_torch.torch_delete_list(read);
+    opw_torch_release_tensors(read, true);
     return false;
-  }
-  for (int i = 0; i < signature->count; i++) {
-    const opw_kind kind = f->args[i].kind;
-    if (kind == OPW_TENSOR || kind == OPW_LIST) add_handles(read, f->handles[i], kind == OPW_LIST);
   }
   torch_value stack[] = {(torch_value)(uintptr_t)passed, (torch_value)(uintptr_t)read};
   const char *name = guard_names[signature - opw_torch_signatures];
@@ -106,6 +100,39 @@ static bool guard(const opw_torch_frame *f, const opw_torch_signature *signature
   return copied;
 }
 
+/* With a `summary`, that stands for all the arguments. */
+static bool guard_by_arguments(const opw_torch_frame *f, const opw_torch_signature *signature,
+                               torch_tensor *written, torch_tensor *summary) {
+  torch_list *read = NULL;
+  if (opw_torch.torch_new_list_reserve_size(0, &read)) return false;
+  if (summary) add_handles(read, summary, false);
+  for (int i = 0; !summary && i < signature->count; i++) {
+    const opw_kind kind = f->args[i].kind;
+    if (kind == OPW_TENSOR || kind == OPW_LIST) add_handles(read, f->handles[i], kind == OPW_LIST);
+  }
+  return guard(signature, written, read);
+}
+
+/* To pass every argument beside each of many tensors would take quadratic time. So one scalar gets
+ * their history first, and is passed in their place. */
+static bool guard_all(const opw_torch_frame *f, const opw_torch_signature *signature,
+                      torch_list *written) {
+  size_t count = 0;
+  opw_torch.torch_list_size(written, &count);
+  torch_tensor *summary = NULL;
+  bool guarded = count < 3 ||
+                 (!opw_torch.aoti_torch_empty_strided(0, NULL, NULL, opw_torch.dtype_codes[OPW_F32],
+                                                      opw_torch.cpu, 0, &summary) &&
+                  guard_by_arguments(f, signature, summary, NULL));
+  for (size_t i = 0; guarded && i < count; i++) {
+    torch_value item = 0;
+    opw_torch.torch_list_get_item(written, i, &item);
+    guarded = guard_by_arguments(f, signature, opw_torch_handle(item), summary);
+  }
+  if (summary) opw_torch.aoti_torch_delete_tensor_object(summary);
+  return guarded;
+}
+
 opw_status opw_torch_guard_writes(opw_torch_frame *frame, const opw_torch_signature *signature) {
   const opw_schema *schema = frame->schema;
   if (!autograd) return OPW_OK;
@@ -113,18 +140,11 @@ opw_status opw_torch_guard_writes(opw_torch_frame *frame, const opw_torch_signat
   if (opw_torch.torch_new_list_reserve_size(0, &written)) return opw_no_memory(&frame->error);
   for (int i = 0; i < schema->input_count; i++) {
     if (schema->inputs[i].mut && frame->args[i].kind)
-      add_handles(written, frame->handles[i], false);
+      add_handles(written, frame->handles[i], schema->inputs[i].several);
   }
   for (int i = 0; i < schema->output_count; i++)
     add_handles(written, frame->results[i], schema->outputs[i].several);
-  size_t count = 0;
-  opw_torch.torch_list_size(written, &count);
-  bool guarded = true;
-  for (size_t i = 0; i < count; i++) {
-    torch_value item = 0;
-    opw_torch.torch_list_get_item(written, i, &item);
-    guarded &= guard(frame, signature, opw_torch_handle(item));
-  }
+  const bool guarded = guard_all(frame, signature, written);
   opw_torch_release_tensors(written, true);
   return guarded ? OPW_OK
                  : opw_error_set(&frame->error, OPW_INVALID,

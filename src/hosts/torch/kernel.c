@@ -57,12 +57,18 @@ static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *
 static opw_status count_writes(void *self, opw_error *error) {
   const opw_torch_frame *f = self;
   for (int i = 0; i < f->schema->input_count; i++) {
-    if (!f->schema->inputs[i].mut || f->args[i].kind == OPW_NONE) continue;
-    if (!opw_torch.aoti_torch_copy_(f->handles[i], f->handles[i], 0)) continue;
-    return opw_error_set(error, OPW_INVALID,
-                         "%s: PyTorch does not allow %s to be changed in place here: it needs a "
-                         "gradient, or it is an inference tensor",
-                         f->schema->name, f->schema->inputs[i].entry->name);
+    const opw_operand *input = &f->schema->inputs[i];
+    for (int64_t item = 0; input->mut && item < opw_item_count(&f->args[i]); item++) {
+      torch_value word = (torch_value)(uintptr_t)f->handles[i];
+      if (input->several) opw_torch.torch_list_get_item(f->handles[i], (size_t)item, &word);
+      if (!opw_torch.aoti_torch_copy_(opw_torch_handle(word), opw_torch_handle(word), 0)) continue;
+      opw_error_set(error, OPW_INVALID, "%s: PyTorch does not allow %s", f->schema->name,
+                    input->entry->name);
+      if (input->several) opw_error_add(error, "[%d]", (int)item);
+      opw_error_add(
+          error, " to be changed in place here: it needs a gradient, or it is an inference tensor");
+      return OPW_INVALID;
+    }
   }
   return OPW_OK;
 }

@@ -40,10 +40,13 @@ static void add_argument(writer *w, opw_kind kind, bool mut, const char *name, b
   w->defaulted |= skippable;
   const bool boxed = w->signature.boxed[index] = w->defaulted && !literal;
   w->signature.kinds[index] = kind == OPW_GRAPH ? OPW_STRING : kind;
-  opw_text_add(&w->text, "%s%s", index ? ", " : "", types[w->signature.kinds[index]]);
+  const bool mut_list = mut && kind == OPW_LIST; /* its tensors are written, and not the list */
+  opw_text_add(&w->text, "%s%s", index ? ", " : "",
+               types[mut_list ? OPW_TENSOR : w->signature.kinds[index]]);
   /* TorchScript drops a write that nothing reads, unless the tensor may have escaped to `*`. */
   const bool stateful = w->signature.op->schema->definition->stateful;
-  if (mut) opw_text_add(&w->text, "(a%d!%s)", index, stateful ? " -> *" : "");
+  if (mut)
+    opw_text_add(&w->text, "(a%d!%s)%s", index, stateful ? " -> *" : "", mut_list ? "[]" : "");
   opw_text_add(&w->text, "%s %s%s", boxed ? "?" : "", name, opw_is_python_keyword(name) ? "_" : "");
   if (w->defaulted) opw_text_add(&w->text, "=%s", literal ? literal : "None");
 }

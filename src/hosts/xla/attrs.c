@@ -2,6 +2,7 @@
 
 #include "hosts/xla/adapter.h"
 #include "runtime/kinds.h"
+#include "schema/division.h"
 
 static bool is_named(const xla_text *text, const char *name) {
   return strncmp(name, text->ptr, text->len) == 0 && !name[text->len];
@@ -36,7 +37,7 @@ static bool take_own(opw_xla_call *call, const xla_text *name, const opw_value *
   const int64_t total = call->schema->input_count + call->schema->attr_count;
   if (value->kind == OPW_STRING && is_named(name, OPW_KINDS_ATTRIBUTE)) {
     call->kinds = value->list.text;
-  } else if (value->kind == OPW_INTS && is_named(name, "opw_counts") &&
+  } else if (value->kind == OPW_INTS && is_named(name, OPW_COUNTS_ATTRIBUTE) &&
              value->list.count == total) {
     call->counts = value->list.ints;
   } else if (value->kind == OPW_INTS && is_named(name, "opw_widen")) {

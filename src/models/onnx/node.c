@@ -158,7 +158,7 @@ static bool write_reference(opw_text *out, const opw_onnx_node *node, const char
 static const char *output_name(opw_scope *scope, const opw_mapped_node *mapped, int position) {
   const opw_names names = mapped->node.outputs;
   const opw_operand *output =
-      opw_operand_at(mapped->op->schema, OPW_OUTPUTS, position, names.count);
+      opw_operand_at(mapped->op->schema, &mapped->division, OPW_OUTPUTS, position).operand;
   if (*names.items[position] || !output || output->optional) return names.items[position];
   int named = 0;
   while (named < names.count - 1 && !*names.items[named]) named++;

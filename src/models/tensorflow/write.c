@@ -18,18 +18,23 @@ void opw_tf_place_outputs(const opw_tf_graph *graph, opw_tf_node *node) {
     node->outputs.tensors = node->mapped->node.outputs.count;
     node->types = NULL; /* there are too few now */
   }
+  const opw_division *division = &node->mapped->division;
+  const bool decided = division->output_count >= 0;
   const int spare = node->outputs.tensors - (results - 1);
   opw_tf_outputs *outputs = &node->new_outputs;
   int lists = 0;
   for (int i = 0; i < results; i++) {
     const bool several = opw_result_operand(schema, i)->several;
-    const int count = !several ? 1 : spare > 0 ? spare : 0;
+    const int count = decided || !several ? division->shares[OPW_OUTPUTS][i]
+                      : spare > 0         ? spare
+                                          : 0;
     lists += several;
     *OPW_PUSH(scope, outputs->items, outputs->count) =
         (opw_tf_output){opw_tf_output_name(scope, schema, i), outputs->tensors, count};
     outputs->tensors += count;
   }
-  if (lists > 1) refuse(scope, node, "only one output may be a list");
+  if (lists > 1 && !decided)
+    refuse(scope, node, "only one output may be a list, unless each is as long as an input");
 }
 
 const char *opw_tf_new_reference(const opw_tf_graph *graph, const char *reference) {
@@ -128,18 +133,13 @@ static opw_value any_input_types(writer *w, const opw_operand *input, int first,
 
 static void put_inputs(writer *w) {
   const opw_names names = w->node->mapped->node.inputs;
-  int lists = 0; /* they all have one length */
-  for (int i = 0; i < w->schema->input_count; i++) lists += w->schema->inputs[i].several;
-  if (lists > 1 && w->schema->takes_any)
-    refuse(w->scope, w->node, "it has both a variadic input and `any`");
-  const int spare = names.count - (w->schema->input_count - lists);
   int next = 0;
   for (int i = 0; i < w->schema->input_count; i++) {
     const opw_operand *input = &w->schema->inputs[i];
     const int first = next;
-    const int end = next + (lists && input->several ? spare / lists : 1);
+    const int end = next + w->node->mapped->division.shares[OPW_INPUTS][i];
     int count = 0;
-    for (; next < end && next < names.count; next++) {
+    for (; next < end; next++) {
       if (!*names.items[next] && input->several)
         refuse(w->scope, w->node, "a list of inputs cannot have a gap");
       if (!*names.items[next]) continue;
@@ -155,10 +155,10 @@ static void put_inputs(writer *w) {
 }
 
 static void put_output_counts(writer *w) {
-  for (int i = 0; i < w->schema->output_count; i++) {
-    const opw_operand *output = &w->schema->outputs[i];
+  for (int i = 0; i < w->schema->output_count + w->schema->mut_count; i++) {
+    const opw_operand *output = opw_result_operand(w->schema, i);
     const opw_tf_output *placed = &w->node->new_outputs.items[i];
-    note_type(w, output);
+    if (!output->mut) note_type(w, output);
     if (!output->several) continue;
     opw_value *types = OPW_NEW(w->scope, opw_value, placed->count);
     for (int j = 0; output->any && j < placed->count; j++) {

@@ -109,7 +109,7 @@ static opw_status call_node(evaluator *e, opw_inference *inference) {
   if (!planned->op || !typed) return OPW_OK; /* only in an inference: its results stay unknown */
   const opw_schema *schema = planned->op->schema;
   opw_value args[OPW_MAX_ARGUMENTS];
-  OPW_TRY(opw_group_inputs(schema, e->row, node->inputs.count, args, e->error));
+  opw_group_inputs(schema, planned->shares, e->row, args);
   memcpy(args + schema->input_count, planned->attrs, (size_t)schema->attr_count * sizeof *args);
   const opw_host host = {e,
                          keep_result,

@@ -6,6 +6,7 @@
 #include "opwright/graph.h"
 #include "runtime/graph/tensor_type.h"
 #include "runtime/subgraphs.h"
+#include "schema/division.h"
 
 enum { OPW_MAX_GRAPH_DEPTH = 16, OPW_MAX_MODEL_BYTES = INT32_MAX };
 
@@ -15,6 +16,7 @@ typedef struct {
   int *inputs, *outputs;
   opw_value *attrs; /* in the schema's order */
   const char *kinds;
+  const int *shares; /* of the inputs, by operand */
 } opw_planned;
 
 /* The names of sizes in a graph's types. Name i is symbol i. */

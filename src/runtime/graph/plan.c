@@ -100,6 +100,7 @@ static void plan_attrs(const planner *p, const opw_node *node, opw_planned *plan
       planned->kinds = attr->value.list.text;
       continue;
     }
+    if (strcmp(attr->name, OPW_COUNTS_ATTRIBUTE) == 0) continue;
     const int index = opw_find_entry(schema->definition->attrs, attr->name);
     if (index == OPW_NO_INDEX && opw_is_annotation(attr->name)) continue;
     if (index == OPW_NO_INDEX) opw_refuse_unknown_attr(p->scope, schema, attr->name);
@@ -132,11 +133,14 @@ static void plan_node(planner *p) {
   plan_attrs(p, node, planned);
   if (!node->inputs.count && !node->outputs.count)
     opw_raise(p->scope, OPW_NOWHERE, "it has no input and no output");
-  opw_scope_check(p->scope, opw_check_present(planned->op->schema, node, p->scope->error));
+  const opw_schema *schema = planned->op->schema;
+  opw_division division;
+  opw_scope_check(p->scope, opw_divide_node(schema, node, &division, p->scope->error));
+  planned->shares = opw_keep_shares(p->scope, schema, &division);
+  opw_scope_check(p->scope, opw_check_present(schema, node, &division, p->scope->error));
   /* With kinds, the node's tensors are not its values, which the call counts. */
   if (planned->kinds) return;
-  opw_scope_check(p->scope, opw_check_counts(planned->op->schema, node->inputs.count,
-                                             node->outputs.count, p->scope->error));
+  opw_scope_check(p->scope, opw_check_counts(schema, node, &division, p->scope->error));
 }
 
 static void plan_nodes(opw_scope *scope, void *data) {

@@ -56,7 +56,9 @@ static void add_size_fields(opw_scope *scope, const opw_name *name, opw_field *f
                     opw_format(scope, "the bound of %s", text), name->formula.text, name->at};
     field[2] = (opw_field){"int64_t *", text, "an axis", "store the size used here", name->at};
   } else if (name->kind == OPW_NAME_ITEMS) {
-    *field = (opw_field){"const int64_t *", text, "an axis", "one for each tensor", name->at};
+    const char *note =
+        name->holds_runs ? "the product of each tensor's run" : "one for each tensor";
+    *field = (opw_field){"const int64_t *", text, "an axis", note, name->at};
   } else if (strcmp(text, "...") == 0) {
     *field = (opw_field){"int64_t ", "opw_dots", .note = "the product of the axes in ..."};
   } else if (name->kind != OPW_NAME_INDEX) {

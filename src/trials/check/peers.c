@@ -167,10 +167,10 @@ static json_t *call_json(opw_scope *scope, opw_trial_call call, const opw_outcom
                                            "like", tensor_json(&output->tensor)));
   }
   return opw_json_hold(
-      scope,
-      json_pack("{sssssososbsi}", "library", call.op->tables->name, "op",
-                opw_short_name(schema->name), "args", args, "results", results, "several",
-                schema->variadic_outputs || schema->gives_any, "chosen", schema->chosen_count));
+      scope, json_pack("{sssssososbsisb}", "library", call.op->tables->name, "op",
+                       opw_short_name(schema->name), "args", args, "results", results, "several",
+                       schema->variadic_outputs || schema->mut_lists || schema->gives_any, "chosen",
+                       schema->chosen_count, "needs_counts", schema->needs_counts));
 }
 
 typedef struct {

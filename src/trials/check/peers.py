@@ -136,9 +136,11 @@ def line_up(returned: Any, request: Json) -> list[Any]:
         items = [items.pop(0) if result["present"] and items else None for result in results]
     items += [None] * (len(results) - len(items))
     values = {arg["name"]: arg["value"] for arg in request["args"]}
+    left = {name: iter(v if isinstance(v, list) else [v]) for name, v in values.items()}
+    written = [next(left[r["name"]]) if r["mut"] else None for r in results]
     return [
-        None if not r["present"] else values[r["name"]] if item is None and r["mut"] else item
-        for r, item in zip(results, items, strict=True)
+        None if not r["present"] else own if item is None else item
+        for r, item, own in zip(results, items, written, strict=True)
     ]
 
 
@@ -235,6 +237,17 @@ def run_in_jax(ops: Any, request: Json) -> Any:
     return tuple(items)
 
 
+def node_groups(request: Json) -> list[list[Any]]:
+    """An absent input keeps its position, unless it follows a list."""
+    groups: list[list[Any]] = []
+    after_a_list = False
+    for value in (arg["value"] for arg in request["args"] if arg["role"] != "attribute"):
+        listed = isinstance(value, list)
+        after_a_list |= listed
+        groups.append(value if listed else [value] * (value is not None or not after_a_list))
+    return groups
+
+
 def onnx_model(request: Json, feeds: Json, names: list[str]) -> bytes:
     onnx = importlib.import_module("onnx")
     helper, code = onnx.helper, onnx.helper.np_dtype_to_tensor_dtype
@@ -246,6 +259,9 @@ def onnx_model(request: Json, feeds: Json, names: list[str]) -> bytes:
             value = each_array(onnx.numpy_helper.from_array, value)
             value = code(value) if isinstance(value, np.dtype) else "" if value == [] else value
             node.attribute.append(helper.make_attribute(arg["name"], value))
+    if request["needs_counts"]:
+        counts = [len(group) for group in node_groups(request)]
+        node.attribute.append(helper.make_attribute("opw_counts", counts))
     graph = helper.make_graph(
         [node],
         "check",
@@ -258,8 +274,7 @@ def onnx_model(request: Json, feeds: Json, names: list[str]) -> bytes:
 
 def run_in_onnxruntime(options: Any, request: Json) -> Any:
     ort, code = sys.modules["onnxruntime"], sys.modules["onnx"].helper.np_dtype_to_tensor_dtype
-    given = [arg["value"] for arg in request["args"] if arg["role"] != "attribute"]
-    arrays = [item for value in given for item in (value if isinstance(value, list) else [value])]
+    arrays = [array for group in node_groups(request) for array in group]
     names = ["" if array is None else f"in{i}" for i, array in enumerate(arrays)]
     feeds = {name: array for name, array in zip(names, arrays, strict=True) if name}
     typed = getattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)

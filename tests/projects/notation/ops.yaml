@@ -336,6 +336,29 @@ ops:
     outputs:
       y: f32[D]
 
+  step:
+    doc: Takes each gradient from its parameter, keeps the largest if asked, and counts the elements.
+    types: *reals
+    inputs:
+      params: mut T[*s[i]] for i < N
+      grads: T[*s[i]] for i < N
+      peaks: mut T[*s[j]] for j < M
+      rate: T[]?
+    require:
+      - M == 0 or M == N
+    outputs:
+      count: sum i64[]
+    parallel: N
+    flops: 2 * sum(s)
+
+  row_sums:
+    doc: The sums of the rows of each of xs, plus every one of shifts.
+    inputs:
+      xs: f32[*rows[i], n[i]] for i < N
+      shifts: f32[] for j < M
+    outputs:
+      ys: f32[*rows[i]] for i < N
+
   top:
     doc: The last byte, for tensors past 2^31 elements.
     inputs:

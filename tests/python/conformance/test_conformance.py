@@ -128,6 +128,30 @@ def test_mut(call):
     same(call("swap", y, x), np.array(6), x, y)
 
 
+@pytest.mark.parametrize("with_peaks", [False, True])
+def test_mut_lists_whose_tensors_have_their_own_ranks(call, with_peaks):
+    params = [floats(2, 3), floats(), floats(0, 2), floats(2, 1, 4)]
+    grads = [np.array(p + 3) for p in params]
+    peaks = [np.zeros_like(p) for p in params] * with_peaks
+    kept = [np.maximum(g, 0) for g in grads] * with_peaks
+    same(call("step", params, grads, peaks), np.array(15), *(p * 0 - 3 for p in params), *kept)
+    halved = [p - g / 2 for p, g in zip(params, grads, strict=True)]
+    same(
+        call("step", params, grads, peaks, np.array(0.5, np.float32)), np.array(15), *halved, *kept
+    )
+
+
+def test_a_mut_list_may_be_empty(call):
+    same(call("step", [], [], [], np.array(1, np.float32)), np.array(0))
+
+
+@only_on_the_cpu
+def test_lists_of_different_lengths(call):
+    xs, shifts = [floats(2, 3), floats(4), floats(2, 2, 0)], [floats(), floats()]
+    same(call("row_sums", xs, shifts, _results=3), *(x.sum(-1) + sum(shifts) for x in xs))
+    same(call("row_sums", xs[:1], [], _results=1), xs[0].sum(-1))
+
+
 @pytest.mark.parametrize("values", [[1, -1, 3, 0], [-1], [], [2, 2]])
 def test_a_size_that_the_kernel_chooses(call, values):
     x = np.float32(values)
@@ -308,6 +332,14 @@ REFUSALS = [
     ("concat", ([ROW, np.ones((1, 5))],), {}, "xs[1] is f64, but must be f32, like xs[0]"),
     ("concat", ([ROW],), {"axis": 2}, "it has no axis at axis; here axis = 2"),
     ("concat", ([],), {}, "requires N >= 1; here N = 0"),
+    ("step", ([ROW, ROW], [ROW, ROW], [ROW]), {}, "requires M == 0 or M == N; here N = 2"),
+    (
+        "step",
+        ([ROW, ROW], [ROW, floats(5, 1)], []),
+        {},
+        "axis 0 differs from s[i]; here s[1] = [1, 5] (from params)",
+    ),
+    ("step", ([ROW], [floats(5)], []), {}, "it needs 2 axes; here s[0] = [1, 5] (from params)"),
     ("split", (ROW,), {"sizes": [2]}, "requires sum(sizes) == S; here sizes = [2], S = 1"),
     ("product", (ROW, floats(4)), {}, "[4], which does not fit broadcast T[*S]: it cannot be"),
     ("lookup", (np.int64([0]),), {"table": ROW}, "lookup: the table is f32"),

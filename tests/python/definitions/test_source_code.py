@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 import torch
+
 from support import opwright, write
 
 IO = '.Input("x: float").Output("y: float")'
@@ -196,7 +197,7 @@ def test_a_command_fails_if_and_only_if_it_lacks_what_was_asked_for(tmp_path):
 def test_a_list_that_is_written_in_place_stays_so(tmp_path, name, text, to, written):
     opwright("new", tmp_path / "made", "--from", write(tmp_path, {name: text}) / name)
     assert "xs: mut " in (tmp_path / "made/ops.yaml").read_text()
-    assert "'xs' of step is a list that is" in opwright("build", tmp_path / "made", status=1).stderr
+    assert "no shape rule" in opwright("build", tmp_path / "made", status=1).stderr
     opwright("convert", tmp_path / "made", "--to", to, "-o", tmp_path / "back")
     assert written in (tmp_path / "back").read_text()
 

@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from support import python
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 from torch_models import Calls
 
 import opwright.torch
+from support import python
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ OPCHECKS = {
     "pool": lambda: (torch.randn(2, 9), 3, 2, [1, 0]),
     "axpy": lambda: (torch.randn(4), torch.randn(4)),
     "swap": lambda: (torch.randn(4), torch.randn(4)),
+    "step": lambda: ([torch.randn(2, 3), torch.randn(())], [torch.randn(2, 3), torch.ones(())], []),
     "gather": lambda: (torch.randn(4, 2), torch.tensor([3, 1, 1])),
     "positives": lambda: (torch.randn(9),),
     "echo": lambda: (torch.zeros(()), 1, 2.0, False, "é", "sum", [4], [0.5], 7),

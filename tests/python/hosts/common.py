@@ -52,5 +52,5 @@ class PythonHost:
         attrs = {k: self.take(v) if isinstance(v, np.ndarray) else v for k, v in attrs.items()}
         results = self.run(name, given, attrs)
         declared = signature(self.library, name)["inputs"] if self.in_place else []
-        results += [value for value, entry in zip(given, declared, strict=False) if entry["mut"]]
+        results += flat([v for v, entry in zip(given, declared, strict=False) if entry["mut"]])
         return [self.give(result) for result in results if result is not None]

@@ -20,6 +20,7 @@ SERIAL = {
     "concat": "carry(a.xs, a.N), carry(a.n, a.N)",
     "split": "carry(a.ys, a.N), carry(a.sizes, a.N)",
     "total": "carry(a.xs, a.N)",
+    "step": "carry(a.params, a.N), carry(a.grads, a.N), carry(a.peaks, a.M), carry(a.s, a.N)",
 }
 _copies = tempfile.TemporaryDirectory()
 

@@ -37,7 +37,13 @@ class OnnxHost:
 
     def __call__(self, name, /, *inputs, _results=None, **attrs):
         op, domain = signature(self.library, name), describe(self.library)["library"]
-        count = _results or len(op["outputs"]) + sum(entry["mut"] for entry in op["inputs"])
+        counts = [len(flat(value)) for value in inputs]
+        counts += [0] * (len(op["inputs"]) - len(counts))
+        given = zip([*inputs, *[None] * len(counts)], op["inputs"], strict=False)
+        written = flat([value for value, entry in given if entry["mut"]])
+        count = _results or len(op["outputs"]) + len(written)
+        if op.get("needs_counts"):
+            attrs["opw_counts"] = counts
         inputs = flat(inputs)
         names = ["" if array is None else f"in{i}" for i, array in enumerate(inputs)]
         node = helper.make_node(name, names, [f"out{i}" for i in range(count)], domain=domain)
@@ -47,6 +53,9 @@ class OnnxHost:
         types = {key: helper.np_dtype_to_tensor_dtype(array.dtype) for key, array in feeds.items()}
         declared = [helper.make_tensor_value_info(k, types[k], a.shape) for k, a in feeds.items()]
         outputs = [helper.make_empty_tensor_value_info(key) for key in node.output]
+        for port, array in zip(outputs[::-1], written[::-1], strict=False):
+            if array is not None and not array.ndim:  # no type is inferred for a scalar
+                port.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(array.dtype)
         results = self.run(model_of([node], declared, outputs, domain), feeds)
         absent = [i for i, entry in enumerate(op["outputs"]) if entry["optional"]]
         return [r for i, r in enumerate(results) if not (i in absent and r.shape == (0,))]

@@ -1,4 +1,4 @@
-"""Library format 1, as src/hosts/python/exports.h declares it."""
+"""What libraries of every format take, as src/hosts/python/exports.h declares it."""
 
 import ctypes
 from collections.abc import Sequence

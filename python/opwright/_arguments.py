@@ -48,9 +48,9 @@ class Arguments:
             value.kind = Kind.NONE
         elif isinstance(given, View):
             set_tensor(value, given)
-            value.tensor.dtype = self._known(given.dtype)
+            value.tensor.dtype = self._known(parameter, given.dtype)
         elif parameter.kind == "dtype":
-            value.kind, value.integer = Kind.DTYPE, self._known(dtype_code(given))
+            value.kind, value.integer = Kind.DTYPE, self._known(parameter, dtype_code(given))
         elif parameter.several and isinstance(given, list | tuple):
             items = (_abi.Value * len(given))()
             for item, tensor in zip(items, given, strict=True):
@@ -59,8 +59,16 @@ class Arguments:
         else:  # tolist is for NumPy's scalars and arrays
             self._set_plain(value, parameter, given.tolist() if hasattr(given, "tolist") else given)
 
-    def _known(self, code: int) -> int:
-        return min(code, _abi.FOREIGN) if self.op.library.format == 1 else code
+    def _known(self, parameter: Parameter, code: int) -> int:
+        """A library is never given the number of a type that is newer than it is."""
+        if code < self.op.library.type_count:
+            return code
+        if parameter.dtypes:  # the library will say which it takes
+            return _abi.FOREIGN
+        name = _abi.SHORT_DTYPES[code]
+        raise Refused(
+            f"{self.op.name}: its library was built before opwright had {name}; rebuild it"
+        )
 
     def _set_plain(self, value: _abi.Value, parameter: Parameter, given: Any) -> None:
         declared = parameter.kind

@@ -1,10 +1,18 @@
-"""What a library says about its operators, with what an older build leaves out filled in."""
+"""What a library says about its operators, whichever release built it."""
 
 import json
 from typing import Any
 
+from opwright import _abi
+
+# An operator lists under "needs" whatever a package must know of to drive it rightly, beyond what
+# the first one of format 2 knew. Each word that a release brings is added here.
+_KNOWN_NEEDS: frozenset[str] = frozenset()
+
 
 def read_description(text: bytes) -> dict[str, Any]:
+    """What an older build leaves out is filled in. An operator's "lacks" names what it has from a
+    later release, and is empty if this package can drive it."""
     description: dict[str, Any] = json.loads(text)
     ops = {op["name"]: op for op in description["ops"]}
     for op in ops.values():
@@ -12,7 +20,13 @@ def read_description(text: bytes) -> dict[str, Any]:
         op.setdefault("needs_counts", False)
         if op["grad"]:
             _pair_gradients(op, ops[op["grad"]])
+        op["lacks"] = sorted(_unknown_in(op) | _unknown_in(ops[op["grad"] or op["name"]]))
     return description
+
+
+def _unknown_in(op: dict[str, Any]) -> set[str]:
+    types = {name for operand in op["inputs"] + op["outputs"] for name in operand["dtypes"]}
+    return (types | set(op.get("needs", ()))) - _KNOWN_NEEDS - _abi.CODES.keys()
 
 
 def _pair_gradients(op: dict[str, Any], grad: dict[str, Any]) -> None:

@@ -14,8 +14,8 @@ import numpy as np
 from opwright import _abi, _arrays, _kinds
 from opwright import _native_graph as native
 from opwright._arguments import Arguments, View, set_tensor
-from opwright._errors import Refused
-from opwright._library import Operator, PathLike
+from opwright._errors import Error, Refused
+from opwright._library import Operator, PathLike, open_library
 from opwright._results import bare_or_tuple, flat, node_groups, regrouped
 
 
@@ -69,9 +69,7 @@ class Graph:
         each `mut` input; for a `mut` list, that is a list of values. With a variadic or `any`
         output, `_results` says how many values there are in all.
         """
-        op: Operator | None = getattr(function, "__opwright__", None)
-        if op is None:
-            raise TypeError(f"{function!r} is not an operator of a loaded library")
+        op = _operator_of(function)
         if _results is None and any(p.several for p in op.outputs):
             raise Refused(f"{op.name}: say how many results this node has, as in _results=2")
         signature = inspect.signature(function)
@@ -192,6 +190,19 @@ class Graph:
         return native.Parts(
             ports(self._inputs), native.Attrs(constants), native.Nodes(nodes), ports(self._outputs)
         )
+
+
+def _operator_of(function: Any) -> Operator:
+    op = getattr(function, "__opwright__", None)
+    if op is None:
+        raise TypeError(f"{function!r} is not an operator of a loaded library")
+    if isinstance(op, Operator):
+        return op
+    # A wheel's, whose own copy of this package may be of any release.
+    library = open_library(op.library.path)
+    if op.name in library.refusals:
+        raise Error(library.refusals[op.name])
+    return library.ops[op.name]
 
 
 def _c_text(text: str) -> bytes:

@@ -117,11 +117,21 @@ class Library:
         level = native.opwright_open(ctypes.byref(failure))
         if not level:
             raise Error(failure.message.decode(errors="replace"))
-        self.format: int = native.opwright_format()
+        # It knows the types' numbers below this. Format 1 does not say.
+        self.type_count: int = getattr(native, "opwright_type_count", lambda: _abi.FOREIGN + 1)()
         self.level: str = level.decode()
         description = read_description(native.opwright_describe())
         self.name: str = description["library"]
-        self.ops = {op["name"]: Operator(self, i, op) for i, op in enumerate(description["ops"])}
+        ops = description["ops"]
+        self.ops = {
+            op["name"]: Operator(self, i, op) for i, op in enumerate(ops) if not op["lacks"]
+        }
+        self.refusals = {
+            op["name"]: f"'{self.name}::{op['name']}' needs a newer opwright than the one that "
+            f"reads it; upgrade opwright to have {', '.join(op['lacks'])}"
+            for op in ops
+            if op["lacks"]
+        }
 
 
 _lock = threading.Lock()

@@ -23,6 +23,7 @@ class Operators(ModuleType):
     def __init__(self, library: Library, host: str, define: Callable[[Operator], Function]) -> None:
         super().__init__(library.name, f"The operators of {library.path}.")
         self.__all__ = list(library.ops)
+        self.__refusals__ = library.refusals
         self.__isa__ = library.level
         self.__saved_as__ = _saved.remember(self, host, library.path)
         for op in library.ops.values():
@@ -34,6 +35,8 @@ class Operators(ModuleType):
         return importlib.import_module, (self.__saved_as__,)
 
     def __getattr__(self, name: str) -> Function:
+        if name in self.__refusals__:
+            raise Error(self.__refusals__[name])
         near = difflib.get_close_matches(name, self.__all__, 1)
         advice = f"; did you mean '{near[0]}'?" if near else ""
         raise AttributeError(f"library {self.__name__} has no operator '{name}'{advice}")

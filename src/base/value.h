@@ -1,7 +1,7 @@
 /* What the runtime knows about element types and tensors, beyond the public header.
  *
- * That header's numbers and layouts are part of library format 1: the Python package mirrors them.
- */
+ * That header's numbers and layouts are part of the library format, and the Python package mirrors
+ * them. */
 #ifndef OPW_BASE_VALUE_H
 #define OPW_BASE_VALUE_H
 

@@ -175,7 +175,13 @@ static opw_status run(opw_slice *slice, const opw_graph *graph, const opw_value 
   if (!call->schema->parallel_count) how.pool = call->host->pool; /* else this is in it */
   slice->failure =
       call->op->subgraphs->evaluate(graph, inputs, count, &how, out_results, slice->error);
-  if (slice->failure) opw_error_prefix(slice->error, slice->failure, "%s: ", call->schema->name);
+  if (slice->failure)
+    return opw_error_prefix(slice->error, slice->failure, "%s: ", call->schema->name);
+  slice->failure =
+      opw_check_known_types(call->schema, out_results->items, out_results->count, slice->error);
+  if (!slice->failure) return OPW_OK;
+  opw_release(out_results->owner);
+  *out_results = (opw_results){0};
   return slice->failure;
 }
 

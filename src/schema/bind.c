@@ -76,11 +76,6 @@ static inline opw_status bind_tensor(opw_match *match, const opw_operand *input,
   return variable == OPW_NO_INDEX ? OPW_INVALID : add_wanted_types(match, variable);
 }
 
-/* Of a value whose type no rule names. */
-static bool kernel_knows(const opw_match *match, int64_t dtype) {
-  return opw_dtype_is_known((uint64_t)dtype) && dtype < match->schema->dtype_limit;
-}
-
 static opw_status check_any(const opw_match *match, const opw_operand *input, const opw_value *arg,
                             int depth) {
   if ((unsigned)arg->kind > OPW_LIST) {
@@ -90,7 +85,7 @@ static opw_status check_any(const opw_match *match, const opw_operand *input, co
   if (arg->kind == OPW_TENSOR && !is_usable(match, &arg->tensor)) {
     return refuse_insane(match, input, &arg->tensor);
   }
-  if (arg->kind == OPW_TENSOR && !kernel_knows(match, arg->tensor.dtype) && !match->trace) {
+  if (arg->kind == OPW_TENSOR && arg->tensor.dtype == OPW_UNKNOWN_TYPE && !match->trace) {
     return opw_refuse_operand(match, input, " is %s", opw_dtypes[OPW_UNKNOWN_TYPE].name);
   }
   if (arg->kind != OPW_LIST) return OPW_OK;
@@ -204,7 +199,7 @@ opw_dtype opw_type_in_call(const opw_schema *schema, const opw_value *args, int 
 }
 
 static opw_status bind_dtype(opw_match *match, const opw_attr *attr, int64_t dtype) {
-  if (!kernel_knows(match, dtype)) {
+  if (!opw_dtype_is_known((uint64_t)dtype)) {
     return opw_refuse(match, 0, "attribute %s is a type that kernels cannot take",
                       attr->entry->name);
   }
@@ -251,7 +246,7 @@ static opw_status bind_attr(opw_match *match, const opw_attr *attr, const opw_va
     case OPW_GRAPH: slots[0].pointer = value->graph; return OPW_OK;
     case OPW_TENSOR:
       slots[0].pointer = &value->tensor;
-      if (is_usable(match, &value->tensor) && kernel_knows(match, value->tensor.dtype))
+      if (is_usable(match, &value->tensor) && value->tensor.dtype != OPW_UNKNOWN_TYPE)
         return OPW_OK;
       return opw_refuse(match, 0, "attribute %s has a type or a rank that kernels cannot take",
                         attr->entry->name);

@@ -141,6 +141,23 @@ static opw_status bind_counts(opw_match *match) {
   return OPW_OK;
 }
 
+opw_status opw_check_known_types(const opw_schema *schema, const opw_value *values, int64_t count,
+                                 opw_error *error) {
+  for (int64_t i = 0; schema->dtype_limit < OPW_DTYPE_COUNT && i < count; i++) {
+    const opw_value *value = &values[i];
+    if (value->kind == OPW_LIST)
+      OPW_TRY(opw_check_known_types(schema, value->list.values, value->list.count, error));
+    if (value->kind != OPW_TENSOR && value->kind != OPW_DTYPE) continue;
+    const opw_dtype dtype =
+        value->kind == OPW_TENSOR ? value->tensor.dtype : (opw_dtype)value->integer;
+    if ((int)dtype < schema->dtype_limit) continue;
+    return opw_error_set(error, OPW_INVALID,
+                         "%s: its library was built before opwright had %s; rebuild it",
+                         schema->name, opw_dtype_name(dtype));
+  }
+  return OPW_OK;
+}
+
 opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_value *args,
                           opw_trace *trace, opw_error *error) {
   match->schema = schema;
@@ -152,6 +169,8 @@ opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_
   OPW_TRY(opw_bind_types(match));
   OPW_TRY(opw_bind_attrs(match));
   if (schema->has_acc_inputs) OPW_TRY(opw_bind_acc_types(match));
+  if (OPW_UNLIKELY(schema->dtype_limit < OPW_DTYPE_COUNT))
+    OPW_TRY(opw_check_known_types(schema, args, schema->input_count + schema->attr_count, error));
   if (schema->indices || schema->takes_any) OPW_TRY(bind_counts(match));
 
   const opw_step *waiting[OPW_MAX_STEPS];

@@ -97,6 +97,11 @@ opw_status opw_match_args(opw_match *match, const opw_schema *schema, const opw_
 /* Checks the attributes among `args` by themselves, for a host that sees them before any input. */
 opw_status opw_check_attrs(const opw_schema *schema, const opw_value *args, opw_error *error);
 
+/* No rule limits the types in `any`, in some attributes and in a subgraph's results. This keeps
+ * from an older kernel those that it would misread. */
+opw_status opw_check_known_types(const opw_schema *schema, const opw_value *values, int64_t count,
+                                 opw_error *error);
+
 /* How many tensors an output that is not `any` has in this call. Under a trace it may be a symbol.
  */
 opw_status opw_match_count(opw_match *match, const opw_operand *output, int64_t *out_count);

@@ -22,6 +22,7 @@ SHARED = [
     "conformance/test_conformance.py",
     "conformance/test_user_faults.py",
     "conformance/test_memory.py",
+    "conformance/test_old_and_new.py",
     "frameworks/test_abi.py",
     "test_fixtures.py",
 ]

@@ -1,5 +1,7 @@
 #include "runtime/arguments.h"
 
+#include <string.h>
+
 static bool is_sequence(opw_kind kind) { return kind >= OPW_STRING && kind <= OPW_FLOATS; }
 
 static size_t sequence_bytes(const opw_value *value) {
@@ -35,15 +37,6 @@ opw_value *opw_keep_values(opw_call_memory *memory, const opw_value *values, int
     if (!keep_value(memory, &kept[i])) return NULL;
   }
   return kept;
-}
-
-uint64_t opw_digest_items(const opw_value *list) {
-  uint64_t digest = (uint64_t)list->list.count;
-  for (int64_t i = 0; i < list->list.count && list->list.count <= OPW_MAX_ITEMS; i++) {
-    const opw_value *item = &list->list.values[i];
-    if (item->kind == OPW_TENSOR) digest = opw_digest_shape(digest, &item->tensor);
-  }
-  return digest;
 }
 
 bool opw_others_alike(const opw_value *given, const opw_value *kept) {

@@ -1,6 +1,7 @@
 /* Small calls cost more to prepare than to run, and a model makes the same ones over and over. So
  * an operator, or a node, keeps its last few prepared calls. */
 #include "runtime/arguments.h"
+#include "runtime/invocation.h"
 #include "runtime/unpack.h"
 
 enum {
@@ -8,24 +9,27 @@ enum {
   MOST_KEPT_BYTES = 1 << 20,
 };
 
-typedef struct {
+typedef struct kept_call {
   atomic_flag busy; /* a call that finds it set looks elsewhere, so none ever waits */
   bool takes_strides;
+  /* The one that was used after it last time. Shapes that repeat, or take turns, are then found at
+   * the first try. */
+  _Atomic(struct kept_call *) follower;
   const opw_value *args; /* NULL if it holds no call */
   opw_prepared_call prepared;
   int64_t room[];
 } kept_call;
 
 struct opw_call_cache {
+  _Atomic(kept_call *) latest;
+  atomic_uint turn; /* of the one to be replaced next */
   int count;
-  atomic_uint turn;
   size_t pitch;
-  char *calls;
-  _Atomic(uint64_t) digests[];
+  int64_t calls[];
 };
 
-static kept_call *call_at(const opw_call_cache *cache, int index) {
-  return (kept_call *)(cache->calls + (size_t)index * cache->pitch);
+static kept_call *call_at(opw_call_cache *cache, int index) {
+  return (kept_call *)((char *)cache->calls + (size_t)index * cache->pitch);
 }
 
 static void forget(kept_call *kept) {
@@ -39,14 +43,14 @@ static void forget_all(void *cache) {
 
 opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, int count) {
   const size_t operands = (size_t)schema->input_count + (size_t)schema->output_count;
-  const size_t pitch = sizeof(kept_call) + opw_match_bytes(schema) +
+  const size_t pitch = sizeof(kept_call) + opw_invocation_bytes(schema) +
                        (operands + (size_t)schema->attr_count) * sizeof(opw_value) +
                        (operands + 1) * ROOM_FOR_AN_OPERAND;
-  const size_t head = sizeof(opw_call_cache) + (size_t)count * sizeof(uint64_t);
-  opw_call_cache *cache = opw_alloc(scope, 1, head + (size_t)count * pitch);
+  opw_call_cache *cache = opw_alloc(scope, 1, sizeof *cache + (size_t)count * pitch);
   cache->count = count;
   cache->pitch = pitch;
-  cache->calls = (char *)cache + head;
+  cache->latest = call_at(cache, 0);
+  for (int i = 0; i < count; i++) call_at(cache, i)->follower = call_at(cache, i);
   opw_defer(scope, forget_all, cache);
   return cache;
 }
@@ -74,12 +78,17 @@ __attribute__((noinline)) static opw_status call_once(const opw_op *op, const op
   return status;
 }
 
-__attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache, uint64_t digest,
-                                                          const opw_op *op, const opw_value *args,
+static void note_use(opw_call_cache *cache, kept_call *kept) {
+  kept_call *before = atomic_load_explicit(&cache->latest, memory_order_relaxed);
+  atomic_store_explicit(&before->follower, kept, memory_order_relaxed);
+  atomic_store_explicit(&cache->latest, kept, memory_order_relaxed);
+}
+
+__attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache, const opw_op *op,
+                                                          const opw_value *args,
                                                           const opw_host *host, opw_error *error) {
   const unsigned turn = atomic_fetch_add_explicit(&cache->turn, 1, memory_order_relaxed);
-  const int index = (int)(turn % (unsigned)cache->count);
-  kept_call *kept = call_at(cache, index);
+  kept_call *kept = call_at(cache, (int)(turn % (unsigned)cache->count));
   if (!take(kept)) return call_once(op, args, host, error);
   forget(kept);
   opw_call_memory *memory = &kept->prepared.memory;
@@ -89,28 +98,46 @@ __attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache,
     kept->args = opw_keep_values(memory, args, op->schema->input_count + op->schema->attr_count);
   if (!kept->args || memory->heap_bytes > MOST_KEPT_BYTES) forget(kept);
   kept->takes_strides = host->takes_strides;
-  atomic_store_explicit(&cache->digests[index], digest, memory_order_relaxed);
+  note_use(cache, kept);
   give_back(kept);
   return status;
 }
 
-static opw_status call_unpacked(const opw_op *op, const opw_value *args, const opw_host *host,
-                                opw_error *error) {
-  opw_call_cache *cache = host->cache ? host->cache : op->cache;
-  if (!cache) return call_once(op, args, host, error);
-  const int count = op->schema->input_count + op->schema->attr_count;
-  const uint64_t digest = opw_digest_values(args, count);
+static inline bool take_if_alike(kept_call *kept, const opw_op *op, const opw_value *args,
+                                 const opw_host *host) {
+  if (!take(kept)) return false;
+  if (kept->args && kept->takes_strides == host->takes_strides &&
+      opw_values_alike(args, kept->args, op->schema->input_count + op->schema->attr_count))
+    return true;
+  give_back(kept);
+  return false;
+}
+
+__attribute__((noinline)) static kept_call *search(opw_call_cache *cache, const opw_op *op,
+                                                   const opw_value *args, const opw_host *host) {
   for (int i = 0; i < cache->count; i++) {
-    if (atomic_load_explicit(&cache->digests[i], memory_order_relaxed) != digest) continue;
-    kept_call *kept = call_at(cache, i);
-    if (!take(kept)) continue;
-    const bool alike = kept->args && kept->takes_strides == host->takes_strides &&
-                       opw_values_alike(args, kept->args, count);
-    const opw_status status = alike ? opw_run_call(&kept->prepared, args, host, error) : OPW_OK;
-    give_back(kept);
-    if (alike) return status;
+    if (!take_if_alike(call_at(cache, i), op, args, host)) continue;
+    note_use(cache, call_at(cache, i));
+    return call_at(cache, i);
   }
-  return call_and_keep(cache, digest, op, args, host, error);
+  return NULL;
+}
+
+static inline opw_status call_unpacked(const opw_op *op, const opw_value *args,
+                                       const opw_host *host, opw_error *error) {
+  opw_call_cache *cache = host->cache ? host->cache : op->cache;
+  if (OPW_UNLIKELY(!cache)) return call_once(op, args, host, error);
+  const kept_call *latest = atomic_load_explicit(&cache->latest, memory_order_relaxed);
+  kept_call *kept = atomic_load_explicit(&latest->follower, memory_order_relaxed);
+  if (OPW_UNLIKELY(!take_if_alike(kept, op, args, host))) {
+    kept = search(cache, op, args, host);
+    if (!kept) return call_and_keep(cache, op, args, host, error);
+  } else if (kept != latest) {
+    atomic_store_explicit(&cache->latest, kept, memory_order_relaxed);
+  }
+  const opw_status status = opw_run_call(&kept->prepared, args, host, error);
+  give_back(kept);
+  return status;
 }
 
 __attribute__((noinline)) static opw_status unpack_and_call(const opw_op *op, const opw_value *args,

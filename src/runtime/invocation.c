@@ -40,7 +40,19 @@ static opw_status count_outputs(opw_invocation *call) {
 
 opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *args,
                      const opw_host *host, opw_inference *inference, opw_error *error) {
-  opw_open(call, op, host, inference, error);
+  call->op = op;
+  call->schema = op->schema;
+  call->host = host;
+  call->inference = inference;
+  call->error = error;
+  call->unpacked = NULL;
+  call->outputs = NULL;
+  call->places = NULL;
+  call->sum_count = 0;
+  call->reserved = NULL;
+  call->in_pieces = false;
+  call->likeness = 0;
+  opw_workspace_open(&call->match.workspace);
   call->bytes = 0;
   call->extent = 0;
   if (OPW_UNLIKELY(opw_may_be_packed(op->schema, host->kinds))) {

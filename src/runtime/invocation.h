@@ -31,25 +31,12 @@ typedef struct {
   opw_match match;
 } opw_invocation;
 
-/* opw_end follows it. */
-static inline void opw_open(opw_invocation *call, const opw_op *op, const opw_host *host,
-                            opw_inference *inference, opw_error *error) {
-  call->op = op;
-  call->schema = op->schema;
-  call->host = host;
-  call->inference = inference;
-  call->error = error;
-  call->unpacked = NULL;
-  call->outputs = NULL;
-  call->places = NULL;
-  call->sum_count = 0;
-  call->reserved = NULL;
-  call->in_pieces = false;
-  call->likeness = 0;
-  opw_workspace_open(&call->match.workspace);
+/* How much of one must be copied, for the call to be taken up again with a new workspace. */
+static inline size_t opw_invocation_bytes(const opw_schema *schema) {
+  return offsetof(opw_invocation, match.slots) + (size_t)schema->slot_count * sizeof(opw_slot);
 }
 
-/* Opens the call, matches the arguments, spreads the inputs out and counts the outputs. opw_end
+/* Matches the arguments, spreads the inputs out and counts the outputs. opw_end
  * follows it, even if it fails. */
 opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *args,
                      const opw_host *host, opw_inference *inference, opw_error *error);
@@ -134,8 +121,8 @@ opw_status opw_copy_to_results(opw_invocation *call);
 opw_status opw_settle_sharing(opw_invocation *call);
 opw_status opw_write_back(const opw_invocation *call);
 
-/* Gives memory to the outputs that were planned. */
-opw_status opw_ready_outputs(opw_invocation *call, const opw_tensor *planned);
+/* Gives memory to `call->outputs`, which are as they were planned. */
+opw_status opw_ready_outputs(opw_invocation *call);
 /* Crops outputs to the sizes that the kernel chose, and checks their values. */
 opw_status opw_finish_outputs(opw_invocation *call);
 

@@ -88,11 +88,7 @@ static inline opw_status for_each_output(opw_invocation *call,
   return OPW_OK;
 }
 
-opw_status opw_ready_outputs(opw_invocation *call, const opw_tensor *planned) {
-  opw_tensor *outputs = opw_borrow(call, call->output_count, sizeof *outputs);
-  if (!outputs) return OPW_NO_MEMORY;
-  for (int i = 0; i < call->output_count; i++) outputs[i] = planned[i];
-  call->outputs = outputs;
+opw_status opw_ready_outputs(opw_invocation *call) {
   OPW_TRY(for_each_output(call, ready_output));
   for (opw_name_set rest = call->schema->chosen; rest; rest &= rest - 1) {
     opw_slot *slots = &call->match.slots[call->schema->names[opw_first(rest)].slot];

@@ -53,7 +53,7 @@ static opw_status open_cursors(runner *r) {
 
 static opw_status open_runner(runner *r, const opw_tensor *outputs, opw_error *error) {
   opw_invocation *call = &r->call;
-  memcpy(call, r->whole, offsetof(opw_invocation, match) + opw_match_bytes(r->whole->schema));
+  memcpy(call, r->whole, opw_invocation_bytes(r->whole->schema));
   opw_workspace_open(&call->match.workspace);
   call->error = call->match.error = error;
   call->shown_inputs = call->inputs = opw_borrow(call, call->input_count, sizeof *call->inputs);

@@ -95,7 +95,7 @@ static opw_status plan_outputs(opw_invocation *call, opw_prepared_call *prepared
 }
 
 /* Some slots point into the arguments, or the workspace. */
-static opw_status keep_match(opw_invocation *call, opw_prepared_call *prepared) {
+static opw_status keep_invocation(opw_invocation *call, opw_prepared_call *prepared) {
   const opw_schema *schema = call->schema;
   for (int i = 0; i < schema->name_count; i++) {
     const opw_name *name = &schema->names[i];
@@ -107,8 +107,50 @@ static opw_status keep_match(opw_invocation *call, opw_prepared_call *prepared) 
     OPW_TRY(keep(call, &prepared->memory, slots,
                  list ? (size_t)slots[1].integer * sizeof *slots : strlen(slots->pointer) + 1));
   }
-  prepared->match = &call->match;
-  return keep(call, &prepared->memory, (void *)&prepared->match, opw_match_bytes(schema));
+  OPW_TRY(keep(call, &prepared->memory, (void *)&call->counts,
+               (size_t)schema->output_count * sizeof *call->counts));
+  opw_scope *unpacked = call->unpacked;
+  call->unpacked = NULL;
+  call->outputs = NULL;
+  prepared->invocation_bytes = opw_invocation_bytes(schema);
+  prepared->invocation = opw_keep_bytes(&prepared->memory, call, prepared->invocation_bytes);
+  call->unpacked = unpacked;
+  return prepared->invocation ? OPW_OK : opw_no_memory(call->error);
+}
+
+static unsigned chores_of_inputs(const opw_invocation *call) {
+  const opw_schema *schema = call->schema;
+  unsigned chores =
+      schema->has_objects || schema->definition->callbacks.validate || schema->gives_any
+          ? OPW_MIND_INPUTS
+          : 0;
+  for (int i = 0; i < schema->input_count; i++) {
+    const opw_operand *input = &schema->inputs[i];
+    const opw_value *arg = &call->match.args[i];
+    const bool view = arg->kind == OPW_TENSOR && !opw_is_dense(&arg->tensor);
+    if (view || input->several || input->broadcast || input->has_contract || input->mut)
+      chores |= OPW_MIND_INPUTS;
+    if (input->several || input->strided) chores |= OPW_MIND_SLOTS;
+    if (input->mut) chores |= OPW_MIND_WRITES;
+  }
+  return chores;
+}
+
+static unsigned chores_of_outputs(const opw_invocation *call) {
+  const opw_schema *schema = call->schema;
+  unsigned chores = schema->enforces_in_place ? OPW_MIND_WRITES : 0;
+  for (int i = 0; i < schema->output_count; i++) {
+    const opw_operand *output = &schema->outputs[i];
+    const bool chosen = output->reads & schema->chosen;
+    if (output->several || chosen || !call->counts[i] || output->summed || output->entry->shape)
+      chores |= OPW_MIND_OUTPUTS;
+    if (output->several) chores |= OPW_MIND_SLOTS;
+    if (output->any || chosen || output->has_contract) chores |= OPW_MIND_WRITES;
+  }
+  for (int i = 0; i < call->output_count; i++) {
+    if (call->outputs[i].strides) chores |= OPW_MIND_OUTPUTS;
+  }
+  return chores;
 }
 
 static opw_status prepare(opw_invocation *call, opw_prepared_call *prepared) {
@@ -118,16 +160,11 @@ static opw_status prepare(opw_invocation *call, opw_prepared_call *prepared) {
   OPW_TRY(plan_outputs(call, prepared));
   if (!opw_parallel_extent(&call->match, &call->extent))
     return opw_refuse(&call->match, 0, "the product of its parallel axes overflows 64 bits");
+  call->slice_count = opw_count_slices(call);
   prepared->op = call->op;
-  prepared->input_count = call->input_count;
   prepared->output_count = call->output_count;
-  prepared->extent = call->extent;
-  prepared->slice_count = opw_count_slices(call);
-  prepared->bytes = call->bytes;
-  prepared->counts = call->counts;
-  OPW_TRY(keep(call, &prepared->memory, (void *)&prepared->counts,
-               (size_t)call->schema->output_count * sizeof *call->counts));
-  return keep_match(call, prepared);
+  prepared->chores = chores_of_inputs(call) | chores_of_outputs(call);
+  return keep_invocation(call, prepared);
 }
 
 opw_status opw_prepare_call(const opw_op *op, const opw_value *args, bool takes_strides,

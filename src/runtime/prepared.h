@@ -12,15 +12,22 @@ typedef struct {
   size_t heap_bytes;
 } opw_call_memory;
 
+/* What a run must do, beyond handing the host's pointers to the kernel. */
+enum {
+  OPW_MIND_INPUTS = 1,  /* copy, stretch or check some */
+  OPW_MIND_OUTPUTS = 2, /* some are not simply the host's dense memory */
+  OPW_MIND_SLOTS = 4,   /* lists and strides */
+  OPW_MIND_WRITES = 8,  /* `mut` inputs, enforced pairs, and results that are cropped or checked */
+};
+
 /* Running does not change it, so threads may share one. */
 typedef struct {
   const opw_op *op;
-  const void *match;         /* an opw_match, as far as its last slot */
-  const int64_t *counts;     /* of each output's tensors */
-  const opw_tensor *outputs; /* with no data, and no rank if a shape function gives the shape */
-  int input_count, output_count;
-  int64_t extent, slice_count;
-  double bytes; /* read and written */
+  const void *invocation; /* an opw_invocation, as far as its last slot */
+  size_t invocation_bytes;
+  const opw_tensor *outputs; /* with no data, and no shape if a function gives it */
+  int output_count;
+  unsigned chores;
   opw_call_memory memory;
 } opw_prepared_call;
 

@@ -48,11 +48,6 @@ typedef struct {
   opw_workspace workspace;       /* the caller opens and closes it */
 } opw_match;
 
-/* How much of a match must be kept, for it to be taken up again. */
-static inline size_t opw_match_bytes(const opw_schema *schema) {
-  return offsetof(opw_match, slots) + (size_t)schema->slot_count * sizeof(opw_slot);
-}
-
 /* An input's tensors are the items of its list, if it is variadic; else itself, unless absent. */
 static inline int64_t opw_item_count(const opw_value *arg) {
   return arg->kind == OPW_LIST ? arg->list.count : arg->kind != OPW_NONE;

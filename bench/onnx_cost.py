@@ -33,4 +33,4 @@ def run():
     heading("One ONNX Runtime node on 4 floats")
     times(f"from a chain of {LONG}, less a chain of 1", node)
     ratio = node["ours"] / node["Neg"]
-    target("at most 1.8 of the built-in Neg", f"{ratio:.2f}", ratio <= 1.8)
+    target("at most 1.2 of the built-in Neg", f"{ratio:.2f}", ratio <= 1.2)

@@ -10,6 +10,8 @@ BENCHMARKS = [
     "kernel_speed",
     "operators",
     "torch_cost",
+    "views",
+    "batching",
     "onnx_cost",
     "tensorflow_cost",
     "jax_cost",

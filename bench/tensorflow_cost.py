@@ -28,7 +28,7 @@ def run():
     node = per_node(chain, kinds, 1001, 5, 100)
     times("in a tf.function, from a chain of 1001, less a chain of 1", node)
     ratio = node["ours"] / node["op_kernel.h"]
-    target("at most 2 of op_kernel.h", f"{ratio:.2f}", ratio <= 2)
+    target("at most 1.5 of op_kernel.h", f"{ratio:.2f}", ratio <= 1.5)
     eager = race({name: functools.partial(f, tf.ones(4)) for name, f in kinds.items()}, 500, 60)
     times("an eager call", eager)
     ratio = eager["ours"] / eager["op_kernel.h"]

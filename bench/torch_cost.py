@@ -65,7 +65,20 @@ def calls():
     )
 
 
+def alternating():
+    names = {"neg": opwright.torch.load(build(ROOT / "bench/project")).neg}
+    shapes = {"a": (2, 6), "b": (3, 4), "c": (4, 3), "d": (6, 2)}
+    names |= {name: torch.randn(shape) for name, shape in shapes.items()}
+    statements = {"one shape": "neg(a); " * 4, "four in turn": "neg(a); neg(b); neg(c); neg(d)"}
+    with torch.no_grad():
+        best = race(statements, 250, 60, names)
+    times("shapes", {name: time / 4 for name, time in best.items()})
+    ratio = best["four in turn"] / best["one shape"]
+    target("four shapes in turn, at most 1.1 of one", f"{ratio:.2f}", ratio <= 1.1)
+
+
 def run():
     with tempfile.TemporaryDirectory() as folder:
         cold_builds(Path(folder))
     calls()
+    alternating()

@@ -12,7 +12,7 @@ ops:
       eps: float = 1e-6
     outputs:
       y: T[*rows, D]
-    parallel: rows
+    batch: rows
     flops: 4 * rows * D
 
   neg:
@@ -28,6 +28,15 @@ ops:
       d_y: f32[*n]
     outputs:
       d_x: f32[*n]
+
+  add:
+    doc: So little work for each element that any copy of an input shows.
+    inputs:
+      x: f32[*n]
+      other: broadcast f32[*n]
+    outputs:
+      y: f32[*n]
+    batch: n
 
   checked_root:
     doc: Takes scratch, and fails on a negative item.

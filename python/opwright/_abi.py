@@ -100,6 +100,18 @@ class Trace(ctypes.Structure):
     )
 
 
+class Axis(ctypes.Structure):
+    _fields_ = (
+        ("width", ctypes.c_int32),
+        ("is_run", ctypes.c_bool),
+        ("is_batch", ctypes.c_bool),
+        ("after", ctypes.c_int32 * 64),
+    )
+
+
+MAX_AXES = 64
+LACKS_AXIS, ABSENT = -1, -2
+
 Receive = ctypes.CFUNCTYPE(
     ctypes.c_bool, ctypes.c_int, ctypes.POINTER(Tensor), ctypes.c_bool, ctypes.c_char
 )

@@ -18,6 +18,8 @@ def read_description(text: bytes) -> dict[str, Any]:
     for op in ops.values():
         op.setdefault("stateful", False)
         op.setdefault("needs_counts", False)
+        op.setdefault("batch", None)
+        op.setdefault("chosen", [])
         if op["grad"]:
             _pair_gradients(op, ops[op["grad"]])
         op["lacks"] = sorted(_unknown_in(op) | _unknown_in(ops[op["grad"] or op["name"]]))

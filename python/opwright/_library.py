@@ -28,6 +28,7 @@ class Parameter:
     default: Any = None
     broadcast: bool = False
     on_host: bool = False
+    sum: bool = False
     variable: str | None = None  # the type variable that it has, or sets
     acc_of: str | None = None  # T, if its variable is T_acc
     dtypes: Sequence[str] = ()
@@ -71,6 +72,8 @@ class Operator:
         self.stateful: bool = entry["stateful"]
         # Whether a node, which has one row of inputs, must say how many each operand takes.
         self.needs_counts: bool = entry["needs_counts"]
+        self.batch: str | None = entry["batch"]
+        self.chosen: list[str] = entry["chosen"]  # the sizes that the kernel chooses
         self.callbacks: list[str] = [item["name"] for item in entry["callbacks"]]
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]
@@ -119,6 +122,8 @@ class Library:
             raise Error(failure.message.decode(errors="replace"))
         # It knows the types' numbers below this. Format 1 does not say.
         self.type_count: int = getattr(native, "opwright_type_count", lambda: _abi.FOREIGN + 1)()
+        # The results of a library that lacks the first are always in C's order.
+        self.call = getattr(native, "opwright_call_strided", native.opwright_call)
         self.level: str = level.decode()
         description = read_description(native.opwright_describe())
         self.name: str = description["library"]

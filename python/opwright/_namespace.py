@@ -6,7 +6,7 @@ import importlib
 import inspect
 import keyword
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, cast
 
@@ -69,14 +69,17 @@ def _is_literal(default: Any) -> bool:
     return isinstance(default, int) or (isinstance(default, float) and math.isfinite(default))
 
 
-def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Function:
+def define_function(
+    op: Operator, body: str, helpers: Mapping[str, Any], options: Sequence[str] = ()
+) -> Function:
     """A function with the operator's signature. In `body`, {inputs}, {arguments} and {0} are names.
+    `options` are the host's own arguments, which can only be named, and default to None.
 
     It is compiled, and not a closure over *args, so that Python itself binds the arguments and
     torch.compile keeps a cache for each operator. Helpers start with _, as no parameter does.
     """
     names = [p.name + "_" * keyword.iskeyword(p.name) for p in op.parameters]
-    if not all(name.isidentifier() for name in (op.name, *names)):
+    if not all(name.isidentifier() for name in (op.name, *names, *options)):
         raise Error(f"{op.library.path} is damaged: {op.name!r} has a name that is no identifier")
     arguments = "".join(f"{name}, " for name in names)
     inputs = "".join(f"{name}, " for name in names[: len(op.inputs)])
@@ -91,6 +94,7 @@ def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Func
     # The attributes of an operator that takes `any` can only be named.
     by_position = len(op.inputs) - 1 if op.takes_any else len(names)
     declared = ["*" * (i == by_position) + name for i, name in enumerate(names)]
+    declared += ["*"] * bool(options and not op.takes_any) + list(options)
     source = "\n    ".join([f"def {op.name}({', '.join(declared)}):", *lines])
     scope = dict(helpers)
     exec(compile(source, f"<opwright {op.name}>", "exec"), scope)
@@ -102,6 +106,7 @@ def define_function(op: Operator, body: str, helpers: Mapping[str, Any]) -> Func
     named = [i for i in range(by_position + 1, len(names)) if skippable[i]]
     function.__defaults__ = tuple(p.default for p in op.parameters[first:by_position])
     function.__kwdefaults__ = {names[i]: op.parameters[i].default for i in named}
+    function.__kwdefaults__ |= dict.fromkeys(options)
     function.__signature__ = inspect.signature(function)
     function.__defaults__ = (None,) * len(function.__defaults__)
     function.__kwdefaults__ = dict.fromkeys(function.__kwdefaults__) or None

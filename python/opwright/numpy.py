@@ -1,5 +1,6 @@
 """Operators on NumPy arrays, with no framework. bf16 and the 8-bit reals are ml_dtypes'."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,12 @@ def _carried(parameter: Parameter, given: Any) -> Any:
 def _allocate(tensor: _abi.Tensor, present: bool) -> NDArray[Any] | None:
     if not present:
         return None
-    result = np.empty(tensor.shape[: tensor.rank], _arrays.dtype_of(tensor.dtype))
+    shape, dtype = tensor.shape[: tensor.rank], _arrays.dtype_of(tensor.dtype)
+    if tensor.strides:
+        order = np.argsort([-step for step in tensor.strides[: tensor.rank]], kind="stable")
+        result = np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
+    else:
+        result = np.empty(shape, dtype)
     tensor.data = result.ctypes.data
     return result
 
@@ -58,7 +64,11 @@ def _refuse_overlaps(op: Operator, arrays: list[tuple[str, NDArray[Any]]]) -> No
 
 
 def _call(op: Operator, *arguments: Any) -> Any:
-    given = _arrays.with_kinds(op, arguments, _arrays.array_for)
+    results = call_carried(op, _arrays.with_kinds(op, arguments, _arrays.array_for))
+    return spread_any(op, results.groups, results.kinds, _kinds.plain_value)
+
+
+def call_carried(op: Operator, given: Sequence[Any]) -> Results:
     arrays = written(op, given)
     for name, array in arrays:
         if not (isinstance(array, np.ndarray) and array.flags.writeable):
@@ -72,8 +82,7 @@ def _call(op: Operator, *arguments: Any) -> Any:
     if copies:  # the library sees only the copy, and so cannot tell
         _refuse_overlaps(op, arrays)
     held = Arguments(op, views)
-    call = op.library.native.opwright_call
-    results = Results(op.outputs, _allocate).gather(call, op.index, held.values)
+    results = Results(op.outputs, _allocate).gather(op.library.call, op.index, held.values)
     for array, copy in copies:
         np.copyto(array, copy)
-    return spread_any(op, results.groups, results.kinds, _kinds.plain_value)
+    return results

@@ -107,11 +107,18 @@ static void pair_gradients(json_t *op, const opw_schema *schema, const opw_schem
                   opw_gradient_taken(schema, grad, i));
 }
 
+static json_t *describe_chosen(const opw_schema *schema) {
+  json_t *list = json_array();
+  for (opw_name_set rest = schema->chosen; rest; rest &= rest - 1)
+    list = opw_json_append(list, json_string(schema->names[opw_first(rest)].text));
+  return list;
+}
+
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
       "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? ss? "
-      "sb}",
+      "sb so}",
       "name", op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
       describe_operands(schema, schema->inputs, schema->input_count), "attrs",
       describe_attrs(schema), "outputs",
@@ -124,7 +131,8 @@ static json_t *describe_op(const opw_schema *schema) {
       !op->no_fillers, "partial_shapes", op->partial_shapes, "stateful", op->stateful,
       "integer_angles", op->integer_angles, "any_tie", op->any_tie, "signatures",
       describe_entries(op->signatures), "kept", describe_entries(op->kept), "batch", op->batch.rule,
-      "autocast", op->autocast.rule, "needs_counts", schema->needs_counts);
+      "autocast", op->autocast.rule, "needs_counts", schema->needs_counts, "chosen",
+      describe_chosen(schema));
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {

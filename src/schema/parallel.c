@@ -241,19 +241,24 @@ int opw_batch_axes_before(const opw_match *match, int position) {
   return count;
 }
 
+int opw_axes_after(const opw_match *match, const opw_operand *operand, int name) {
+  int dim = 0;
+  while (dim < operand->dim_count && !is_bare(&operand->dims[dim], name)) dim++;
+  if (dim == operand->dim_count) return OPW_NO_INDEX;
+  int after = 0;
+  while (++dim < operand->dim_count) after += opw_dim_width(match, &operand->dims[dim]);
+  return after;
+}
+
 bool opw_locate_batch(const opw_match *match, const opw_operand *operand, int rank, int *out_axes) {
-  const opw_schema *schema = match->schema;
   bool has = false;
   for (int i = 0; i < rank; i++) out_axes[i] = OPW_NO_INDEX;
-  for (int i = operand->dim_count - 1, end = rank; i >= 0; i--) {
-    const opw_dim *dim = &operand->dims[i];
-    const int width = opw_dim_width(match, dim);
-    end -= width;
-    for (int position = 0; position < schema->batch_count; position++) {
-      if (!is_bare(dim, schema->parallel[position])) continue;
-      const int first = opw_batch_axes_before(match, position);
-      for (int j = end < 0 ? -end : 0; j < width; j++, has = true) out_axes[end + j] = first + j;
-    }
+  for (int position = 0; position < match->schema->batch_count; position++) {
+    const int after = opw_axes_after(match, operand, match->schema->parallel[position]);
+    if (after == OPW_NO_INDEX) continue;
+    const int first = opw_batch_axes_before(match, position);
+    int which = opw_batch_axes_before(match, position + 1);
+    for (int axis = rank - after; axis > 0 && which > first; has = true) out_axes[--axis] = --which;
   }
   return has;
 }

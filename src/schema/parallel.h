@@ -14,6 +14,9 @@ bool opw_parallel_extent(const opw_match *match, int64_t *out_extent);
  * counts those before the name at `position`, which may be `batch_count`. */
 int opw_batch_axes_before(const opw_match *match, int position);
 
+/* How many of the operand's axes follow those of a batch name; OPW_NO_INDEX if it lacks that. */
+int opw_axes_after(const opw_match *match, const opw_operand *operand, int name);
+
 /* For each axis of one of the operand's tensors, which of the call's batch axes it is, or
  * OPW_NO_INDEX. Returns whether it has any. A `broadcast` input may have a lower rank. */
 bool opw_locate_batch(const opw_match *match, const opw_operand *operand, int rank, int *out_axes);

@@ -33,6 +33,11 @@ def faithful():
 
 
 @pytest.fixture(scope="session")
+def batched():
+    return build(ROOT / "tests/projects/batched")
+
+
+@pytest.fixture(scope="session")
 def bundled(tmp_path_factory):
     """A copy, since the examples rebuild the original while other tests have this loaded.
 

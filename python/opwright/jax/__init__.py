@@ -7,8 +7,8 @@ import hashlib
 import jax
 
 from opwright import _process
-from opwright._library import Library, PathLike, open_library
-from opwright._namespace import Operators, define_function
+from opwright._library import Library, Operator, PathLike, open_library
+from opwright._namespace import Function, Operators, define_function
 from opwright.jax import _supported  # noqa: F401
 
 # isort: split
@@ -38,9 +38,10 @@ def _register(library: Library) -> Operators:
         for op in library.ops.values():
             handler = jax.ffi.pycapsule(ctypes.c_void_p(find(op.index)))
             jax.ffi.register_ffi_target(prefix + op.name, handler, platform=platform)
-    body = "return _call(({arguments}))"
-    return Operators(
-        library,
-        "jax",
-        lambda op: define_function(op, body, {"_call": functools.partial(returned, prefix, op)}),
-    )
+    return Operators(library, "jax", functools.partial(_define, prefix))
+
+
+def _define(prefix: str, op: Operator) -> Function:
+    rooms = [f"max_{name}" for name in op.chosen]
+    body = f"return _call(({{arguments}}), ({''.join(f'{room}, ' for room in rooms)}))"
+    return define_function(op, body, {"_call": functools.partial(returned, prefix, op)}, rooms)

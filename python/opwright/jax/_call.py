@@ -15,6 +15,7 @@ from opwright._errors import Error
 from opwright._graph import text_of
 from opwright._library import Operator, Parameter
 from opwright._results import flat, present_groups, spread_any
+from opwright.jax import _chosen, _primitives
 from opwright.jax._devices import sharded_like, varying_like
 from opwright.jax._plan import Plan, plan_call
 
@@ -55,11 +56,15 @@ def _stateful() -> Any:
     return importlib.import_module("._stateful", __package__)
 
 
-def _call(prefix: str, op: Operator, arguments: Sequence[Any]) -> tuple[Plan, Sequence[Any]]:
+def _call(
+    prefix: str, op: Operator, arguments: Sequence[Any], rooms: Sequence[Any] = ()
+) -> tuple[Plan, Sequence[Any]]:
     given = _arrays.with_kinds(op, arguments, _arrays.unless_tensor)
-    plan, operands = plan_call(
-        prefix, op, [_carried(op, p, v) for p, v in zip(op.carried, given, strict=True)]
-    )
+    carried = [_carried(op, p, v) for p, v in zip(op.carried, given, strict=True)]
+    rooms = [_chosen.checked(op, name, room) for name, room in zip(op.chosen, rooms, strict=False)]
+    plan, operands = plan_call(prefix, op, carried, rooms)
+    if None in rooms and _chosen.goes_unpadded(plan, rooms, operands):
+        return plan, _chosen.unpadded(plan, rooms, operands)
     if not plan.is_stateful:
         return plan, _compiled(plan)(None, *varying_like(operands, operands))
     operands.insert(0, _stateful().new_occasion())
@@ -74,8 +79,8 @@ def _read(letter: str, array: Any) -> Any:
     return array if isinstance(array, jax.core.Tracer) else _kinds.plain_value(letter, array)
 
 
-def returned(prefix: str, op: Operator, arguments: Sequence[Any]) -> Any:
-    plan, results = _call(prefix, op, arguments)
+def returned(prefix: str, op: Operator, arguments: Sequence[Any], rooms: Sequence[Any] = ()) -> Any:
+    plan, results = _call(prefix, op, arguments, rooms)
     sizes = results[len(flat(plan.views)) :]
     return spread_any(op, _groups(plan, results), plan.kinds, _read, sizes)
 
@@ -144,7 +149,7 @@ def _compiled(plan: Plan) -> Any:
     @jax.custom_vjp
     def run(occasion: Any, *operands: Any) -> Any:
         if occasion is None:
-            return varying_like(plan.run(*operands), operands)
+            return varying_like(_primitives.call(plan, operands), operands)
         return varying_like(_stateful().call_on(occasion, plan.run, operands), [occasion])
 
     def forward(occasion: Any, *primals: Any) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 
 import jax
 
+from opwright._results import flat
+
 
 def _varying_axes(value: Any) -> frozenset[Any]:
     kind = jax.typeof(value) if hasattr(jax, "typeof") else None
@@ -72,7 +74,37 @@ def on_first_device(count: int, run: Any, results: Sequence[Any], *operands: Any
     return _on_each_device(count, share, operands)
 
 
+def sharded_types(operands: Sequence[Any], results: list[Any], find_cuts: Any) -> list[Any]:
+    """On a mesh with explicit axes, results are sharded along each cut that an operand is."""
+    if not hasattr(jax, "typeof"):
+        return results
+    sharded = next((o.sharding for o in operands if any(o.sharding.spec)), None)
+    if not sharded:
+        return results
+    specs: list[list[Any]] = [[None] * result.ndim for result in results]
+    used: set[Any] = set()
+    for cut in find_cuts():
+        for operand, axis in zip(operands, cut, strict=False):
+            entry = None if axis is None else operand.sharding.spec[axis]
+            if not entry or used & set(names := flat([entry])):
+                continue
+            used.update(names)
+            for spec, place in zip(specs, cut[len(operands) :], strict=True):
+                if place is not None:
+                    spec[place] = entry
+            break
+    return [
+        result.update(sharding=jax.NamedSharding(sharded.mesh, jax.sharding.PartitionSpec(*spec)))
+        for result, spec in zip(results, specs, strict=True)
+    ]
+
+
 def sharded_like(gradient: Any, operand: Any) -> Any:
     """On a mesh with explicit axes, sharding is part of the type that a gradient must have."""
-    sharding = jax.typeof(operand).sharding if hasattr(jax, "typeof") else None
-    return jax.sharding.reshard(gradient, sharding) if sharding and any(sharding.spec) else gradient
+    if not hasattr(jax, "typeof"):
+        return gradient
+    wanted, given = jax.typeof(operand).sharding, jax.typeof(gradient).sharding
+    if any(wanted.spec):
+        return jax.sharding.reshard(gradient, wanted)
+    whole = given.update(spec=wanted.spec)
+    return jax.sharding.reshard(gradient, whole) if any(given.spec) else gradient

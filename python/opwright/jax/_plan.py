@@ -16,7 +16,7 @@ _WIDER = {"i32": "i64", "u32": "u64", "f32": "f64"}
 _NUMBERS = {"int": np.int64, "int[]": np.int64, "float[]": np.float64}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
     prefix: str  # of the library's targets
     op: Operator
@@ -39,18 +39,33 @@ class Plan:
             for p, items, attr in zip(self.op.parameters, lists, self.attrs, strict=False)
         ]
 
-    def _aliases(self) -> dict[int, int]:
-        """For each operand that is written, the result that may take over its memory."""
-        aliases: dict[int, int] = {}
-        operand, result = 0, len(flat(self.views[: len(self.op.outputs)]))
-        for p, count in zip(self.op.inputs, self.counts, strict=False):
-            if p.mut:
-                aliases |= {operand + i: result + i for i in range(count)}
-                result += count if p.several else 1
-            operand += count
-        return aliases
+    def __repr__(self) -> str:
+        """As a jaxpr shows it."""
+        given = zip(self.op.carried, self.attrs, strict=True)
+        attrs = ", ".join(f"{p.name}={v!r:.40}" for p, v in given if v is not None)
+        return f"{self.target}({attrs})"
 
-    def run(self, *operands: Any) -> Sequence[Any]:
+    @property
+    def target(self) -> str:
+        return self.prefix + self.op.name
+
+    def carried(self, operands: Sequence[Any]) -> list[Any]:
+        return [*self.grouped(operands), *self.attrs[len(self.counts) :]]
+
+    def described(self, operands: Sequence[Any], skipped: int = 0) -> list[Any]:
+        """What the operator carries, for the library. Each operand loses some leading axes."""
+        views = [
+            View(dtype_code(self.meant_type(i, operand)), operand.shape[skipped:])
+            for i, operand in enumerate(operands)
+        ]
+        return self.carried(views)
+
+    def meant_type(self, place: int, operand: Any) -> Any:
+        if place not in self.widened:
+            return operand.dtype
+        return _arrays.dtype_of(dtype_code(_WIDER[_abi.SHORT_DTYPES[dtype_code(operand.dtype)]]))
+
+    def attributes(self) -> dict[str, Any]:
         op = self.op
         named = {
             p.name: _attribute(p, v)
@@ -61,15 +76,28 @@ class Plan:
             named[COUNTS] = np.array(self.counts, np.int64)
         if self.widened:
             named["opw_widen"] = np.array(self.widened, np.int64)
-        # Nothing says that a kernel treats a leading axis as a batch, so vmap loops.
+        return named
+
+    def aliases(self) -> dict[int, int]:
+        """Each operand that is written in place, and its result."""
+        op, pairs = self.op, {}
+        result = len(flat(self.views[: len(op.outputs)]))
+        changed = [i for i, p in enumerate(op.inputs) if p.mut]
+        for i, group in zip(changed, self.views[len(op.outputs) :], strict=True):
+            pairs |= {sum(self.counts[:i]) + k: result + k for k in range(self.counts[i])}
+            result += len(flat([group]))
+        return pairs
+
+    def run(self, *operands: Any) -> Sequence[Any]:
+        """JAX's own foreign call, which it repeats for each item of a vmap, and never shards."""
         call = jax.ffi.ffi_call(
-            self.prefix + op.name,
+            self.target,
             self.results,
             has_side_effect=self.is_stateful,
             vmap_method="sequential",
-            input_output_aliases=self._aliases(),
+            input_output_aliases=self.aliases(),
         )
-        results: Sequence[Any] = call(*operands, **named)
+        results: Sequence[Any] = call(*operands, **self.attributes())
         return results
 
 
@@ -128,13 +156,24 @@ def _view(op: Operator, code: int, operand: Any) -> View:
     return _arrays.view_of(np.asarray(operand, _arrays.dtype_of(code)))
 
 
-def _infer(op: Operator, given: Sequence[Any]) -> tuple[Any, int]:
-    """The results at the bounds of the sizes that the kernel chooses, and how many those are."""
-    bounds = []
+class Room(int):
+    """The length of an axis that is padded, since the kernel chooses its size."""
+
+    which: int  # among the chosen sizes
+
+
+def _infer(op: Operator, given: Sequence[Any], rooms: Sequence[Any]) -> tuple[Any, int]:
+    """The results, with room for the sizes that the kernel chooses, and how many those are."""
+    bounds: list[Any] = []
 
     def at_bound(bound: Any, _: Any) -> Any:
         if bound is None:
             raise _symbolic.undecided(op, next(p for p in op.outputs if p.shape or p.kind == "any"))
+        if rooms and rooms[len(bounds)] is not None:
+            bound = rooms[len(bounds)]
+        if isinstance(bound, int):
+            bound = Room(bound)
+            bound.which = len(bounds)
         bounds.append(bound)
         return bound
 
@@ -150,7 +189,9 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
-def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, list[Any]]:
+def plan_call(
+    prefix: str, op: Operator, given: Sequence[Any], rooms: Sequence[Any]
+) -> tuple[Plan, list[Any]]:
     """From the values that the operator carries. Also gives the call's operands."""
     letters = [letter for letter in given[-1] if letter not in "n[]"] if op.takes_any else []
     operands: list[Any] = []
@@ -167,10 +208,13 @@ def plan_call(prefix: str, op: Operator, given: Sequence[Any]) -> tuple[Plan, li
             views if p.several and isinstance(value, list) else views[0] if views else value
         )
         counts.append(len(views))
-    inferred, chosen = _infer(op, described)
+    inferred, chosen = _infer(op, described, rooms)
     narrowed = jax.dtypes.canonicalize_dtype
     results = [
-        jax.ShapeDtypeStruct(tuple(v.shape), narrowed(_arrays.dtype_of(v.dtype)))
+        jax.ShapeDtypeStruct(
+            tuple(int(size) if isinstance(size, Room) else size for size in v.shape),
+            narrowed(_arrays.dtype_of(v.dtype)),
+        )
         for v in flat(inferred.groups)
     ]
     results += [jax.ShapeDtypeStruct((), narrowed(np.int64))] * chosen

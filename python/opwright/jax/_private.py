@@ -1,12 +1,14 @@
 """Every name of JAX's that is used here and is not public, each with its reason."""
 
+import functools
 import itertools
 import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from jax._src import core, effects
-from jax._src.interpreters import partial_eval
+from jax._src import core, effects, xla_bridge
+from jax._src.interpreters import mlir, partial_eval
+from jax._src.lib import xla_client
 from jax.interpreters import batching
 
 
@@ -61,3 +63,32 @@ def device_count(context: Any) -> int:
     """Of the program being lowered, or 1 inside shard_map. A traced function cannot tell."""
     count: int = getattr(context.module_context.axis_context, "num_devices", 1)
     return count
+
+
+def is_exporting(context: Any) -> bool:
+    """A lowering rule has no public way to tell."""
+    for_export: bool = context.module_context.lowering_parameters.for_export
+    return for_export
+
+
+def is_for_cpu(context: Any) -> bool:
+    return tuple(context.module_context.platforms) == ("cpu",)
+
+
+ir_attribute = mlir.ir_attribute  # as a foreign call writes one; public only in later versions
+HloSharding = xla_client.HloSharding  # what a partitioner takes and gives
+
+
+def register_partitioner(target: str, infer: Any, partition: Any) -> None:
+    """custom_partitioning would write a Python object's address into the program, so that the
+    compilation cache never finds it again, and it cannot be lowered for an abstract mesh."""
+    register = functools.partial(
+        xla_client.register_custom_call_partitioner,
+        name=target,
+        prop_user_sharding=lambda sharding, *_: sharding,
+        partition=partition,
+        infer_sharding_from_operands=infer,
+        can_side_effecting_have_replicated_sharding=False,
+    )
+    register()
+    xla_bridge.register_plugin_callbacks(register)

@@ -25,18 +25,26 @@ static opw_status mark(void *self, char letter, opw_error *error) {
 
 static opw_host host_for(const opw_schema *schema, const opw_value *args,
                          opw_python_receive **receive) {
-  const opw_value *kinds =
-      schema->takes_any ? &args[schema->input_count + schema->attr_count] : NULL;
-  return (opw_host){receive, allocate, mark,
-                    kinds && kinds->kind == OPW_STRING ? kinds->list.text : NULL};
+  return (opw_host){receive, allocate, mark, opw_python_kinds(schema, args)};
+}
+
+static opw_status call(int op, const opw_value *args, opw_python_receive *receive,
+                       bool takes_strides, opw_error *error) {
+  const opw_op *ops = opw_module_ops(error);
+  if (!ops) return OPW_FAILED;
+  opw_host host = host_for(ops[op].schema, args, &receive);
+  host.takes_strides = takes_strides;
+  return opw_call(&ops[op], args, &host, error);
 }
 
 opw_status opwright_call(int op, const opw_value *args, opw_python_receive *receive,
                          opw_error *error) {
-  const opw_op *ops = opw_module_ops(error);
-  if (!ops) return OPW_FAILED;
-  const opw_host host = host_for(ops[op].schema, args, &receive);
-  return opw_call(&ops[op], args, &host, error);
+  return call(op, args, receive, false, error);
+}
+
+opw_status opwright_call_strided(int op, const opw_value *args, opw_python_receive *receive,
+                                 opw_error *error) {
+  return call(op, args, receive, true, error);
 }
 
 opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace,

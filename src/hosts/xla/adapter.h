@@ -40,6 +40,24 @@ static inline opw_tensor opw_xla_view(const opw_xla_call *call, const xla_buffer
 /* Fills the attributes among `args`, and those of the call's own. */
 opw_status opw_xla_read_attrs(opw_xla_call *call, opw_value *args);
 
+/* Attributes that change what a call's buffers mean. */
+#define OPW_XLA_ITEMS "opw_vmap"
+#define OPW_XLA_VERDICT "opw_verdict"
+
+/* NULL unless the call has that attribute, as an array of i64. */
+const xla_array *opw_xla_find_numbers(const xla_attrs *given, const char *name);
+
+typedef opw_status opw_xla_runner(const opw_op *op, const xla_frame *frame, bool on_gpu,
+                                  opw_error *error);
+
+/* For a frame with OPW_XLA_ITEMS: runs each of the calls that it stands for. */
+opw_status opw_xla_run_items(opw_xla_runner *run, const opw_op *op, const xla_frame *frame,
+                             bool on_gpu, opw_error *error);
+
+/* For a frame with OPW_XLA_VERDICT: records how the call went, or raises what was recorded. */
+opw_status opw_xla_run_with_verdict(opw_xla_runner *run, const opw_op *op, const xla_frame *frame,
+                                    bool on_gpu, opw_error *error);
+
 /* Without x64 JAX has no 64-bit arrays, so the 32-bit ones stand for them. */
 opw_status opw_xla_widen(opw_xla_call *call, opw_tensor *operand);
 

@@ -43,9 +43,19 @@ static bool take_own(opw_xla_call *call, const xla_text *name, const opw_value *
   } else if (value->kind == OPW_INTS && is_named(name, "opw_widen")) {
     call->widened = *value;
   } else {
-    return false;
+    return value->kind == OPW_INTS &&
+           (is_named(name, OPW_XLA_ITEMS) || is_named(name, OPW_XLA_VERDICT));
   }
   return true;
+}
+
+const xla_array *opw_xla_find_numbers(const xla_attrs *given, const char *name) {
+  for (int64_t i = 0; i < given->size; i++) {
+    if (given->types[i] != OPW_XLA_ARRAY || !is_named(given->names[i], name)) continue;
+    const xla_array *array = given->attrs[i];
+    if (opw_xla_dtype(array->dtype) == OPW_I64) return array;
+  }
+  return NULL;
 }
 
 opw_status opw_xla_read_attrs(opw_xla_call *call, opw_value *args) {

@@ -94,11 +94,15 @@ opw_status opw_xla_allocate(void *self, opw_result result, opw_tensor *tensor, o
     return OPW_OK;
   }
   const opw_operand *operand = opw_result_operand(call->schema, result.operand);
-  if (!has_room(&buffer, tensor, operand->reads & call->schema->chosen)) {
+  const opw_name_set chosen = operand->reads & call->schema->chosen;
+  if (!has_room(&buffer, tensor, chosen)) {
     opw_error_set(error, OPW_INVALID, "%s: result %d, for %s, was declared otherwise, but is %s",
                   call->schema->name, result.position, operand->entry->name,
                   opw_dtype_name(tensor->dtype));
     opw_error_add_sizes(error, tensor->shape, tensor->rank);
+    for (opw_name_set rest = chosen; rest; rest &= rest - 1)
+      opw_error_add(error, "; max_%s must leave room for that",
+                    call->schema->names[opw_first(rest)].text);
     return OPW_INVALID;
   }
   struct opw_xla_staged *staged =

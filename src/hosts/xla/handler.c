@@ -110,6 +110,30 @@ static opw_status execute_on_gpu(opw_xla_call *call, const opw_op *op) {
   return status;
 }
 
+static opw_status run_frame(const opw_op *op, const xla_frame *frame, bool on_gpu,
+                            opw_error *error) {
+  opw_xla_call call;
+  call.schema = op->schema;
+  call.frame = frame;
+  call.error = error;
+  call.queue = NULL;
+  call.kinds = NULL;
+  call.counts = NULL;
+  call.widened.list.count = call.made = 0;
+  call.staged = NULL;
+  opw_workspace_open(&call.memory);
+  const opw_status status = (on_gpu ? execute_on_gpu : execute)(&call, op);
+  opw_workspace_close(&call.memory);
+  return status;
+}
+
+static opw_status run_items(const opw_op *op, const xla_frame *frame, bool on_gpu,
+                            opw_error *error) {
+  return OPW_UNLIKELY(frame->attrs.size && opw_xla_find_numbers(&frame->attrs, OPW_XLA_ITEMS))
+             ? opw_xla_run_items(run_frame, op, frame, on_gpu, error)
+             : run_frame(op, frame, on_gpu, error);
+}
+
 void *opw_xla_handle(int index, bool on_gpu, void *call_frame) {
   const xla_frame *frame = call_frame;
   if (answer_handshake(frame) || frame->stage != OPW_XLA_EXECUTE) return NULL;
@@ -117,20 +141,11 @@ void *opw_xla_handle(int index, bool on_gpu, void *call_frame) {
   const opw_op *ops = opw_module_ops(&error);
   opw_status status = OPW_FAILED;
   if (ops) {
-    opw_xla_call call;
-    call.schema = ops[index].schema;
-    call.frame = frame;
-    call.error = &error;
-    call.queue = NULL;
-    call.kinds = NULL;
-    call.counts = NULL;
-    call.widened.list.count = call.made = 0;
-    call.staged = NULL;
-    opw_workspace_open(&call.memory);
     const uint64_t mode = opw_keep_subnormals();
-    status = (on_gpu ? execute_on_gpu : execute)(&call, &ops[index]);
+    status = OPW_UNLIKELY(frame->attrs.size && opw_xla_find_numbers(&frame->attrs, OPW_XLA_VERDICT))
+                 ? opw_xla_run_with_verdict(run_items, &ops[index], frame, on_gpu, &error)
+                 : run_items(&ops[index], frame, on_gpu, &error);
     opw_restore_subnormals(mode);
-    opw_workspace_close(&call.memory);
   }
   if (status == OPW_OK) return NULL;
   const int other = status == OPW_INVALID ? OPW_XLA_INVALID_ARGUMENT : OPW_XLA_UNKNOWN;

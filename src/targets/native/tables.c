@@ -6,6 +6,8 @@
 #include "targets/c_text.h"
 #include "targets/native/cuda.h"
 #include "targets/native/generate.h"
+#include "targets/native/mentions.h"
+#include "targets/native/recipe.h"
 
 const char *opw_variant_text(opw_scope *scope, const opw_schema *schema, int variant,
                              const char *link, const char *separator) {
@@ -157,13 +159,25 @@ static void add_row(opw_text *text, const opw_schema *schema, int index, bool on
                schema->variant_count, schema->slot_count);
 }
 
+static bool may_refuse_values(opw_scope *scope, opw_words sources, const opw_schema *schema) {
+  static const char failing[] = "opw_fail|OPW_FAILED|OPW_INVALID";
+  bool may = schema->has_contracts ||
+             opw_file_with_word(scope, opw_format(scope, "kernels/%s.c", schema->name), failing);
+  for (int i = 0; i < sources.count && !may; i++)
+    may = opw_file_with_word(scope, sources.items[i], failing);
+  return may;
+}
+
 opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool cuda) {
   const opw_library *library = &project->library;
   opw_text operators = opw_text_new(scope);
   opw_text definitions = opw_text_new(scope);
   opw_text rows = opw_text_new(scope);
   opw_text thunks = opw_text_new(scope);
+  const opw_words sources = opw_find_sources(scope, ".", project->sources);
+  opw_text refusing = opw_text_new(scope);
   for (int i = 0; i < library->count; i++) {
+    opw_text_add(&refusing, "%d", may_refuse_values(scope, sources, library->ops[i]));
     const bool on_device = cuda && opw_cuda_source(scope, library->ops[i]);
     add_operator(&operators, library->ops[i], i, on_device);
     add_definition(&definitions, library->ops[i]->definition);
@@ -176,7 +190,7 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool
                     {"types", opw_format(scope, "%d", OPW_DTYPE_COUNT)},
                     {"count", opw_format(scope, "%d", library->count)},
                     {"operators", operators.chars}, {"definitions", definitions.chars},
-                    {"rows", rows.chars}, {"thunks", thunks.chars},
+                    {"rows", rows.chars}, {"refusing", refusing.chars}, {"thunks", thunks.chars},
                     {"description", opw_c_string(scope, opw_describe_library(scope, library))},
                     {"source", opw_c_bytes(scope, project->source)});
 }

@@ -1,10 +1,9 @@
 #include "trials/check/huge.h"
 
 #include <inttypes.h>
-#include <regex.h>
-#include <stdio.h>
 
 #include "base/file.h"
+#include "targets/native/mentions.h"
 #include "trials/check/huge_call.h"
 #include "trials/random.h"
 
@@ -109,40 +108,6 @@ static bool sets_a_size(const opw_schema *schema, int name) {
   return schema->attrs[name].kind == OPW_INT && read & opw_only(name);
 }
 
-static bool has_word(opw_scope *scope, const char *text, const char *choices) {
-  regex_t words;
-  if (regcomp(&words, opw_format(scope, "\\b(%s)\\b", choices), REG_EXTENDED | REG_NOSUB))
-    opw_raise_no_memory(scope);
-  const bool found = regexec(&words, text, 0, NULL, 0) == 0;
-  regfree(&words);
-  return found;
-}
-
-static void add_new_file(opw_scope *scope, opw_words *files, const char *path) {
-  for (int i = 0; i < files->count; i++) {
-    if (opw_same_file(files->items[i], path)) return;
-  }
-  if (opw_exists(path) && !opw_is_folder(path)) opw_words_add(scope, files, path);
-}
-
-/* The kernel's file, or one that it includes by a relative path; NULL if none has such a word. */
-static const char *file_with_word(opw_scope *scope, const char *kernel, const char *choices) {
-  opw_words files = {0};
-  opw_words_add(scope, &files, kernel);
-  for (int i = 0; i < files.count; i++) {
-    const opw_bytes source = opw_read_file(scope, files.items[i], SIZE_MAX / 2);
-    const char *text = opw_copy(scope, source.data, source.size);
-    if (has_word(scope, text, choices)) return files.items[i];
-    const opw_words lines = opw_split(scope, text, "\n");
-    for (int line = 0; line < lines.count; line++) {
-      char name[256];
-      if (sscanf(lines.items[line], " # include \"%255[^\"]", name) == 1)
-        add_new_file(scope, &files, opw_path(scope, opw_folder_of(scope, files.items[i]), name));
-    }
-  }
-  return NULL;
-}
-
 /* Of the way to `goal`, in the buffer that is furthest behind. */
 static double progress_of(const opw_footprint *footprint, int64_t goal) {
   int64_t least = goal;
@@ -157,7 +122,7 @@ static double progress_of(const opw_footprint *footprint, int64_t goal) {
 static opw_huge_report try_all_the_way(const inquiry *q, const opw_sample *huge, double seconds,
                                        int bits, const char *types) {
   const int64_t goal = POWER_OF_TWO(bits) + OPW_VAST_SLACK;
-  const char *path = file_with_word(
+  const char *path = opw_file_with_word(
       q->scope, opw_format(q->scope, "kernels/%s.c", opw_short_name(q->op->schema->name)), types);
   if (!path) return (opw_huge_report){0};
   const opw_huge_run *run = opw_run_huge(q->scope, huge, long_look, goal);

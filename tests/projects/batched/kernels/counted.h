@@ -1,0 +1,3 @@
+#include <stdatomic.h>
+
+extern atomic_int batched_runs;

@@ -1,0 +1,3 @@
+#include <stdatomic.h>
+
+atomic_int batched_runs;

@@ -131,14 +131,15 @@ def test_mut(call):
 @pytest.mark.parametrize("with_peaks", [False, True])
 def test_mut_lists_whose_tensors_have_their_own_ranks(call, with_peaks):
     params = [floats(2, 3), floats(), floats(0, 2), floats(2, 1, 4)]
-    grads = [np.array(p + 3) for p in params]
-    peaks = [np.zeros_like(p) for p in params] * with_peaks
-    kept = [np.maximum(g, 0) for g in grads] * with_peaks
-    same(call("step", params, grads, peaks), np.array(15), *(p * 0 - 3 for p in params), *kept)
-    halved = [p - g / 2 for p, g in zip(params, grads, strict=True)]
-    same(
-        call("step", params, grads, peaks, np.array(0.5, np.float32)), np.array(15), *halved, *kept
-    )
+
+    def each(function):
+        return [np.array(function(p), p.dtype) for p in params]
+
+    given = params, each(lambda p: p + 3), each(np.zeros_like) * with_peaks
+    peaks = each(lambda p: np.maximum(p + 3, 0)) * with_peaks
+    same(call("step", *given), np.array(15), *each(lambda p: p - (p + 3)), *peaks)
+    halved = each(lambda p: p - (p + 3) / 2)
+    same(call("step", *given, np.array(0.5, np.float32)), np.array(15), *halved, *peaks)
 
 
 def test_a_mut_list_may_be_empty(call):
@@ -148,7 +149,8 @@ def test_a_mut_list_may_be_empty(call):
 @only_on_the_cpu
 def test_lists_of_different_lengths(call):
     xs, shifts = [floats(2, 3), floats(4), floats(2, 2, 0)], [floats(), floats()]
-    same(call("row_sums", xs, shifts, _results=3), *(x.sum(-1) + sum(shifts) for x in xs))
+    shift = np.sum(shifts)
+    same(call("row_sums", xs, shifts, _results=3), *(x.sum(-1) + shift for x in xs))
     same(call("row_sums", xs[:1], [], _results=1), xs[0].sum(-1))
 
 

@@ -372,6 +372,29 @@ def test_a_bare_graph_need_not_use_or_type_every_output(tmp_path):
     assert " for " not in (tmp_path / "new/ops.yaml").read_text()
 
 
+def test_lists_of_different_lengths_are_divided_by_an_attribute(tmp_path):
+    ops = """
+    library: mine
+    ops:
+      step:
+        inputs:
+          params: mut f32[*s[i]] for i < N
+          grads: f32[*s[i]] for i < N
+          peaks: mut f32[*s[j]] for j < M
+        attrs: {M: int}
+        from: [{framework: tensorflow, origin: Step}]
+    """
+    graph = graph_of(placeholder(), node("step", "Step", *["x"] * 5, M="{i: 1}"))
+    model, out = save(tmp_path / "g.pb", graph), tmp_path / "out.pb"
+    opwright("map", model, "--ops", write(tmp_path, {"ops.yaml": ops}), "-o", out)
+    attrs = type(graph).FromString(out.read_bytes()).node[1].attr
+    counts = {key: attrs[f"opw_{key}"].i for key in ("in0", "in1", "in2", "out0", "out1")}
+    assert counts == {"in0": 2, "in1": 2, "in2": 1, "out0": 2, "out1": 1}
+    ops = ops.replace("attrs: {M: int}", "").replace("Step}", "Step, ignore: [M]}")
+    done = opwright("map", model, "--ops", write(tmp_path, {"ops.yaml": ops}), "-o", out, status=1)
+    assert "make each list's length an int attribute" in done.stderr
+
+
 def test_an_output_that_cannot_be_placed_is_refused(ours, tmp_path):
     body = function(
         node("h", "AcmeHalves", "a", key="node_def", gain="{f: 2}"),

@@ -61,10 +61,17 @@ static const char *own_name(const writer *w, const char *format, const char *nam
 }
 
 static const char *type_text(writer *w, const opw_tensor_spec *tensor) {
-  const opw_words types = allowed_types(w, tensor);
+  opw_words types = allowed_types(w, tensor);
   const opw_attr_spec *setter = setter_of(w->export.op, tensor->variable);
   if (!tensor->variable && types.count == 1 && opw_spell_type(types.items[0])->tensorflow)
     return opw_spell_type(types.items[0])->tensorflow;
+  for (int i = 0; i < types.count; i++) {
+    const char *name = opw_spell_type(types.items[i])->tensorflow;
+    if (!name || !strchr(name, '_')) continue;
+    /* TensorFlow cannot parse such a name in a set. */
+    opw_lose(&w->export, "which types %s takes", tensor->name);
+    types.count = 0;
+  }
   const opw_attr_spec own = {
       tensor->variable ? own_name(w, "%s", tensor->variable) : own_name(w, "T_%s", tensor->name),
       .at = tensor->at, .type = tensor->arity == OPW_MIXED ? "dtype[]" : "dtype"};

@@ -73,6 +73,8 @@ ops:
     inputs:
       x: T[*rows, D]
       shift: T_acc[]?
+    require:
+      - D > 0
     outputs:
       y: T[*rows, D]
       lse: T_acc[*rows]

@@ -59,11 +59,15 @@ OPW_INLINE opw_f32_vec opw_vload_f16(const opw_f16 *p) {
 #elif OPW_VECTOR_BYTES == 32 && defined __F16C__ /* a new clang, which converts _Float16 itself */
   __extension__ typedef _Float16 halves OPW_VECTOR(16);
   return __builtin_convertvector((halves) * (const opw_half_memory *)p, opw_f32_vec);
-#else
-  float lanes[opw_f32_lanes];
-#pragma omp simd
-  for (int i = 0; i < opw_f32_lanes; i++) lanes[i] = opw_load_f16(p + i);
-  return opw_vload_f32(lanes);
+#else /* opw_load_f16, lane by lane: compilers do not vectorise a loop this short */
+  const opw_i32_lanes half = __builtin_convertvector(*(const opw_half_memory *)p, opw_i32_lanes);
+  const opw_i32_lanes magnitude = (half & 0x7fff) << 13;
+  const int32_t rebias = (127 - 15) << 23;
+  const opw_i32_lanes subnormal = magnitude < 1 << 23;
+  const opw_i32_lanes special = magnitude >= 31 << 23;
+  const opw_i32_lanes wide = magnitude + rebias + (special & rebias) + (subnormal & 1 << 23);
+  const opw_f32_vec value = (opw_f32_vec)wide - (opw_f32_vec)(subnormal & (rebias + (1 << 23)));
+  return (opw_f32_vec)((opw_i32_lanes)value | (half & INT32_MIN));
 #endif
 }
 

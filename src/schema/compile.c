@@ -1,6 +1,7 @@
 /* From a definition to a schema: parse every rule, declare the names, resolve, check, plan. */
 #include <string.h>
 
+#include "schema/foreign.h"
 #include "schema/nodes.h"
 #include "schema/parallel.h"
 #include "schema/parse.h"
@@ -50,7 +51,8 @@ static void compile_attrs(opw_scope *scope, opw_schema *schema, opw_entries entr
       opw_raise(scope, entry->rule_at, "only an output has a shape function");
     schema->has_objects |= attr.kind == OPW_TENSOR || attr.kind == OPW_GRAPH;
     if (attr.type_variable != OPW_NO_INDEX && attr.fallback.kind == OPW_DTYPE &&
-        schema->types[attr.type_variable].position[attr.fallback.integer] == OPW_NO_INDEX) {
+        schema->types[attr.type_variable].position[attr.fallback.integer] == OPW_NO_INDEX &&
+        opw_words_find(schema->types[attr.type_variable].names, OPW_UNTYPED) < 0) {
       opw_raise(scope, entry->rule_at, "the default is not one of %s",
                 schema->types[attr.type_variable].entry->rule);
     }

@@ -3,8 +3,10 @@
 
 #include "base/value.h"
 #include "opwright/kernel.h"
+#include "programs.h"
+#include "rules.h"
+#include "schema/bind.h"
 #include "schema/elements.h"
-#include "testing.h"
 
 enum { SIGN = 0x80, NOT_A_NUMBER = 0x7f };
 
@@ -115,7 +117,29 @@ TEST(stored_programs_keep_their_numbers) {
   OPW_EACH_DTYPE(dtype) assert_int_equal(opw_dtype_named(opw_dtype_name(dtype)), dtype);
 }
 
-RUN_TESTS(CASE(every_value_loads_exactly_and_stores_back),
+static void compile_as_format_1(opw_scope *scope, void *schema) {
+  const opw_schema **its = schema;
+  *its = opw_schema_compile_for(scope, (*its)->definition, OPW_F8E4M3);
+}
+
+/* Its kernels were numbered when float8_e4m3fn was a name that `build` skipped. */
+TEST(an_older_library_keeps_its_variants) {
+  const opw_schema *schema =
+      schema_of("types: {T: [f32, float8_e4m3fn, f64]}, inputs: {x: 'T[N]'}");
+  assert_int_equal(schema->variant_count, 3);
+  opw_scope scope = {0};
+  OK(opw_scope_run(&scope, compile_as_format_1, &schema, &error));
+  opw_value args[] = {TENSOR(OPW_F64, NULL, 1)};
+  opw_match match = {schema, args, .error = &error};
+  OK(opw_bind_types(&match));
+  assert_int_equal(match.variant, 1);
+  args[0].tensor.dtype = OPW_F8E4M3;
+  REFUSED(opw_bind_types(&match), "must be f32 or f64");
+  opw_scope_release(&scope);
+}
+
+RUN_TESTS(CASE(an_older_library_keeps_its_variants),
+          CASE(every_value_loads_exactly_and_stores_back),
           CASE(every_midpoint_rounds_to_even_and_its_neighbours_to_nearest),
           CASE(what_is_too_large_overflows_and_nan_stays_nan),
           CASE(stored_programs_keep_their_numbers))

@@ -78,7 +78,7 @@ static const char *advice(const inquiry *q) {
   }
   if (!saved.count) return "keep every step of both kernels in T_acc";
   return opw_format(q->scope,
-                    "%s saves %s in %s: declare that f32 in both operators, or work it out again "
+                    "%s saves %s in %s: declare that T_acc in both operators, or work it out again "
                     "in the gradient's kernel",
                     opw_short_name(q->narrow.forward.op->schema->name),
                     opw_words_join(q->scope, saved, " and "), opw_dtype_name(q->dtype));

@@ -309,6 +309,8 @@ def open_host(name: str, library: str) -> Callable[[Json], Any]:
         options.register_custom_ops_library(library)
         return functools.partial(run_in_onnxruntime, options)
     ops = importlib.import_module(f"opwright.{name}").load(library)
+    if name == "tensorflow":
+        framework.get_logger().setLevel("ERROR")  # it warns of each 8-bit real that a tape watches
     if name == "jax":
         framework.config.update("jax_enable_x64", True)
         return functools.partial(run_in_jax, ops)

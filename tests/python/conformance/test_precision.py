@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import ROOT
 
-from hosts import BF16, E4M3, E5M2, HOSTS, host
+from hosts import BF16, E4M3, E5M2, HOSTS, among, host
+from opwright import Graph
 
 each_8_bit_real = pytest.mark.parametrize("dtype", [E4M3, E5M2], ids=str)
 
@@ -61,6 +63,15 @@ def test_a_sum_is_rounded_once_and_a_range_is_checked(call, dtype):
 @each_8_bit_real
 def test_any_carries_them(call, dtype):
     same(call("same", every_value(dtype)), every_value(dtype))
+
+
+@pytest.mark.parametrize("where", among("numpy"))
+def test_a_library_of_format_1_refuses_them(where):
+    body = Graph()
+    body.output(body.input("x"))
+    call = host(where, ROOT / "tests/fixtures/format1/libfrozen.so")
+    with pytest.raises(Exception, match="built before opwright had f8e4m3; rebuild it"):
+        call("group", every_value(E4M3), body=body)
 
 
 @pytest.mark.parametrize(("dtype", "acc"), [(BF16, np.float32), (np.float64, np.float64)], ids=str)

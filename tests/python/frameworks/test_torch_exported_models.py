@@ -55,3 +55,18 @@ def test_a_plain_export_runs_at_another_batch(notation, tmp_path, name):
     results = session(path, notation).run(None, {"x": x.numpy()})
     for result, wanted in zip(results, Model()(x), strict=True):
         assert_allclose(result, wanted.numpy(), rtol=1e-5, strict=True)
+
+
+def test_8_bit_reals_and_acc_operands_are_exported(precision, tmp_path):
+    ops = opwright.torch.load(precision)
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            _, lse = ops.softmax(x.bfloat16(), x[0, 0])
+            return lse, ops.decode(ops.convert(lse, torch.float8_e4m3fn))
+
+    x = torch.randn(2, 8)
+    torch.onnx.export(Model().eval(), (x,), tmp_path / "model.onnx", dynamo=True)
+    results = session(tmp_path / "model.onnx", precision).run(None, {"x": x.numpy()})
+    for result, wanted in zip(results, Model()(x), strict=True):
+        assert_allclose(result, wanted.numpy(), rtol=0, strict=True)

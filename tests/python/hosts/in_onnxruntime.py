@@ -12,7 +12,7 @@ from hosts.nodes import OnnxHost
 VERSION = tuple(map(int, ort.__version__.split(".")[:2]))
 # 1.17 guesses the type of an output that is not fixed, so a model for it must declare them.
 GUESSES_TYPES = VERSION == (1, 17)
-TYPES = {"f32": 1, "u8": 2, "i32": 6, "i64": 7, "bool": 9, "f64": 11}
+TYPES = {"f32": 1, "u8": 2, "i32": 6, "i64": 7, "bool": 9, "f64": 11, "f8e4m3": 17, "f8e5m2": 19}
 WRONG_GUESS = re.compile(r"output (\d+), for \w+, is (\w+) in this call")
 
 

@@ -4,7 +4,7 @@
 
 #include "base/keywords.h"
 
-#define NAMES(number, constant, ...) number, "DT_" #constant, __VA_ARGS__
+#define NAMES(number, constant, spelling, field) "DT_" #constant, spelling, number, field
 #define ROW(id, name, family, numbers, hosts, tensorflow, ...) [id] = {NAMES tensorflow},
 const opw_tf_names opw_tf_types[OPW_DTYPE_COUNT] = {OPW_DTYPES(ROW)};
 

@@ -7,8 +7,8 @@
 
 /* An element type's columns in base/dtypes.h. */
 typedef struct {
-  unsigned number;
   const char *constant, *spelling;
+  unsigned number;
   int field;
 } opw_tf_names;
 extern const opw_tf_names opw_tf_types[OPW_DTYPE_COUNT];

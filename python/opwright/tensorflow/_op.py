@@ -9,12 +9,12 @@ import tensorflow as tf
 
 from opwright import _abi, _arrays, _kinds, _symbolic
 from opwright._arguments import View, dtype_code
-from opwright._errors import Refused
+from opwright._errors import Error, Refused
 from opwright._library import Operator, Parameter
 from opwright._results import Results, flat, present_groups, spread_any
 from opwright.tensorflow._attributes import Attributes
 from opwright.tensorflow._operands import DTYPES, as_tensor, converted, is_8_bit_real
-from opwright.tensorflow._private import positional_wrapper, record_if_passed_over
+from opwright.tensorflow._private import have_tangents, positional_wrapper, record_if_passed_over
 
 
 def _tensor_for(letter: str, value: Any) -> Any:
@@ -50,7 +50,7 @@ class Op:
             bool(op.inputs)
             and len(op.results) == 1
             and all(p.kind == "tensor" and not p.optional for p in op.inputs + op.results)
-            and not any(name.startswith("f8") for p in op.inputs for name in p.dtypes)
+            and not any(name.startswith("f8") for p in op.inputs + op.outputs for name in p.dtypes)
             and not any(self._type_keyword(p) and len(p.dtypes) > 1 for p in op.results)
             and all(p.kind in ("int", "float", "bool", "str") and not p.optional for p in op.attrs)
         )
@@ -113,11 +113,20 @@ class Op:
         for tensor, view in zip(tensors, views, strict=True):
             if view.ranked and not tf.executing_eagerly():
                 tensor.set_shape([None if size < 0 else size for size in view.shape])
-        inputs = flat(operands)
-        if any(map(is_8_bit_real, inputs)):
-            backward = functools.partial(self.backward, given[: len(op.parameters)])
-            record_if_passed_over(self.type, inputs, tensors, backward)
+        if any(map(is_8_bit_real, flat(operands) + tensors)):
+            self._follow_8_bit_reals(given, flat(operands), tensors)
         return present_groups(tensors, inferred.groups), inferred.kinds
+
+    def _follow_8_bit_reals(self, given: list[Any], inputs: list[Any], outputs: list[Any]) -> None:
+        """TensorFlow's differentiation takes them for integers, and would drop their share."""
+        narrow = list(filter(is_8_bit_real, inputs))
+        if have_tangents(inputs if any(map(is_8_bit_real, outputs)) else narrow):
+            raise Error(
+                f"{self.op.name}: TensorFlow's forward mode does not follow 8-bit reals; use a "
+                "GradientTape, or put tf.stop_gradient around the inputs"
+            )
+        backward = functools.partial(self.backward, given[: len(self.op.parameters)])
+        record_if_passed_over(self.type, inputs, outputs, backward)
 
     def returned(self, arguments: Sequence[Any]) -> Any:
         return spread_any(self.op, *self.call(arguments), _read)

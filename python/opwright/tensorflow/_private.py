@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import record
+from tensorflow.python.eager import forwardprop_util, record
 from tensorflow.python.ops.parallel_for import pfor
 
 from opwright.tensorflow._operands import is_8_bit_real
@@ -46,6 +46,11 @@ def record_if_passed_over(
         record.record_operation_backprop_only(
             op_type, outputs, shown, lambda *incoming: backward(node, incoming)
         )
+
+
+def have_tangents(tensors: Sequence[Any]) -> bool:
+    """Whether a ForwardAccumulator follows any. The public way to ask needs that accumulator."""
+    return bool(forwardprop_util.pack_tangents(list(tensors)).tangents)
 
 
 def before_vectorising(op_type: str, check: Callable[[Any], None]) -> None:

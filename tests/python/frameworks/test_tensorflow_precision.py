@@ -61,3 +61,11 @@ def test_numbers_take_the_type_that_suits(ops):
     assert ops.decode([2.5, 512]).numpy().tolist() == [2.5, 512]
     with pytest.raises(tf.errors.InvalidArgumentError, match="must be f8e4m3 or f8e5m2"):
         ops.decode(tf.ones(1))
+
+
+def test_forward_mode_is_refused_only_where_it_would_drop_a_tangent(ops):
+    x, frozen = tf.ones(1), tf.cast([3.0], E4M3)
+    with tf.autodiff.ForwardAccumulator(x, x):
+        with pytest.raises(opwright.Error, match="forward mode does not follow 8-bit reals"):
+            ops.quantise(x)
+        assert ops.decode(ops.quantise(tf.stop_gradient(x))) + ops.decode(frozen) == 4

@@ -5,16 +5,18 @@
 #include "runtime/unpack.h"
 
 enum {
+  CALLS_PER_OPERATOR = 8,
+  CALLS_PER_NODE = 4,
   ROOM_FOR_AN_OPERAND = 128, /* its shape, strides and runs, at the usual ranks */
   MOST_KEPT_BYTES = 1 << 20,
 };
 
-typedef struct kept_call {
+typedef struct opw_kept_call {
   atomic_flag busy; /* a call that finds it set looks elsewhere, so none ever waits */
   bool takes_strides;
   /* The one that was used after it last time. Shapes that repeat, or take turns, are then found at
    * the first try. */
-  _Atomic(struct kept_call *) follower;
+  _Atomic(struct opw_kept_call *) follower;
   const opw_value *args; /* NULL if it holds no call */
   opw_prepared_call prepared;
   int64_t room[];
@@ -41,7 +43,7 @@ static void forget_all(void *cache) {
   for (int i = 0; i < ((opw_call_cache *)cache)->count; i++) forget(call_at(cache, i));
 }
 
-opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, int count) {
+static opw_call_cache *new_cache(opw_scope *scope, const opw_schema *schema, int count) {
   const size_t operands = (size_t)schema->input_count + (size_t)schema->output_count;
   const size_t pitch = sizeof(kept_call) + opw_invocation_bytes(schema) +
                        (operands + (size_t)schema->attr_count) * sizeof(opw_value) +
@@ -53,6 +55,15 @@ opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, i
   for (int i = 0; i < count; i++) call_at(cache, i)->follower = call_at(cache, i);
   opw_defer(scope, forget_all, cache);
   return cache;
+}
+
+opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema) {
+  return new_cache(scope, schema, CALLS_PER_OPERATOR);
+}
+
+void opw_open_node_calls(opw_scope *scope, const opw_schema *schema, opw_node_calls *out) {
+  out->own = new_cache(scope, schema, CALLS_PER_NODE);
+  out->latest = call_at(out->own, 0);
 }
 
 static bool take(kept_call *kept) {
@@ -78,15 +89,21 @@ __attribute__((noinline)) static opw_status call_once(const opw_op *op, const op
   return status;
 }
 
-static void note_use(opw_call_cache *cache, kept_call *kept) {
+static void note_use(opw_call_cache *cache, kept_call *kept, opw_node_calls *node) {
+  if (node) {
+    atomic_store_explicit(&node->latest, kept, memory_order_relaxed);
+    return;
+  }
   kept_call *before = atomic_load_explicit(&cache->latest, memory_order_relaxed);
   atomic_store_explicit(&before->follower, kept, memory_order_relaxed);
   atomic_store_explicit(&cache->latest, kept, memory_order_relaxed);
 }
 
-__attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache, const opw_op *op,
-                                                          const opw_value *args,
+__attribute__((noinline)) static opw_status call_and_keep(const opw_op *op, const opw_value *args,
                                                           const opw_host *host, opw_error *error) {
+  opw_call_cache *cache = op->cache;
+  if (host->node && atomic_load_explicit(&cache->turn, memory_order_relaxed) >= CALLS_PER_OPERATOR)
+    cache = host->node->own;
   const unsigned turn = atomic_fetch_add_explicit(&cache->turn, 1, memory_order_relaxed);
   kept_call *kept = call_at(cache, (int)(turn % (unsigned)cache->count));
   if (!take(kept)) return call_once(op, args, host, error);
@@ -98,13 +115,14 @@ __attribute__((noinline)) static opw_status call_and_keep(opw_call_cache *cache,
     kept->args = opw_keep_values(memory, args, op->schema->input_count + op->schema->attr_count);
   if (!kept->args || memory->heap_bytes > MOST_KEPT_BYTES) forget(kept);
   kept->takes_strides = host->takes_strides;
-  note_use(cache, kept);
+  note_use(cache, kept, host->node);
   give_back(kept);
   return status;
 }
 
-static inline bool take_if_alike(kept_call *kept, const opw_op *op, const opw_value *args,
-                                 const opw_host *host) {
+static inline __attribute__((always_inline)) bool take_if_alike(kept_call *kept, const opw_op *op,
+                                                                const opw_value *args,
+                                                                const opw_host *host) {
   if (!take(kept)) return false;
   if (kept->args && kept->takes_strides == host->takes_strides &&
       opw_values_alike(args, kept->args, op->schema->input_count + op->schema->attr_count))
@@ -117,22 +135,28 @@ __attribute__((noinline)) static kept_call *search(opw_call_cache *cache, const 
                                                    const opw_value *args, const opw_host *host) {
   for (int i = 0; i < cache->count; i++) {
     if (!take_if_alike(call_at(cache, i), op, args, host)) continue;
-    note_use(cache, call_at(cache, i));
+    note_use(cache, call_at(cache, i), host->node);
     return call_at(cache, i);
   }
   return NULL;
 }
 
-static inline opw_status call_unpacked(const opw_op *op, const opw_value *args,
-                                       const opw_host *host, opw_error *error) {
-  opw_call_cache *cache = host->cache ? host->cache : op->cache;
-  if (OPW_UNLIKELY(!cache)) return call_once(op, args, host, error);
+static inline kept_call *expected(opw_call_cache *cache, const opw_node_calls *node) {
+  if (node) return atomic_load_explicit(&node->latest, memory_order_relaxed);
   const kept_call *latest = atomic_load_explicit(&cache->latest, memory_order_relaxed);
-  kept_call *kept = atomic_load_explicit(&latest->follower, memory_order_relaxed);
+  return atomic_load_explicit(&latest->follower, memory_order_relaxed);
+}
+
+static opw_status call_unpacked(const opw_op *op, const opw_value *args, const opw_host *host,
+                                opw_error *error) {
+  opw_call_cache *cache = op->cache;
+  if (OPW_UNLIKELY(!cache)) return call_once(op, args, host, error);
+  kept_call *kept = expected(cache, host->node);
   if (OPW_UNLIKELY(!take_if_alike(kept, op, args, host))) {
     kept = search(cache, op, args, host);
-    if (!kept) return call_and_keep(cache, op, args, host, error);
-  } else if (kept != latest) {
+    if (!kept && host->node) kept = search(host->node->own, op, args, host);
+    if (!kept) return call_and_keep(op, args, host, error);
+  } else if (!host->node) {
     atomic_store_explicit(&cache->latest, kept, memory_order_relaxed);
   }
   const opw_status status = opw_run_call(&kept->prepared, args, host, error);

@@ -14,8 +14,15 @@ typedef struct {
 
 /* The last few calls of one operator, prepared. Any threads may use it at once. */
 typedef struct opw_call_cache opw_call_cache;
-enum { OPW_CALLS_PER_OPERATOR = 8, OPW_CALLS_PER_NODE = 4 };
-opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema, int count);
+opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema);
+
+/* A node's prepared call. Nodes with equal calls share the operator's, which a large graph then
+ * finds in the processor's cache; once that has no room, each keeps a few of its own. */
+typedef struct {
+  _Atomic(struct opw_kept_call *) latest;
+  opw_call_cache *own;
+} opw_node_calls;
+void opw_open_node_calls(opw_scope *scope, const opw_schema *schema, opw_node_calls *out);
 
 /* What a host lends to one call. */
 typedef struct {
@@ -38,7 +45,7 @@ typedef struct {
   bool reuses_memory; /* a result's memory may be an input's */
   bool takes_strides; /* on the CPU, `allocate` honours the strides of a result that is permuted */
   opw_queue *queue;   /* open, for a call on a GPU; else NULL */
-  opw_call_cache *cache; /* a node's own; NULL for the operator's */
+  opw_node_calls *node; /* may be NULL */
 } opw_host;
 
 /* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. A variadic or
@@ -74,6 +81,9 @@ static inline bool opw_add_cost(opw_cost *total, const opw_cost *more) {
  * tensor. */
 opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, int total,
                               const int64_t *counts, opw_value *args, opw_error *error);
+
+/* Whether such a row is the inputs as they stand, with nothing to divide. */
+bool opw_is_one_each(const opw_schema *schema, int64_t total);
 
 /* After a call that gave `made` results to a node that names `named`. */
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error);

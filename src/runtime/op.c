@@ -81,7 +81,7 @@ static void compile_stored(opw_scope *scope, void *data) {
   if (built->variant_count && /* which format 1 does not say */
       (built->variant_count != schema->variant_count || built->slot_count != schema->slot_count))
     opw_raise(scope, built->definition->at, "its rules meant other kernels than they do here");
-  op->cache = opw_call_cache_new(scope, schema, OPW_CALLS_PER_OPERATOR);
+  op->cache = opw_call_cache_new(scope, schema);
   op->generated = built->kernels + (ptrdiff_t)op->level * schema->variant_count;
   op->descriptor.kernel = op->generated[0];
   op->on_device = built->device_kernels;

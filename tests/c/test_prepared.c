@@ -89,9 +89,12 @@ static opw_status keep_answer(void *self, opw_result result, opw_tensor *tensor,
   return OPW_OK;
 }
 
-static void make_cache(opw_scope *scope, void *data) {
-  opw_host *host = data;
-  host->cache = opw_call_cache_new(scope, ((const opw_op *)host->self)->schema, 4);
+static opw_node_calls nodes[2];
+
+static void make_caches(opw_scope *scope, void *data) {
+  opw_op *op = data;
+  op->cache = opw_call_cache_new(scope, op->schema);
+  for (int i = 0; i < OPW_COUNT(nodes); i++) opw_open_node_calls(scope, op->schema, &nodes[i]);
 }
 
 TEST(a_kept_call_is_used_only_for_arguments_like_its_own) {
@@ -102,10 +105,9 @@ TEST(a_kept_call_is_used_only_for_arguments_like_its_own) {
                                   .outputs = OPW_ENTRIES({"y", "f32[M]"})},
                        .kernel = describe_call});
   opw_scope memory = {0};
-  opw_host host = {(void *)op, keep_answer};
-  OK(opw_scope_run(&memory, make_cache, &host, &error));
+  opw_op cached = *op;
+  OK(opw_scope_run(&memory, make_caches, &cached, &error));
   float answer[32];
-  host.self = answer;
   float data[] = {0, 100, 200, 300, 400, 500};
   uint64_t seed = 4;
   for (int round = 0; round < 2000; round++) {
@@ -116,7 +118,9 @@ TEST(a_kept_call_is_used_only_for_arguments_like_its_own) {
     const opw_value args[] = {{OPW_TENSOR, .tensor = {data, &size, &step, 1, OPW_F32}},
                               opw_ints(&pad, 1),
                               opw_string(longer ? "long" : "lone")};
-    OK(opw_call(op, args, &host, &error));
+    const uint64_t caller = next_random(&seed) % 3;
+    const opw_host host = {answer, keep_answer, .node = caller ? &nodes[caller - 1] : NULL};
+    OK(opw_call(&cached, args, &host, &error));
     assert_true(answer[0] == (float)(size + pad + longer));
     assert_true(answer[1] == answer[0] + (float)(pad + 100 * step));
   }

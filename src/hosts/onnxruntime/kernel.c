@@ -3,15 +3,16 @@
 
 #include "hosts/onnxruntime/adapter.h"
 
+/* In a large graph it is cold, so what every call reads comes first. */
 typedef struct {
-  opw_scope memory;
+  opw_node_calls calls;
   const opw_ort_variant *variant;
-  const ort_node *node; /* only while the kernel is being made */
   size_t input_count, output_count;
-  opw_value *args; /* with the attributes filled in */
+  const int *shares; /* of the inputs, by operand; NULL if each has one */
+  opw_value *args;   /* with the attributes filled in */
   const char *kinds;
-  opw_call_cache *calls;
-  const int *shares; /* of the inputs, by operand */
+  const ort_node *node; /* only while the kernel is being made */
+  opw_scope memory;
 } node_kernel;
 
 static ort_status *to_host(opw_status status, const opw_error *error) {
@@ -30,9 +31,10 @@ static void read_node(opw_scope *scope, void *data) {
   kernel->kinds = opw_ort_read_attrs(scope, op->schema, kernel->node, NULL, kernel->args);
   opw_scope_check(scope, opw_unpack_attrs(scope, op, kernel->args, scope->error));
   opw_scope_check(scope, opw_check_attrs(op->schema, kernel->args, scope->error));
-  kernel->calls = opw_call_cache_new(scope, op->schema, OPW_CALLS_PER_NODE);
+  opw_open_node_calls(scope, op->schema, &kernel->calls);
   kernel->shares =
       opw_ort_read_shares(scope, op->schema, kernel->node, NULL, kernel->args, kernel->input_count);
+  if (opw_is_one_each(op->schema, (int64_t)kernel->input_count)) kernel->shares = NULL;
 }
 
 void opw_ort_destroy(void *kernel) {
@@ -54,7 +56,7 @@ ort_status *opw_ort_create(const ort_custom_op *self, const ort_table *table, co
 }
 
 typedef struct {
-  const node_kernel *kernel;
+  node_kernel *kernel;
   ort_call *call;
   int made;
   opw_workspace memory;
@@ -139,9 +141,11 @@ static opw_status parallel_for(void *call, int64_t count, opw_task *task, void *
 }
 
 static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
-  const node_kernel *kernel = f->kernel;
+  node_kernel *kernel = f->kernel;
   const opw_schema *schema = kernel->variant->op->schema;
-  opw_value *row = opw_workspace_add(&f->memory, kernel->input_count * sizeof *row);
+  opw_value args[OPW_MAX_ARGUMENTS];
+  opw_value *row =
+      kernel->shares ? opw_workspace_add(&f->memory, kernel->input_count * sizeof *row) : args;
   if (!row) return opw_no_memory(error);
   for (size_t i = 0; i < kernel->input_count; i++) {
     const ort_value *value = NULL;
@@ -150,8 +154,7 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
     if (value) OPW_TRY(opw_ort_view(&f->memory, value, &row[i].tensor, error));
     if (queue && !opw_ort_stays_on_host(kernel->variant, i)) row[i].tensor.device = queue->device;
   }
-  opw_value args[OPW_MAX_ARGUMENTS];
-  opw_group_inputs(schema, kernel->shares, row, args);
+  if (kernel->shares) opw_group_inputs(schema, kernel->shares, row, args);
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = kernel->args[i];
   const opw_host host = {f,
@@ -160,7 +163,7 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
                          .pool = {f->call, parallel_for},
                          .functional = true,
                          .queue = queue,
-                         .cache = kernel->calls};
+                         .node = &kernel->calls};
   OPW_TRY(opw_call(kernel->variant->op, args, &host, error));
   return opw_check_results(schema, f->made, (int)kernel->output_count, error);
 }

@@ -6,8 +6,8 @@
 #include "runtime/threads.h"
 
 typedef struct {
+  opw_node_calls calls;
   opw_tf_settings settings;
-  opw_call_cache *calls;
   opw_scope memory;
   opw_bytes node_def; /* only while the kernel is being made */
 } node_kernel;
@@ -28,7 +28,7 @@ static void set_failure(tf_status *status, opw_status ours, const opw_error *err
 static void read_node(opw_scope *scope, void *data) {
   node_kernel *kernel = data;
   kernel->settings = opw_tf_read_node(scope, kernel->node_def);
-  kernel->calls = opw_call_cache_new(scope, kernel->settings.op->schema, OPW_CALLS_PER_NODE);
+  opw_open_node_calls(scope, kernel->settings.op->schema, &kernel->calls);
 }
 
 void opw_tf_destroy(void *data) {
@@ -117,29 +117,30 @@ static opw_status read_input(frame *f, int index, opw_value *out, opw_error *err
   return shape ? OPW_OK : opw_no_memory(error);
 }
 
-static opw_status compute(frame *f, const node_kernel *kernel, opw_error *error) {
+static opw_status compute(frame *f, node_kernel *kernel, opw_error *error) {
   const opw_tf_settings *settings = &kernel->settings;
   const int count = opw_tf.NumInputs(f->call);
-  opw_value *row = opw_workspace_add(&f->memory, (size_t)count * sizeof *row);
+  opw_value args[OPW_MAX_ARGUMENTS];
+  const opw_schema *schema = f->schema = settings->op->schema;
+  const bool direct = opw_is_one_each(schema, count);
+  opw_value *row = direct ? args : opw_workspace_add(&f->memory, (size_t)count * sizeof *row);
   if (!row) return opw_no_memory(error);
   for (int i = 0; i < count; i++) OPW_TRY(read_input(f, i, &row[i], error));
-  const opw_schema *schema = f->schema = settings->op->schema;
-  opw_value args[OPW_MAX_ARGUMENTS];
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = settings->args[i];
-  OPW_TRY(opw_group_operands(schema, row, count, settings->counts, args, error));
+  if (!direct) OPW_TRY(opw_group_operands(schema, row, count, settings->counts, args, error));
   const opw_host host = {f,
                          allocate,
                          .kinds = settings->kinds,
                          .pool = {NULL, parallel_for},
                          .functional = true,
-                         .cache = kernel->calls};
+                         .node = &kernel->calls};
   OPW_TRY(opw_call(settings->op, args, &host, error));
   return opw_check_results(schema, f->made, f->output_count, error);
 }
 
 void opw_tf_compute(void *data, tf_call *call) {
-  const node_kernel *kernel = data;
+  node_kernel *kernel = data;
   __builtin_prefetch(
       kernel); /* in a large graph it is cold, and the inputs can be read meanwhile */
   frame f;

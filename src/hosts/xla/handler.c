@@ -50,8 +50,7 @@ static opw_status execute(opw_xla_call *call, const opw_op *op) {
   opw_value args[OPW_MAX_ARGUMENTS];
   OPW_TRY(opw_xla_read_attrs(call, args));
   /* Where each operand is just one input, the row is the arguments. */
-  const bool direct = !call->counts && !op->schema->has_objects && !op->schema->variadic_inputs &&
-                      !op->schema->takes_any && operands->size == op->schema->input_count;
+  const bool direct = !call->counts && opw_is_one_each(op->schema, operands->size);
   opw_value *row =
       direct ? args : opw_workspace_add(&call->memory, (size_t)operands->size * sizeof *row);
   if (!row) return opw_no_memory(call->error);

@@ -61,7 +61,7 @@ opw_status opw_match_item(opw_match *match, int input, const opw_dim *dim, const
   if (!opw_has_item(match, dim->name))
     return bind_item(match, input, dim, (opw_axes){count ? shape + axis : NULL, count});
   const opw_axes held = held_axes(match, dim);
-  for (int i = 0; i < count; i++) {
+  for (int i = 0; i < held.count; i++) {
     if (opw_agree(match, held.sizes[i], shape[axis + i])) continue;
     opw_refuse_shape(match, input, 0, "axis %d %s %s", axis + i,
                      dim->kind == OPW_DIM_ITEM ? "must be" : "differs from", dim->size.text);

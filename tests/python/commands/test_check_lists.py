@@ -2,7 +2,6 @@
 
 import yaml
 from planted import check
-
 from support import ROOT, write
 
 SOURCE = ROOT / "tests/projects/notation"

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 import torch
-
 from support import opwright, write
 
 IO = '.Input("x: float").Output("y: float")'

@@ -2,12 +2,12 @@
 
 import pytest
 import torch
+from support import python
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 from torch_models import Calls
 
 import opwright.torch
-from support import python
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 import pytest
 import torch
+from support import python
 from torch.testing import assert_close
 
 import opwright.torch
-from support import python
 
 
 @pytest.fixture

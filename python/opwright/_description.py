@@ -20,6 +20,7 @@ def read_description(text: bytes) -> dict[str, Any]:
         op.setdefault("needs_counts", False)
         op.setdefault("batch", None)
         op.setdefault("chosen", [])
+        op.setdefault("autocast", {"policy": None, "like": []})
         if op["grad"]:
             _pair_gradients(op, ops[op["grad"]])
         op["lacks"] = sorted(_unknown_in(op) | _unknown_in(ops[op["grad"] or op["name"]]))

@@ -29,6 +29,8 @@ class Parameter:
     broadcast: bool = False
     on_host: bool = False
     sum: bool = False
+    strided: bool = False
+    lends_layout: bool = False  # whether outputs may take its order in memory
     variable: str | None = None  # the type variable that it has, or sets
     acc_of: str | None = None  # T, if its variable is T_acc
     dtypes: Sequence[str] = ()
@@ -74,6 +76,8 @@ class Operator:
         self.needs_counts: bool = entry["needs_counts"]
         self.batch: str | None = entry["batch"]
         self.chosen: list[str] = entry["chosen"]  # the sizes that the kernel chooses
+        self.autocast: str | None = entry["autocast"]["policy"]
+        self.autocast_like: list[str] = entry["autocast"]["like"]
         self.callbacks: list[str] = [item["name"] for item in entry["callbacks"]]
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]

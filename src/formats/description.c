@@ -114,10 +114,19 @@ static json_t *describe_chosen(const opw_schema *schema) {
   return list;
 }
 
+static json_t *describe_autocast(const opw_schema *schema) {
+  json_t *leaders = json_array();
+  for (int i = 0; i < schema->input_count; i++) {
+    if (schema->autocast_leaders >> i & 1)
+      leaders = opw_json_append(leaders, json_string(schema->inputs[i].entry->name));
+  }
+  return json_pack("{ss? so}", "policy", schema->autocast, "like", leaders);
+}
+
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? ss? "
+      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? so "
       "sb so}",
       "name", op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
       describe_operands(schema, schema->inputs, schema->input_count), "attrs",
@@ -131,7 +140,7 @@ static json_t *describe_op(const opw_schema *schema) {
       !op->no_fillers, "partial_shapes", op->partial_shapes, "stateful", op->stateful,
       "integer_angles", op->integer_angles, "any_tie", op->any_tie, "signatures",
       describe_entries(op->signatures), "kept", describe_entries(op->kept), "batch", op->batch.rule,
-      "autocast", op->autocast.rule, "needs_counts", schema->needs_counts, "chosen",
+      "autocast", describe_autocast(schema), "needs_counts", schema->needs_counts, "chosen",
       describe_chosen(schema));
 }
 

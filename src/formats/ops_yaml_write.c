@@ -66,7 +66,7 @@ static void put_joined(writer *w, const char *key, const char *rule) {
     put_pair(w, key, rule);
     return;
   }
-  put_words(w, key, opw_split(w->text.scope, rule, "[], "), YAML_FLOW_SEQUENCE_STYLE);
+  put_words(w, key, opw_split(w->text.scope, rule, "[],"), YAML_FLOW_SEQUENCE_STYLE);
 }
 
 static void put_rules(writer *w, const char *key, opw_entries entries) {

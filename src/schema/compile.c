@@ -1,6 +1,7 @@
 /* From a definition to a schema: parse every rule, declare the names, resolve, check, plan. */
 #include <string.h>
 
+#include "schema/autocast.h"
 #include "schema/foreign.h"
 #include "schema/nodes.h"
 #include "schema/parallel.h"
@@ -139,6 +140,7 @@ const opw_schema *opw_schema_compile_for(opw_scope *scope, const opw_definition 
   opw_compile_counts(scope, schema);
   opw_compile_in_place(scope, schema);
   opw_compile_parallel(scope, schema);
+  opw_compile_autocast(scope, schema);
   opw_compiled_plugin *plugins = OPW_NEW(scope, opw_compiled_plugin, definition->plugins.count);
   for (int i = 0; i < definition->plugins.count; i++)
     plugins[i] = opw_plugin_compile(scope, schema, &definition->plugins.items[i]);

@@ -186,6 +186,8 @@ typedef struct opw_schema {
   opw_name_set
       tied; /* batch axes whose rules hold only of the whole, so no host cuts or joins them */
   opw_formula flops;
+  const char *autocast;      /* the policy's word, or NULL for the default */
+  uint32_t autocast_leaders; /* a bit for each input that `like` names */
 } opw_schema;
 
 /* The schema borrows the definition. */

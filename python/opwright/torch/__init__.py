@@ -13,6 +13,7 @@ from opwright.torch import _supported  # noqa: F401
 # isort: split
 from opwright.torch import (
     _attributes,
+    _autocast,
     _autograd,
     _caches,
     _functional,
@@ -62,8 +63,7 @@ def _register(library: Library) -> tuple[Operators, torch.library.Library]:
         hand_over()
     for op in library.ops.values():
         _shapes.register(registry, op)
-        for key in ("AutocastCPU", "AutocastCUDA"):
-            registry.autocast(op.name, key, functools.partial(_transforms.autocast, op, key))
+        _autocast.register(registry, op)
         batched = functools.partial(_transforms.batched, op)
         torch.library.register_vmap(f"{library.name}::{op.name}", batched, lib=registry)
         _autograd.register(registry, op)

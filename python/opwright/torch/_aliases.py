@@ -4,15 +4,14 @@ torch.compile builds into its graph which of them overlap, and where. It checks 
 call, and neither is in its disk caches' keys.
 """
 
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from opwright._library import Operator
-from opwright._results import flat
+from opwright._results import flat, written
 from opwright._spans import touching
 from opwright.torch import _private
 
@@ -49,18 +48,28 @@ def _overlaps(tensors: Sequence[torch.Tensor]) -> _Overlaps:
     ]
 
 
-def _still(overlaps: _Overlaps, *tensors: torch.Tensor) -> bool:
-    return _overlaps(tensors) == overlaps
+def _offset_ones(tensors: Sequence[torch.Tensor]) -> list[int]:
+    return [i for i, tensor in enumerate(tensors) if _hint(tensor.storage_offset())]
+
+
+def _keep(graph: Any, describe: Callable[..., Any], inputs: dict[Any, torch.Tensor]) -> None:
+    guarded, sources = graph.opwright_guarded, tuple(inputs)
+    if (describe, sources) not in guarded:
+        now = guarded[describe, sources] = describe(list(inputs.values()))
+        _private.guard(graph, sources, lambda *later: describe(later) == now)
 
 
 def guard(graph: Any, op: Operator, arguments: Sequence[Any]) -> str:
     """Has Dynamo's graph serve only inputs that lie as these do. Returns that, for a cache key."""
-    guarded = vars(graph).setdefault("opwright_overlaps", {})
+    guarded = vars(graph).setdefault("opwright_guarded", {})
     if any(p.mut for p in op.inputs) and not torch.compiler.is_exporting():
         tensors = [value for value in flat(arguments) if isinstance(value, torch.Tensor)]
         inputs = _private.inputs_behind(graph, tensors)
-        sources = tuple(inputs)
-        if len(sources) > 1 and sources not in guarded:
-            guarded[sources] = _overlaps(list(inputs.values()))
-            _private.guard(graph, sources, functools.partial(_still, guarded[sources]))
+        if len(inputs) > 1:
+            _keep(graph, _overlaps, inputs)
+        # A written view of an input is placed in its storage, unless that input has an offset.
+        whole = {id(tensor) for tensor in inputs.values()}
+        views = [tensor for _, tensor in written(op, arguments) if id(tensor) not in whole]
+        if viewed := _private.inputs_behind(graph, views):
+            _keep(graph, _offset_ones, viewed)
     return repr(list(guarded.values())) if any(guarded.values()) else ""

@@ -9,11 +9,11 @@ import torch
 from opwright import _gradients
 from opwright._library import Operator, Parameter
 from opwright._results import bare_or_tuple, flat, regrouped, written
-from opwright.torch import _private
+from opwright.torch import _autocast, _private
 from opwright.torch._shapes import groups_of, overload, with_defaults
 from opwright.torch._undefined import (
     Kind,
-    NoGradient,
+    Unfollowed,
     computable,
     is_inexact,
     is_recorded,
@@ -74,7 +74,7 @@ class _DifferentiableKernel(_Kernel):
         for i in self.undefined:
             if _private.any_requires_grad(arguments[i]):
                 message = _gradients.no_gradient_for(self.op, self.op.parameters[i].name)
-                guarded = [NoGradient.run(message, t.clone()) for t in flat([arguments[i]])]
+                guarded = [Unfollowed.run(message, t) for t in flat([arguments[i]])]
                 (arguments[i],) = regrouped(guarded, [arguments[i]])
         call = _Call(self, keys, arguments)
         results = self.function.run(call, *flat(call.inputs))
@@ -96,9 +96,10 @@ class _DifferentiableKernel(_Kernel):
         for p, group in zip(op.outputs, regrouped(filled, call.outputs), strict=True):
             if p.gradient:
                 values[p.gradient] = group
-        returned = self.grad_overload(
-            *with_defaults(grad, [values.get(p.name) for p in grad.parameters])
-        )
+        arguments = with_defaults(grad, [values.get(p.name) for p in grad.parameters])
+        # What was saved has the types that the call was cast to, even if autocast is still on.
+        with _private.without_key(*_autocast.KEYS.values()):
+            returned = self.grad_overload(*arguments)
         return dict(zip((p.name for p in grad.outputs), groups_of(grad, returned), strict=True))
 
     def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:

@@ -1,8 +1,8 @@
 """A form of an operator that returns its `mut` inputs, for where torch.compile's own goes wrong.
 
-Inductor misplaces its copy of a tensor that does not start at the start of its storage. It keeps
-calls in order only for an operator that writes nothing, and is always stateful. And it has no form
-of its own for one that returns a list.
+It keeps calls in order only for an operator that writes nothing, and is always stateful. It has no
+form of its own for one that returns a list. And where _bases.py cannot help, it misplaces a tensor
+that does not start at the start of its storage.
 """
 
 import functools
@@ -14,8 +14,8 @@ import torch
 
 from opwright import _gradients
 from opwright._library import Operator
-from opwright._results import bare_or_tuple, flat, regrouped, written
-from opwright.torch import _overlaps, _private, _stateful, _undefined
+from opwright._results import bare_or_tuple, written
+from opwright.torch import _bases, _layouts, _overlaps, _private, _stateful, _undefined
 from opwright.torch._shapes import groups_of, overload
 
 _PREFIX = "opw_functional_"
@@ -25,12 +25,16 @@ def _written(op: Operator, arguments: Sequence[Any]) -> list[torch.Tensor]:
     return [tensor for _, tensor in written(op, arguments)]
 
 
+def _copy_of(tensor: torch.Tensor) -> torch.Tensor:
+    """It gives the outputs the layout that the tensor itself would."""
+    permuted = _layouts.is_permuted(tensor)
+    return tensor.clone(
+        memory_format=torch.preserve_format if permuted else torch.contiguous_format
+    )
+
+
 def _on_copies(op: Operator, *arguments: Any) -> Any:
-    given = list(arguments)
-    for i, (p, value) in enumerate(zip(op.inputs, arguments, strict=False)):
-        if p.mut and value is not None:
-            copies = [t.clone(memory_format=torch.contiguous_format) for t in flat([value])]
-            (given[i],) = regrouped(copies, [value])
+    given = _bases.replace_written(op, arguments, _copy_of)
     return bare_or_tuple([*groups_of(op, overload(op)(*given)), _written(op, given)])
 
 
@@ -43,17 +47,22 @@ def _record(op: Operator, keys: Any, *arguments: Any) -> Any:
 
 
 def _is_offset(tensor: torch.Tensor) -> bool:
-    offset = _private.base_of(tensor).storage_offset()
+    offset = _private.traced_base_of(tensor).storage_offset()
     return not (isinstance(offset, int) and offset == 0)
 
 
 def _functionalize(op: Operator, mode: Any, arguments: Any, as_usual: Callable[[], Any]) -> Any:
     changed = _written(op, arguments)
+    if any(isinstance(tensor.storage_offset(), torch.SymInt) for tensor in changed):
+        _private.lower_offsets()
     gives_lists = any(p.mut for p in op.inputs) and any(p.several for p in op.outputs)
-    if not (gives_lists or _stateful.is_stateful(op, arguments) or any(map(_is_offset, changed))):
+    in_place = not (gives_lists or _stateful.is_stateful(op, arguments))
+    if in_place and not any(map(_is_offset, changed)):
         return as_usual()
     _overlaps.refuse_shared(op, arguments)
     with mode:
+        if in_place and _bases.can_call(changed):
+            return _bases.call(op, arguments)
         returned = overload(op, _PREFIX)(*arguments)
         *groups, copies = returned if op.outputs else [returned]
         for tensor, copy in zip(changed, copies, strict=True):
@@ -76,4 +85,6 @@ def register(registry: torch.library.Library, op: Operator) -> None:
     torch.library.register_fake(f"{registry.ns}::{name}", on_copies, lib=registry)
     if _stateful.may_be_stateful(op):
         _stateful.keep_calls(registry, name)
+    if not op.stateful and any(p.mut for p in op.inputs):
+        _bases.register(registry, op)
     _private.on_functionalizing(registry, overload(op), functools.partial(_functionalize, op))

@@ -16,7 +16,7 @@ from opwright._errors import Refused
 from opwright._library import COUNTS, Operator, Parameter
 from opwright._results import flat, node_groups, regrouped
 from opwright._symbolic import Algebra
-from opwright.torch import _overlaps, _private, _stateful
+from opwright.torch import _autocast, _overlaps, _private, _stateful
 from opwright.torch._shapes import DTYPES, OPERATIONS, infer, with_defaults
 from opwright.torch._values import from_groups
 
@@ -124,7 +124,7 @@ def _keep_stateful_nodes() -> None:
 
 
 def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
-    given = with_defaults(op, arguments)
+    given = with_defaults(op, _autocast.cast(op, arguments))
     count = len(op.inputs)
     attrs: dict[str, Any] = {}
     for parameter, value in zip(op.carried[count:], given[count:], strict=True):

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import importlib
+import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -9,12 +11,15 @@ from typing import Any
 import torch
 from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._higher_order_ops import auto_functionalize
 from torch._library.effects import EffectType
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils._python_dispatch import _disable_current_modes
+
+from opwright import _process
 
 _C: Any = torch._C
 
@@ -139,9 +144,15 @@ forward_mode_enabled = _C._is_fwd_grad_enabled
 set_forward_mode = forward_ad._set_fwd_grad_enabled
 
 
-def without_key(key: str) -> Any:
+@functools.cache
+def _key_set(*keys: str) -> Any:
+    sets = (_C.DispatchKeySet(getattr(_C.DispatchKey, key)) for key in keys)
+    return functools.reduce(operator.or_, sets)
+
+
+def without_key(*keys: str) -> Any:
     """How a kernel for autocast or vmap calls on without reaching itself again."""
-    return _C._ExcludeDispatchKeyGuard(_C.DispatchKeySet(getattr(_C.DispatchKey, key)))
+    return _C._ExcludeDispatchKeyGuard(_key_set(*keys))
 
 
 def base_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -187,6 +198,50 @@ def on_functionalizing(registry: Any, overload: Any, rule: Callable[..., Any]) -
     torch.library.register_torch_dispatch(overload, FunctionalTensorMode, dispatch, lib=registry)
 
 
+def traced_base_of(tensor: torch.Tensor) -> torch.Tensor:
+    """What that mode takes for a view's base. In inference mode a tensor does not know."""
+    base: torch.Tensor | None = auto_functionalize.get_base(tensor)
+    return tensor if base is None else base
+
+
+def _copy_at_offset(tensor: torch.Tensor) -> torch.Tensor:
+    """The graph goes on to view it as it would the tensor, so it keeps the offset too."""
+    layout = tensor.shape, tensor.stride(), tensor.storage_offset()
+    room = tensor.new_empty(torch._prims_common.compute_required_storage_length(*layout))
+    return room.as_strided(*layout).copy_(tensor)
+
+
+def place_copies_of_bases(prefix: str) -> bool:
+    """Inductor copies a tensor that it cannot write in place from the start of its storage, and
+    takes the tensor's own start for that. For operators whose names have this prefix, only the
+    tensor is read. Returns whether that is so for the graph being traced. There is no hook."""
+    module: Any = auto_functionalize
+    generate = getattr(module, "_generate_new_op_kwargs_from_bases", None)
+    config = importlib.import_module("torch._inductor.config")
+    if not generate or torch.compiler.is_exporting() or not config.enable_auto_functionalized_v2:
+        return False
+
+    def placing(schema: Any, named: Any, bases: Any, copied: Any, *rest: Any, **more: Any) -> Any:
+        if f"::{prefix}" in schema.name:
+            bases = [_copy_at_offset(base) if i in copied else base for i, base in enumerate(bases)]
+            copied = ()
+        return generate(schema, named, bases, copied, *rest, **more)
+
+    _process.once(prefix, lambda: setattr(module, "_generate_new_op_kwargs_from_bases", placing))
+    return True
+
+
+def lower_offsets() -> None:
+    """Inductor has no rule for a symbolic storage offset, and may take it for 0."""
+    lowering = importlib.import_module("torch._inductor.lowering")
+
+    def as_traced(_: Any) -> Any:
+        offset = lowering.V.graph.current_node.meta["val"]
+        return expression_of(offset) if isinstance(offset, torch.SymInt) else offset
+
+    lowering.lowerings[torch.ops.aten.sym_storage_offset.default] = as_traced
+
+
 def dynamo_graph() -> Any:
     """The graph that Dynamo is making, or None. A fake kernel is not told."""
     with contextlib.suppress(KeyError, AttributeError):
@@ -212,7 +267,13 @@ def inputs_behind(graph: Any, tensors: Sequence[torch.Tensor]) -> dict[Any, torc
     return {
         tracked.source: tracked.fake
         for tracked in graph.tracked_fakes
-        if isinstance(tracked.fake, FakeTensor) and storage_of(tracked.fake) in storages
+        if isinstance(tracked.fake, FakeTensor)
+        and storage_of(tracked.fake) in storages
+        # It also tracks the base of each view, which is no input unless the function reads it.
+        and (
+            getattr(tracked.source, "member", "") != "_base"
+            or tracked.source in graph.input_source_to_var
+        )
     }
 
 

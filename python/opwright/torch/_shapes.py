@@ -11,7 +11,7 @@ from opwright._arguments import View, dtype_code
 from opwright._library import Operator, Parameter
 from opwright._results import Results, bare_or_tuple, flat, regrouped
 from opwright._symbolic import Algebra
-from opwright.torch import _caches, _devices, _private
+from opwright.torch import _caches, _devices, _layouts, _private
 
 DTYPES: dict[int, torch.dtype] = {code: getattr(torch, name) for code, name in _abi.DTYPES.items()}
 
@@ -98,7 +98,9 @@ def fake_results(op: Operator, *arguments: Any) -> Any:
     outputs = results.groups[: len(op.outputs)]
     devices = _devices.of_outputs(op, given, outputs)
     made = [
-        torch.empty(v.shape, dtype=DTYPES[v.dtype], device=device) if v.present else None
+        _layouts.new_output(op, given, v.shape, dtype=DTYPES[v.dtype], device=device)
+        if v.present
+        else None
         for v, device in zip(flat(outputs), devices, strict=True)
     ]
     groups = regrouped(made, outputs)
@@ -113,3 +115,5 @@ def register(registry: _private.Defaults, op: Operator) -> None:
         _caches.note_call(op, with_defaults(op, arguments))
 
     registry.fake(op.name, functools.partial(fake_results, op), note)
+    if any(p.lends_layout for p in op.inputs):  # whatever Inductor's default has been set to
+        _private.add_tags(overload(op), torch.Tag.needs_exact_strides)

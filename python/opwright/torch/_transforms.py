@@ -1,18 +1,14 @@
-"""Each operator under vmap and autocast."""
+"""Each operator under vmap."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from opwright._arguments import dtype_code
 from opwright._library import Operator
 from opwright._results import bare_or_tuple, flat, regrouped
-from opwright.torch import _overlaps, _private
-from opwright.torch._shapes import DTYPES, fake_results, groups_of, overload
-
-_AUTOCAST = (torch.float16, torch.bfloat16, torch.float32)
+from opwright.torch import _overlaps
+from opwright.torch._shapes import fake_results, groups_of, overload
 
 
 def _sample(value: Any, dim: Any, pick: Any) -> Any:
@@ -55,32 +51,3 @@ def batched(op: Operator, info: Any, dims: Sequence[Any], *arguments: Any) -> tu
     groups = groups_of(op, stacked)
     out_dims = [None if tensor is None else 0 for tensor in flat(groups)]
     return stacked, bare_or_tuple(regrouped(out_dims, groups))
-
-
-def _common_type(op: Operator, inputs: Sequence[Any], index: int) -> torch.dtype | None:
-    parameter = op.inputs[index]
-    peers = [
-        (p, tensor.dtype)
-        for p, value in zip(op.inputs, inputs, strict=False)
-        for tensor in flat([value])
-        if tensor is not None
-        and (p is parameter or (p.variable and p.variable == parameter.variable))
-    ]
-    if not peers or any(dtype not in _AUTOCAST for _, dtype in peers):
-        return None
-    written = [dtype for p, dtype in peers if p.mut]
-    widest = functools.reduce(torch.promote_types, [dtype for _, dtype in peers])
-    allowed = [DTYPES[dtype_code(name)] for name in parameter.dtypes]
-    return next((dtype for dtype in written or (widest, torch.float32) if dtype in allowed), None)
-
-
-def autocast(op: Operator, key: str, *arguments: Any) -> Any:
-    """Inputs that share a type are widened to one that the operator has. None is ever narrowed,
-    unless to match one that is written in place."""
-    given = list(arguments)
-    for i, (p, value) in enumerate(zip(op.inputs, arguments, strict=False)):
-        dtype = None if p.mut or value is None else _common_type(op, arguments, i)
-        if dtype is not None:
-            (given[i],) = regrouped([tensor.to(dtype) for tensor in flat([value])], [value])
-    with _private.without_key(key):
-        return overload(op)(*given)

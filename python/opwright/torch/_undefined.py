@@ -68,6 +68,16 @@ class NoGradient(_private.InDispatcher):
         raise RuntimeError(ctx.message)
 
 
+class Unfollowed(NoGradient):
+    """The same memory, with a history that raises if it is followed back to `source`."""
+
+    @staticmethod
+    def forward(ctx: Any, message: str, source: Any, *_: Any) -> Any:
+        ctx.message, ctx.kinds = message, [Kind(source)]
+        ctx.set_materialize_grads(False)
+        return source.detach()
+
+
 def is_recorded(arguments: Sequence[Any]) -> bool:
     reverse = torch.is_grad_enabled() and _private.any_requires_grad(*arguments)
     return reverse or _private.in_dual_level()

@@ -1,4 +1,4 @@
-/* The parts of a library's tables that no library built here and now could differ in. */
+/* Libraries whose tables differ from those that are built here and now. */
 #include "programs.h"
 #include "runtime/registry.h"
 
@@ -67,6 +67,27 @@ TEST(an_older_kernel_is_given_no_newer_type_as_an_attribute) {
   opw_registry_free(registry);
 }
 
+TEST(the_frozen_library_of_format_2_runs) {
+#ifndef __x86_64__
+  skip();
+#endif
+  opw_registry *registry = opw_registry_new();
+  OK(opw_load_library(registry, TESTS "/fixtures/format2/libfrozen2.so", &error));
+  opw_value table = TENSOR(OPW_F8E4M3, ((uint8_t[]){0x38, 0x44, 0x40, 0x48}), 2, 2); /* 1 3 2 4 */
+  table.tensor.strides = SIZES(1, 2);
+  float y[4];
+  const opw_request request = {OPW_VALUES(table, TENSOR(OPW_I64, ((int64_t[]){1, -1}), 2)),
+                               .outputs = OPW_VALUES(TENSOR(OPW_F32, y, 2, 2))};
+  OK(opw_execute(opw_find(registry, "frozen2::lookup", &error), &request, NULL, &error));
+  assert_true(y[0] == 3 && y[1] == 4 && y[2] == 0 && y[3] == 0);
+  const opw_value params = LIST(TENSOR(OPW_F32, y, 1), TENSOR(OPW_F32, y + 2, 2));
+  const opw_value grads =
+      LIST(TENSOR(OPW_F32, (float[]){1}, 1), TENSOR(OPW_F32, ((float[]){2, 3}), 2));
+  executed(opw_find(registry, "frozen2::step", &error), REQUEST(params, grads));
+  assert_true(y[0] == 2 && y[1] == 4 && y[2] == -2 && y[3] == -3);
+  opw_registry_free(registry);
+}
+
 TEST(a_later_format_is_refused_whole) {
   const opw_tables later = {OPW_LIBRARY_FORMAT + 1, 1, "later"};
   REFUSED(opw_register_tables(NULL, &later, "file", &error), "reads up to 2; upgrade opwright");
@@ -75,4 +96,4 @@ TEST(a_later_format_is_refused_whole) {
 RUN_TESTS(CASE(a_library_with_fewer_levels_runs_its_best),
           CASE(a_shorter_accelerator_lacks_the_later_functions),
           CASE(an_older_kernel_is_given_no_newer_type_as_an_attribute),
-          CASE(a_later_format_is_refused_whole))
+          CASE(the_frozen_library_of_format_2_runs), CASE(a_later_format_is_refused_whole))

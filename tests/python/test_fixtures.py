@@ -1,18 +1,19 @@
-"""What users stored with format 1 still opens. The files in tests/fixtures never change."""
+"""What users stored with earlier releases still opens. The files in tests/fixtures never change."""
 
 import json
 import shutil
 
 import numpy as np
 import pytest
-from support import ROOT, build, opwright, python
+from support import ROOT, build, constant_project, opwright, python
 
-from hosts import HOSTS, host
+from hosts import BF16, E4M3, HOSTS, host
 from opwright import Graph
 
 FROZEN = ROOT / "tests/fixtures/format1"
 EXACT = ROOT / "tests/fixtures/exact_floats"  # nodes of that library, with a scale of 0.1 in f64
 LIBRARY = FROZEN / "libfrozen.so"
+SECOND = ROOT / "tests/fixtures/format2/libfrozen2.so"
 X, PICKED = np.float32([[1, 2, 3]]), np.int64([2, 0])
 
 
@@ -144,3 +145,46 @@ def three_inputs():
     first, _, _ = map(graph.input, "abc")
     graph.output(first)
     return graph.text()
+
+
+@pytest.mark.parametrize("where", HOSTS)
+@pytest.mark.parametrize("dtype", [np.dtype("f4"), BF16, E4M3], ids=str)
+def test_format_2_looks_up(where, dtype):
+    table = np.float32([[1, 3], [2, 4]]).astype(dtype).T
+    (y,) = host(where, SECOND)("lookup", table, np.int64([[1], [-1], [0]]), scale=0.5)
+    assert (y.dtype, y.tolist()) == (np.float32, [[[1.5, 2]], [[0, 0]], [[0.5, 1]]])
+
+
+@pytest.mark.parametrize("where", HOSTS)
+def test_format_2_refuses_and_writes_a_list(where):
+    call = host(where, SECOND)
+    with pytest.raises(Exception, match="0..V or -1"):
+        call("lookup", X, np.int64([-2]))
+    with pytest.raises(Exception, match="the scale is zero"):
+        call("lookup", X, np.int64([0]), scale=0.0)
+    stepped = call("step", [X[0], X[0, :1]], [X[0] / 2, X[0, :1]])
+    assert [p.tolist() for p in stepped] == [[0.5, 1, 1.5], [0]]
+
+
+@pytest.mark.host("torch")
+def test_format_2_is_cast_and_batched():
+    import torch
+
+    from opwright.torch import load
+
+    lookup, table = load(SECOND).lookup, torch.tensor([[1.001], [2]])
+    with torch.autocast("cpu", torch.bfloat16):
+        assert lookup(table, torch.tensor([0])).item() == 1
+    mapped = torch.vmap(lookup, (None, 0))(table, torch.tensor([[1], [-1]]))
+    assert mapped.tolist() == [[[2]], [[0]]]
+
+
+@pytest.mark.host("run")
+def test_format_2_is_shown_and_runs_todays_operators(tmp_path):
+    from opwright.numpy import load
+
+    shown = [opwright("show", "--json", path).stdout for path in (SECOND, SECOND.parent)]
+    assert shown[0] == shown[1]
+    graph = Graph()
+    graph.output(graph.call(load(build(constant_project(tmp_path, 3))).f, graph.input("x")))
+    assert load(SECOND).group(np.float32([9]), body=graph).tolist() == [3]

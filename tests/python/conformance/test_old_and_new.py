@@ -95,9 +95,11 @@ SOURCE = """
                 continue
             assert host(name, "./rebuilt.so")("shift", *arguments) == [result]
         for name in hosts:
-            assert host(name, RECENT)("group", *arguments, body=shift) == [result]
+            if turn and name == "tensorflow":  # it keeps its kernel, as it keeps the first build
+                continue
+            assert host(name, RECENT)("group", *arguments, body=shift) == [result], name
             if result == 2:
-                assert host(name, PACKED)("group", *arguments, body=shift) == [result]
+                assert host(name, PACKED)("group", *arguments, body=shift) == [result], name
                 continue
             with pytest.raises(Exception, match="shift: this has library format 2"):
                 host(name, PACKED)("group", *arguments, body=shift)

@@ -22,8 +22,8 @@ from opwright.torch import (
     _script,
     _shapes,
     _stateful,
-    _transforms,
     _values,
+    _vmap,
 )
 
 __all__ = ["load"]
@@ -64,8 +64,8 @@ def _register(library: Library) -> tuple[Operators, torch.library.Library]:
     for op in library.ops.values():
         _shapes.register(registry, op)
         _autocast.register(registry, op)
-        batched = functools.partial(_transforms.batched, op)
-        torch.library.register_vmap(f"{library.name}::{op.name}", batched, lib=registry)
+        _vmap.register(registry, op)
+        _private.on_dtensors(_shapes.overload(op), "call", op)
         _autograd.register(registry, op)
         _stateful.register(registry, op)
         _functional.register(registry, op)

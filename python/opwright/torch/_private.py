@@ -1,6 +1,7 @@
 """Every name of PyTorch's that is not public, each with the reason that no public one will do."""
 
 import contextlib
+import copy
 import functools
 import importlib
 import operator
@@ -174,6 +175,42 @@ def in_checkpoint_replay() -> bool:
 current_vmap: Callable[[], Any] = retrieve_current_functorch_interpreter
 level_of = _C._functorch.maybe_get_level
 add_batch_dim = _C._functorch._add_batch_dim
+unwrap_batched = _C._functorch._unwrap_batched
+vmap_level = _C._functorch.current_level
+
+
+def on_dtensors(overload: Any, rule: str, subject: Any) -> None:
+    """Calls that function of _dtensor.py, unless a user has registered a rule of any kind.
+    The public ways need DTensor's slow import, and do not give way to what is registered later."""
+    holder: Any = torch._library.simple_registry.singleton.find(
+        overload.name()
+    ).torch_dispatch_rules
+    theirs = copy.copy(holder)
+
+    def dispatch(_: Any, __: Any, ___: Any, arguments: Any, named: Any) -> Any:
+        return getattr(importlib.import_module("._dtensor", __package__), rule)(subject, arguments)
+
+    def find(kind: Any) -> Any:
+        found = theirs.find(kind)
+        is_dtensor = kind is getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", None)
+        return dispatch if is_dtensor and not found and not _has_strategy(kind, overload) else found
+
+    holder.find, holder.register = find, theirs.register
+
+
+def _has_strategy(dtensor: Any, overload: Any) -> bool:
+    known = vars(dtensor._op_dispatcher.sharding_propagator)
+    tables = ("op_strategy_funcs", "op_single_dim_strategy_funcs", "op_to_rules")
+    return overload in dtensor._op_dispatcher._custom_op_handlers or any(
+        overload in known.get(table, ()) for table in tables
+    )
+
+
+def replicates_plain_tensors() -> bool:
+    """Inside implicit_replication(), which has no public test."""
+    return bool(
+        sys.modules["torch.distributed.tensor"].DTensor._op_dispatcher._allow_implicit_replication
+    )
 
 
 def keep_in_order(registry: Any, name: str) -> None:

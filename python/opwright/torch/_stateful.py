@@ -9,7 +9,7 @@ import torch
 from opwright._errors import Error
 from opwright._library import Operator
 from opwright._results import bare_or_tuple, flat, regrouped
-from opwright.torch import _private, _transforms
+from opwright.torch import _private, _vmap
 from opwright.torch._shapes import groups_of, overload, with_defaults
 
 
@@ -43,9 +43,7 @@ def _in_vmap(op: Operator, *arguments: Any) -> Any:
         ):
             return overload(op)(*arguments)
         with _private.without_key("FuncTorchBatched"):
-            stacked = _transforms.each_item(
-                op, vmap.batch_size(), [None] * len(arguments), arguments
-            )
+            stacked = _vmap.each_item(op, vmap.batch_size(), [None] * len(arguments), arguments)
     groups = groups_of(op, stacked)
     batched = [t if t is None else _private.add_batch_dim(t, 0, vmap.level()) for t in flat(groups)]
     return bare_or_tuple(regrouped(batched, groups))

@@ -124,6 +124,8 @@ def _define() -> torch.library.Library:
     registry.impl(name, _record, "Autograd", with_keyset=True)
     torch.library.register_fake(_NAME, _one_element, lib=registry)
     torch.library.register_vmap(_NAME, _batched, lib=registry)
+    defined = torch.ops.opwright.unknown_gradient.default
+    _private.on_dtensors(defined, "on_own_shard", defined)
     return registry
 
 

@@ -76,8 +76,8 @@ def test_a_bad_item_is_an_error(ops):
 def test_the_handler_checks_the_form_of_a_vmap(ops):
     x = jnp.ones((2, 3))
     for form, operand in ([1, 0], x), ([3, 0, 0], x), ([-1, 0, 0], x), ([1, 0, 0], x.T):
+        call = jax.ffi.ffi_call("batched::flip", x)
         with pytest.raises(Exception, match="opw_vmap does not fit"):
-            call = jax.ffi.ffi_call("batched::flip", x)
             call(operand, opw_vmap=np.int64(form)).block_until_ready()
 
 

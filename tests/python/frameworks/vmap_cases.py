@@ -11,7 +11,6 @@ class Case:
     shapes: tuple
     maps: tuple  # each vmap's axes, from the outermost
     calls: int
-    repeats: bool = False  # the one call repeats an operand, so the runtime may run it in pieces
 
     def arrays(self):
         random = np.random.default_rng(0)
@@ -72,10 +71,8 @@ def doubled(ops, *xs):
 CASES = {
     "a run": Case(scale, [(5, 2, 3), (3,)], [(0, None)], 1),
     "a run with no axes": Case(scale, [(5, 3), (3,), (5,)], [(0, None, 0)], 1),
-    "other axes": Case(scale, [(2, 3, 5), (3,), (2, 5)], [(2, None, 1)], 1, True),
-    "a shared operand has the axis": Case(
-        scale, [(5, 2, 3), (3,), (2,)], [(0, None, None)], 1, True
-    ),
+    "other axes": Case(scale, [(2, 3, 5), (3,), (2, 5)], [(2, None, 1)], 1),
+    "a shared operand has the axis": Case(scale, [(5, 2, 3), (3,), (2,)], [(0, None, None)], 1),
     "a mapped operand lacks the axis": Case(scale, [(2, 3), (5, 3)], [(None, 0)], 5),
     "nested": Case(scale, [(4, 5, 3), (3,)], [(0, None), (0, None)], 1),
     "a loop around a join": Case(scale, [(4, 5, 3), (4, 3)], [(0, 0), (0, None)], 4),
@@ -86,14 +83,14 @@ CASES = {
     "a sum has the second axis": Case(totals, [(5, 2, 3, 4), (4,)], [(0, None)], 1),
     "nested, merged": Case(totals, [(5, 2, 3, 4), (6, 4)], [(0, None), (None, 0)], 1),
     "too much to repeat": Case(totals, [(2, 600, 4), (5, 4)], [(None, 0)], 5),
-    "a mapped broadcast of lower rank": Case(product, [(5, 3), (2, 1)], [(0, None)], 1, True),
-    "a shared broadcast of lower rank": Case(product, [(5, 2, 3), ()], [(0, None)], 1, True),
-    "an outer product": Case(product, [(4,), (5,)], [(0, None), (None, 0)], 1, True),
+    "a mapped broadcast of lower rank": Case(product, [(5, 3), (2, 1)], [(0, None)], 1),
+    "a shared broadcast of lower rank": Case(product, [(5, 2, 3), ()], [(0, None)], 1),
+    "an outer product": Case(product, [(4,), (5,)], [(0, None), (None, 0)], 1),
     "an anchor from the end": Case(running(-1), [(5, 3)], [(0,)], 1),
     "an anchor from the start": Case(running(1), [(5, 2, 3, 4)], [(0,)], 1),
     "an anchor leaves no batch": Case(running(0), [(5, 3, 4)], [(0,)], 5),
-    "a merged broadcast": Case(running(2), [(2, 3, 4), (5, 3)], [(None, 0)], 1, True),
-    "a merged, shared broadcast": Case(running(1), [(5, 2, 3), (1,)], [(0, None)], 1, True),
+    "a merged broadcast": Case(running(2), [(2, 3, 4), (5, 3)], [(None, 0)], 1),
+    "a merged, shared broadcast": Case(running(1), [(5, 2, 3), (1,)], [(0, None)], 1),
     "a list": Case(doubled, [(5, 2, 3), (2, 1), (2, 4, 5)], [(0, None, 2)], 1),
     "a tied axis": Case(lambda ops, x: (ops.few(x),), [(5, 3)], [(0,)], 5),
     "no promise": Case(lambda ops, x: (ops.flip(x),), [(2, 3, 5)], [(0,), (1,)], 10),

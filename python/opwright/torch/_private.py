@@ -156,6 +156,12 @@ def without_key(*keys: str) -> Any:
     return _C._ExcludeDispatchKeyGuard(_key_set(*keys))
 
 
+def keys_guard(key: str) -> Callable[[], Any]:
+    """The same, made ready for a kernel that is in a hurry."""
+    keys = _C.DispatchKeySet(getattr(_C.DispatchKey, key))
+    return functools.partial(_C._ExcludeDispatchKeyGuard, keys)
+
+
 def base_of(tensor: torch.Tensor) -> torch.Tensor:
     """Nothing public says what a view is a view of."""
     return tensor if tensor._base is None else tensor._base

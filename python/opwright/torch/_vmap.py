@@ -13,6 +13,8 @@ from opwright.torch import _overlaps, _private
 from opwright.torch._shapes import fake_results, groups_of, overload
 from opwright.torch._signatures import described, each_tensor, signature_of
 
+_MOST_KEPT = 4096  # plans
+
 
 def _sample(value: Any, dim: Any, pick: Any) -> Any:
     if isinstance(dim, list | tuple):
@@ -63,7 +65,7 @@ def _find_join(op: Operator, signature: Any, dims: Sequence[int | None]) -> _bat
     return _batch.join(op, given, [[dim is not None for dim in dims]], has_strides=True)
 
 
-_known_join = functools.lru_cache(maxsize=4096)(_find_join)
+_known_join = functools.lru_cache(maxsize=_MOST_KEPT)(_find_join)
 
 
 def _with_items(tensor: Any, dim: int | None, place: _batch.Place, count: Any, join: Any) -> Any:
@@ -146,31 +148,71 @@ def _looped(op: Operator, level: int, arguments: Any, dims: Any, count: Any) -> 
     return bare_or_tuple(each_tensor(groups, lambda t: _private.add_batch_dim(t, 0, level)))
 
 
-def _batched(op: Operator, call: Any, *arguments: Any) -> Any:
-    level = _private.vmap_level()
+def _in_general(op: Operator, call: Any, level: int, arguments: Sequence[Any]) -> tuple[Any, Any]:
+    """Also gives the results' axes, if such a call needs no more than to be made as it is."""
     dims: list[int | None] = []
-    counts = []
+    tensors = []
 
     def unwrap(batched: torch.Tensor) -> torch.Tensor:
         tensor, dim = _private.unwrap_batched(batched, level)
         dims.append(dim)
-        if dim is not None:
-            counts.append(tensor.shape[dim])
+        tensors.append(tensor)
         return tensor
 
     given = [each_tensor(value, unwrap) for value in arguments]
-    with _private.without_key("FuncTorchBatched"):
-        if not counts:  # an outer vmap's
-            return call(*arguments)
-        join = None
-        if op.batch:
-            signature, is_constant = signature_of(given)
-            join = (_known_join if is_constant else _find_join)(op, signature, tuple(dims))
-        if join:
-            return _joined(op, call, join, level, given, dims, counts[0])
-        return _looped(op, level, given, dims, counts[0])
+    counts = [t.shape[dim] for t, dim in zip(tensors, dims, strict=True) if dim is not None]
+    if not counts:  # an outer vmap's
+        return call(*arguments), None
+    join = None
+    if op.batch:
+        signature, is_constant = signature_of(given)
+        join = (_known_join if is_constant else _find_join)(op, signature, tuple(dims))
+    if not join:
+        return _looped(op, level, given, dims, counts[0]), None
+    is_ready = not join.merges and all(
+        not place or (place.axis == dim and not place.padding)
+        for place, dim in zip(join.operands, dims, strict=True)
+    )
+    return _joined(op, call, join, level, given, dims, counts[0]), join.results if is_ready else None
+
+
+def _kernel(op: Operator) -> Any:
+    """The commonest call has its items where the batch axis goes. It is kept short, since torch.vmap
+    itself costs as much as a kernel does on a megabyte."""
+    call = _private.entry_of(overload(op))
+    unwrap, wrap = _private.unwrap_batched, _private.add_batch_dim
+    below = _private.keys_guard("FuncTorchBatched")
+    has_one_result = len(op.outputs) == 1 and not op.outputs[0].several
+    ready: dict[Any, int] = {}
+
+    def kernel(*arguments: Any) -> Any:
+        level = _private.vmap_level()
+        given, key = [], []
+        for value in arguments:
+            if isinstance(value, torch.Tensor):
+                value, dim = unwrap(value, level)
+                key.append((value.shape, dim))
+            else:
+                key.append(value)
+            given.append(value)
+        try:
+            axis = ready.get(known := tuple(key))
+        except TypeError:  # it has a list, or a symbol
+            axis = known = None
+        with below():
+            if axis is not None:
+                result = call(*given)
+                return wrap(result, result.dim() + axis, level)
+            returned, axes = _in_general(op, call, level, arguments)
+        if known and axes and axes[0] and has_one_result:
+            if len(ready) == _MOST_KEPT:
+                ready.clear()
+            ready[known] = axes[0]
+        return returned
+
+    return kernel
 
 
 def register(registry: torch.library.Library, op: Operator) -> None:
     """register_vmap would do the same through trees, which costs more than many a call."""
-    registry.impl(op.name, functools.partial(_batched, op, overload(op)), "FuncTorchBatched")
+    registry.impl(op.name, _kernel(op), "FuncTorchBatched")

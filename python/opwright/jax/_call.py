@@ -16,7 +16,8 @@ from opwright._graph import text_of
 from opwright._library import Operator, Parameter
 from opwright._results import flat, present_groups, spread_any
 from opwright.jax import _chosen, _primitives
-from opwright.jax._devices import sharded_like, varying_like
+from opwright.jax._devices import sharded_like, varying_axes, varying_like
+from opwright.jax._forms import Maps, form_of
 from opwright.jax._plan import Plan, plan_call
 
 
@@ -145,7 +146,7 @@ def _backward(plan: Plan, saved: Any, incoming: Sequence[Any]) -> tuple[Any, ...
 
 
 @functools.lru_cache(maxsize=4096)
-def _compiled(plan: Plan) -> Any:
+def _differentiable(plan: Plan) -> Any:
     @jax.custom_vjp
     def run(occasion: Any, *operands: Any) -> Any:
         if occasion is None:
@@ -163,4 +164,38 @@ def _compiled(plan: Plan) -> Any:
         )
 
     run.defvjp(forward, lambda *given: (None, *_backward(plan, *given)), symbolic_zeros=True)
+    return run
+
+
+def _as_differentiable(plan: Plan, maps: Maps, *operands: Any) -> Any:
+    """A call that vmap has marked, as plain calls that have the gradient."""
+    form = form_of(plan, maps, operands) if maps else None
+    # A reshape would undo the sharding of all but the first of the axes that it merges.
+    if form and not form.looped and (jax.device_count() == 1 or not form.merges()):
+        joined = [b.as_seen(b.arranged(o)) for b, o in zip(form.buffers, operands, strict=False)]
+        _, results = _call(plan.prefix, plan.op, plan.grouped(joined))
+        buffers = zip(form.buffers[len(operands) :], results, strict=True)
+        return [buffer.restored(result.reshape(buffer.shape)) for buffer, result in buffers]
+    function = functools.partial(_differentiable(plan), None)
+    for flags in reversed(maps):
+        function = jax.vmap(function, tuple(0 if is_mapped else None for is_mapped in flags))
+    shared = [[k for k, flags in enumerate(maps) if not flags[i]] for i in range(len(operands))]
+    return list(function(*map(jax.lax.squeeze, operands, shared)))
+
+
+_primitives.differentiate_as(_as_differentiable)
+
+
+@functools.lru_cache(maxsize=4096)
+def _compiled(plan: Plan) -> Any:
+    """custom_vjp maps a gradient and then adds up the items', which for a `sum` means a loop. So
+    such a call is differentiated only once vmap has joined it."""
+    op = plan.op
+    has_sum = op.grad and any(p.sum for p in op.library.ops[op.grad].outputs)
+
+    def run(occasion: Any, *operands: Any) -> Any:
+        if op.batch and has_sum and occasion is None and not any(map(varying_axes, operands)):
+            return _primitives.call(plan, operands)
+        return _differentiable(plan)(occasion, *operands)
+
     return jax.jit(run)

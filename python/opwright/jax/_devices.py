@@ -10,7 +10,7 @@ import jax
 from opwright._results import flat
 
 
-def _varying_axes(value: Any) -> frozenset[Any]:
+def varying_axes(value: Any) -> frozenset[Any]:
     kind = jax.typeof(value) if hasattr(jax, "typeof") else None
     if hasattr(kind, "manual_axis_type"):
         return frozenset(kind.manual_axis_type.varying)  # type: ignore[union-attr]
@@ -28,8 +28,8 @@ def varying_like(values: Sequence[Any], operands: Sequence[Any]) -> tuple[Any, .
 
     Under shard_map, only that mark makes JAX sum a shared value's gradient over the devices.
     """
-    every: frozenset[Any] = frozenset().union(*map(_varying_axes, operands))
-    missing = [tuple(every - _varying_axes(value)) for value in values]
+    every: frozenset[Any] = frozenset().union(*map(varying_axes, operands))
+    missing = [tuple(every - varying_axes(value)) for value in values]
     return tuple(_marked(v, axes) if axes else v for v, axes in zip(values, missing, strict=True))
 
 

@@ -34,6 +34,16 @@ class Buffer:
         ordered = jax.lax.squeeze(jax.lax.transpose(operand, dropped + kept), range(len(dropped)))
         return jax.lax.broadcast_in_dim(ordered, self.shape, [*map(self.sources.index, kept)])
 
+    def as_seen(self, arranged: Any) -> Any:
+        """By the kernel, if nothing is looped over."""
+        sizes, size = [], 1
+        for axis, length in enumerate(self.shape):
+            size *= length
+            if not self.merged >> axis & 1:
+                sizes.append(size)
+                size = 1
+        return arranged.reshape(sizes)
+
     def restored(self, result: Any) -> Any:
         kept = [axis for axis in range(len(self.tensor)) if axis in self.sources]
         ordered = jax.lax.transpose(result, [*map(self.sources.index, kept)])
@@ -45,6 +55,9 @@ class Form:
     looped: int
     buffers: tuple[Buffer, ...]
     cuts: Cuts
+
+    def merges(self) -> bool:
+        return any(buffer.merged for buffer in self.buffers)
 
 
 def counts_of(maps: Maps, operands: Sequence[Any]) -> list[Any]:

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Primitive
-from jax.interpreters import batching, mlir
+from jax.interpreters import ad, batching, mlir
 
 from opwright.jax import _forms
 from opwright.jax._devices import sharded_types
@@ -79,6 +79,20 @@ def _custom_call(context: Any, operands: Any, plan: Plan, attributes: Any, find_
             return shards.lower(context, operands, plan, attributes, cuts)
     rule = jax.ffi.ffi_lowering(plan.target, operand_output_aliases=plan.aliases())
     return rule(context, *operands, **attributes)
+
+
+def differentiate_as(equivalent: Any) -> None:
+    """`equivalent` takes the plan, the maps and the operands, and has the call's gradient."""
+
+    def rule(operands: Any, tangents: Any, *, plan: Plan, maps: Maps) -> Any:
+        moved = {i: t for i, t in enumerate(tangents) if not isinstance(t, ad.Zero)}
+
+        def function(changed: dict[int, Any]) -> Any:
+            return equivalent(plan, maps, *(changed.get(i, o) for i, o in enumerate(operands)))
+
+        return jax.jvp(function, ({i: operands[i] for i in moved},), (moved,))
+
+    ad.primitive_jvps[_call] = rule
 
 
 def _compiled_alone(*operands: Any, plan: Plan, maps: Maps) -> Any:

@@ -173,7 +173,9 @@ def _in_general(op: Operator, call: Any, level: int, arguments: Sequence[Any]) -
         not place or (place.axis == dim and not place.padding)
         for place, dim in zip(join.operands, dims, strict=True)
     )
-    return _joined(op, call, join, level, given, dims, counts[0]), join.results if is_ready else None
+    return _joined(
+        op, call, join, level, given, dims, counts[0]
+    ), join.results if is_ready else None
 
 
 def _kernel(op: Operator) -> Any:

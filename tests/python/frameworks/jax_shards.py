@@ -75,6 +75,8 @@ def check_everything(mesh):
     # The items of a vmap are sharded whether they are joined or looped over.
     each = jax.vmap(jax.grad(lambda w, x: ops.scale(x, w).sum()), (None, 0))
     check(mesh, each, [reals(3), reals(4, 2, 3)], [(), ("a", "b")], runs=8)
+    whole = jax.grad(lambda w, x: (jax.vmap(ops.scale, (0, None))(x, w) ** 2).sum())
+    check(mesh, whole, [reals(3), reals(4, 2, 3)], [(), ("a", "b")], runs=8)
     check(mesh, jax.vmap(ops.flip), [reals(8, 3)], [(BOTH,)], runs=8)
     merged = jax.vmap(lambda x, gain: ops.heads(x, gain, True), (0, None))
     check(mesh, merged, [reals(2, 2, 3, 4), reals(4)], [("a", None, None, "b"), ("b",)], runs=4)

@@ -44,7 +44,30 @@ def test_gradients_of_each_item_and_of_all(ops, plain):
     plain.runs()
     whole = jax.grad(lambda w: jax.vmap(ops.scale, (0, None))(x, w).sum())(weight)
     assert_array_equal(whole, x.sum((0, 1)))
-    assert plain.runs() == 1 + 4  # JAX asks for each item's sum, and adds them itself
+    assert plain.runs() == 2
+
+    def total(vmap, weights, x):
+        inner = vmap(lambda w, x: (ops.scale(x, w, x[..., 0]) ** 2,), (None, 0))
+        return (
+            vmap(inner, (0, None))(weights, x)[0].sum()
+            + vmap(inner, (None, 1))(weights[0], x)[0].sum()
+        )
+
+    def unrolled(function, axes):
+        def mapped(*arrays):
+            pairs = list(zip(arrays, axes, strict=True))
+            count = next(a.shape[axis] for a, axis in pairs if axis is not None)
+            items = (
+                [a if axis is None else a.take(i, axis) for a, axis in pairs] for i in range(count)
+            )
+            return (jnp.stack([function(*item)[0] for item in items]),)
+
+        return mapped
+
+    gradients = jax.jit(jax.grad(total, (1, 2)), static_argnums=0)
+    given = jnp.arange(6.0).reshape(2, 3), x[:2]
+    for found, wanted in zip(gradients(jax.vmap, *given), gradients(unrolled, *given), strict=True):
+        assert_array_equal(found, wanted)
 
 
 def test_each_item_writes_its_own_copy(ops, plain):

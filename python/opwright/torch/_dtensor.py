@@ -37,7 +37,8 @@ def _on_mesh(op: Operator, parameter: Parameter, tensor: Any, mesh: Any) -> Any:
         if tensor.device_mesh != mesh:
             raise Refused(f"{op.name}: {parameter.name} is on another mesh than an earlier input")
         return tensor
-    is_shared = not any(tensor.stride()) or parameter.kind == "any" or parameter in op.attrs
+    is_single = not any(tensor.stride()) or tensor.numel() == 1
+    is_shared = is_single or parameter.kind == "any" or parameter in op.attrs
     if not (_private.replicates_plain_tensors() or (is_shared and not parameter.mut)):
         raise Refused(
             f"{op.name}: got mixed torch.Tensor and DTensor; make {parameter.name} a DTensor too"

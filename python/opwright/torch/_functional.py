@@ -14,7 +14,7 @@ import torch
 
 from opwright import _gradients
 from opwright._library import Operator
-from opwright._results import bare_or_tuple, written
+from opwright._results import bare_or_tuple, flat, written
 from opwright.torch import _bases, _layouts, _overlaps, _private, _stateful, _undefined
 from opwright.torch._shapes import groups_of, overload
 
@@ -52,6 +52,8 @@ def _is_offset(tensor: torch.Tensor) -> bool:
 
 
 def _functionalize(op: Operator, mode: Any, arguments: Any, as_usual: Callable[[], Any]) -> Any:
+    if any(_private.is_dtensor(type(value)) for value in flat(arguments)):
+        return as_usual()  # the call on its shards comes here next
     changed = _written(op, arguments)
     if any(isinstance(tensor.storage_offset(), torch.SymInt) for tensor in changed):
         _private.lower_offsets()

@@ -158,8 +158,7 @@ def without_key(*keys: str) -> Any:
 
 def keys_guard(key: str) -> Callable[[], Any]:
     """The same, made ready for a kernel that is in a hurry."""
-    keys = _C.DispatchKeySet(getattr(_C.DispatchKey, key))
-    return functools.partial(_C._ExcludeDispatchKeyGuard, keys)
+    return functools.partial(_C._ExcludeDispatchKeyGuard, _key_set(key))
 
 
 def base_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -198,10 +197,14 @@ def on_dtensors(overload: Any, rule: str, subject: Any) -> None:
 
     def find(kind: Any) -> Any:
         found = theirs.find(kind)
-        is_dtensor = kind is getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", None)
-        return dispatch if is_dtensor and not found and not _has_strategy(kind, overload) else found
+        is_ours = not found and is_dtensor(kind) and not _has_strategy(kind, overload)
+        return dispatch if is_ours else found
 
     holder.find, holder.register = find, theirs.register
+
+
+def is_dtensor(kind: type) -> bool:
+    return kind is getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", None)
 
 
 def _has_strategy(dtensor: Any, overload: Any) -> bool:

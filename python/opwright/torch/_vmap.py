@@ -179,8 +179,8 @@ def _in_general(op: Operator, call: Any, level: int, arguments: Sequence[Any]) -
 
 
 def _kernel(op: Operator) -> Any:
-    """The commonest call has its items where the batch axis goes. It is kept short, since torch.vmap
-    itself costs as much as a kernel does on a megabyte."""
+    """The commonest call has its items where the batch axis goes. It is kept short, since
+    torch.vmap itself costs as much as a kernel does on a megabyte."""
     call = _private.entry_of(overload(op))
     unwrap, wrap = _private.unwrap_batched, _private.add_batch_dim
     below = _private.keys_guard("FuncTorchBatched")

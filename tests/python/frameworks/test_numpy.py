@@ -142,3 +142,15 @@ def test_overlap_is_seen_in_any_byte_order(ops):
     x = np.ones(3, ">f4")
     with pytest.raises(opwright.Refused, match="overlap"):
         ops.swap(x, x)
+
+
+def test_an_elementwise_result_keeps_its_inputs_order(batched):
+    product = opwright.numpy.load(batched).product
+    x = np.arange(24, dtype="f4").reshape(2, 3, 4)
+    for view in x.T, x.transpose(1, 2, 0), x:
+        y = product(view, np.float32(2))
+        assert (y.strides, y.flags.writeable) == (view.strides, True)
+        assert_array_equal(y, 2 * view)
+    assert_array_equal(
+        product(x[::-1, :, ::-2], x[0, ::-1, 1::2]), x[::-1, :, ::-2] * x[0, ::-1, 1::2]
+    )

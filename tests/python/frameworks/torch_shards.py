@@ -140,6 +140,11 @@ def check_with_other_transforms():
     sharded, tensors = [placed(*each) for each in given], [tensor for tensor, _ in given]
     assert_close(compiled(*sharded).full_tensor(), step(*tensors))
     assert_close(sharded[0].full_tensor(), tensors[0])
+    weight = sharded[1].requires_grad_()
+    torch.compile(ops.scale, backend="aot_eager", fullgraph=True)(
+        sharded[0], weight
+    ).sum().backward()
+    assert_close(weight.grad.full_tensor(), tensors[0].sum(0))
     check(torch.vmap(ops.scale, (0, None)), (reals(4, 2, 3), 0), (reals(3), None))
 
 

@@ -75,7 +75,7 @@ TEST(the_frozen_library_of_format_2_runs) {
   OK(opw_load_library(registry, TESTS "/fixtures/format2/libfrozen2.so", &error));
   opw_value table = TENSOR(OPW_F8E4M3, ((uint8_t[]){0x38, 0x44, 0x40, 0x48}), 2, 2); /* 1 3 2 4 */
   table.tensor.strides = SIZES(1, 2);
-  float y[4];
+  float y[4] = {9, 9, 9, 9};
   const opw_request request = {OPW_VALUES(table, TENSOR(OPW_I64, ((int64_t[]){1, -1}), 2)),
                                .outputs = OPW_VALUES(TENSOR(OPW_F32, y, 2, 2))};
   OK(opw_execute(opw_find(registry, "frozen2::lookup", &error), &request, NULL, &error));

@@ -72,7 +72,7 @@ foreach(name base/dtypes.h runtime/tables.h runtime/accelerator.h runtime/thunks
 endforeach()
 embed_folder(sdk/cuda src/targets/native/cuda)
 # What an AI CPU operator needs of the runtime.
-foreach(name base/arena.h base/dtypes.h base/error.h base/value.c base/value.h runtime/layout.c runtime/layout.h runtime/sums.c runtime/sums.h)
+foreach(name base/arena.h base/dtypes.h base/error.h base/value.c base/value.h runtime/sums.c runtime/sums.h)
   list(APPEND embedded elements/${name} "${PROJECT_SOURCE_DIR}/src/${name}")
 endforeach()
 opw_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})

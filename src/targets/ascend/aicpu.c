@@ -43,6 +43,45 @@ static const char *add_variant(const opw_ascend_op *a, const char *kernel, int v
   return opw_format(scope, "{{%s}, %s}", opw_words_join(scope, row, ", "), symbol);
 }
 
+static const char *input_row(const opw_ascend_op *a, const opw_operand *input) {
+  opw_words runs = {0};
+  for (int i = 0; input->strided && i < input->dim_count; i++) {
+    const opw_dim *dim = &input->dims[i];
+    opw_words_add(a->scope, &runs,
+                  opw_format(a->scope, "%d", dim->kind == OPW_DIM_RUN ? dim->name : -1));
+  }
+  return opw_format(a->scope, "{\"%s\", %s, %d, %d, {%s}}", input->entry->name,
+                    flags_of(a, input, true), input->broadcast ? input->dims[0].name : -1,
+                    input->broadcast ? input->dim_count - 1 : 0,
+                    opw_words_join(a->scope, runs, ", "));
+}
+
+static const char *callback(const opw_ascend_op *a, const char *key) {
+  const char *name = opw_callback_name(&a->op, key);
+  return name ? opw_format(a->scope, "::%s", name) : "nullptr";
+}
+
+/* Whether an input and an output, by their positions in the node, must be one piece of memory. */
+static const char *enforced_pairs(const opw_ascend_op *a) {
+  const opw_schema *schema = a->op.schema;
+  opw_words tests = {0};
+  const char *function = opw_callback_name(&a->op, "enforces_in_place");
+  if (function)
+    opw_words_add(a->scope, &tests, opw_format(a->scope, "::%s(input, output)", function));
+  for (int i = 0; i < schema->pair_count; i++) {
+    const opw_pair pair = schema->pairs[i];
+    if (!pair.enforced) continue;
+    opw_words_add(a->scope, &tests,
+                  pair.onward ? opw_format(a->scope, "(input >= %d && output - %d == input - %d)",
+                                           pair.input, pair.output, pair.input)
+                              : opw_format(a->scope, "(input == %d && output == %d)", pair.input,
+                                           pair.output));
+  }
+  if (!tests.count) return "nullptr";
+  return opw_format(a->scope, "[](int input, int output) -> bool { return %s; }",
+                    opw_words_join(a->scope, tests, " || "));
+}
+
 static const char *wrapper(const opw_ascend_op *a) {
   opw_scope *scope = a->scope;
   const opw_schema *schema = a->op.schema;
@@ -51,12 +90,8 @@ static const char *wrapper(const opw_ascend_op *a) {
   opw_text declarations = opw_text_new(scope);
   enum { INPUTS, OUTPUTS, ATTRS, VARIANTS, PARALLEL, LIST_COUNT };
   opw_words lists[LIST_COUNT] = {0};
-  for (const opw_operand *input = schema->inputs; input < schema->inputs + schema->input_count;
-       input++)
-    opw_words_add(scope, &lists[INPUTS],
-                  opw_format(scope, "{\"%s\", %s, %d, %d}", input->entry->name,
-                             flags_of(a, input, true), input->broadcast ? input->dims[0].name : -1,
-                             input->broadcast ? input->dim_count - 1 : 0));
+  for (int i = 0; i < schema->input_count; i++)
+    opw_words_add(scope, &lists[INPUTS], input_row(a, &schema->inputs[i]));
   for (int i = 0; i < a->op.outputs.count; i++) {
     const opw_operand *output = a->op.outputs.items[i].operand;
     const char *shape = output->entry->shape_name;
@@ -74,17 +109,17 @@ static const char *wrapper(const opw_ascend_op *a) {
   opw_text_add(&declarations, "%s", opw_callback_declarations(scope, schema->definition));
   for (int i = 0; i < schema->parallel_count; i++)
     opw_words_add(scope, &lists[PARALLEL], opw_format(scope, "%d", schema->parallel[i]));
-  const char *validate = opw_validate_name(&a->op);
-  return OPW_RENDER(scope, "ascend/parts/wrapper.cc.in", {"type", a->type}, {"stem", a->stem},
-                    {"library", a->definitions->project.library.name}, {"name", schema->name},
-                    {"declarations", declarations.chars},
-                    {"rules", opw_rule_functions(scope, &a->op)},
-                    {"inputs", opw_words_join(scope, lists[INPUTS], ", ")},
-                    {"outputs", opw_words_join(scope, lists[OUTPUTS], ", ")},
-                    {"attrs", opw_words_join(scope, lists[ATTRS], ",\n       ")},
-                    {"variants", opw_words_join(scope, lists[VARIANTS], ",\n       ")},
-                    {"validate", validate ? opw_format(scope, "::%s", validate) : "nullptr"},
-                    {"parallel", opw_words_join(scope, lists[PARALLEL], ", ")})
+  return OPW_RENDER(
+             scope, "ascend/parts/wrapper.cc.in", {"type", a->type}, {"stem", a->stem},
+             {"library", a->definitions->project.library.name}, {"name", schema->name},
+             {"declarations", declarations.chars}, {"rules", opw_rule_functions(scope, &a->op)},
+             {"inputs", opw_words_join(scope, lists[INPUTS], ", ")},
+             {"outputs", opw_words_join(scope, lists[OUTPUTS], ", ")},
+             {"attrs", opw_words_join(scope, lists[ATTRS], ",\n       ")},
+             {"variants", opw_words_join(scope, lists[VARIANTS], ",\n       ")},
+             {"validate", callback(a, "validate")}, {"allows_inputs", callback(a, "allows_inputs")},
+             {"enforces", enforced_pairs(a)},
+             {"parallel", opw_words_join(scope, lists[PARALLEL], ", ")})
       .data;
 }
 

@@ -143,8 +143,15 @@ static const char *read_attributes(const opw_ascend_op *a) {
 
 static const char *count_outputs(const opw_ascend_op *a) {
   opw_words counts = {0};
+  int lists = 0;
   for (int i = 0; i < a->op.outputs.count; i++)
-    opw_words_add(a->scope, &counts, a->op.outputs.items[i].arity >= OPW_VARIADIC ? "0" : "1");
+    lists += a->op.outputs.items[i].arity >= OPW_VARIADIC;
+  for (int i = 0; i < a->op.outputs.count; i++) {
+    opw_words_add(a->scope, &counts,
+                  a->op.outputs.items[i].arity < OPW_VARIADIC ? "1"
+                  : lists > 1 ? opw_format(a->scope, "OutputCount(context, %d)", i)
+                              : "0");
+  }
   return opw_format(a->scope,
                     opw_words_find(counts, "0") >= 0 ? "ShareOutputs(context, {%s})" : "{%s}",
                     opw_words_join(a->scope, counts, ", "));
@@ -240,7 +247,7 @@ void opw_add_ascend_c(const opw_ascend_op *a) {
   OPW_ADD_PART(a, host_file, "host.cpp.in", {"doc", opw_doc_comment(a)},
                {"rules", opw_rule_functions(scope, &a->op)},
                {"validate", opw_validate_function(scope, &a->op)},
-               {"shapes", opw_validate_name(&a->op) ? "Validate" : "Shapes"},
+               {"shapes", opw_callback_name(&a->op, "validate") ? "Validate" : "Shapes"},
                {"inputs", read_inputs(a)}, {"attributes", read_attributes(a)},
                {"counts", count_outputs(a)}, {"tiling", tiling.chars},
                {"definition", definition.chars}, {"socs", configurations(a, host_file)});

@@ -21,12 +21,12 @@ typedef struct {
 } opw_ascend_op;
 
 /* The blanks that most templates have. */
-#define OPW_ADD_PART(a, path, name, ...)                                                     \
-  opw_tree_add(                                                                              \
-      (a)->tree, path,                                                                       \
-      OPW_RENDER((a)->scope, "ascend/parts/" name, {"type", (a)->type}, {"stem", (a)->stem}, \
-                 {"guard", opw_upper_case((a)->scope, (a)->stem)}, __VA_ARGS__),             \
-      OPW_OF_OPERATOR)
+#define OPW_ADD_PART(a, path, part, ...)                                                  \
+  opw_tree_add((a)->tree, path,                                                           \
+               OPW_RENDER((a)->scope, "ascend/parts/" part, {"type", (a)->type},          \
+                          {"stem", (a)->stem}, {"name", (a)->op.name},                    \
+                          {"guard", opw_upper_case((a)->scope, (a)->stem)}, __VA_ARGS__), \
+               OPW_OF_OPERATOR)
 
 void opw_add_prototype(const opw_ascend_op *a);
 void opw_add_plugin(const opw_ascend_op *a);

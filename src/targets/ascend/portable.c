@@ -18,11 +18,23 @@ static void check_portable(opw_scope *scope, void *data) {
     alone.count = 1;
   }
   opw_check_buildable(scope, &alone);
-  if (schema->takes_any || schema->gives_any)
-    opw_raise(scope, OPW_NOWHERE, "an AI CPU operator has no 'any' operand");
-  if (schema->has_objects) opw_raise(scope, OPW_NOWHERE, "it has a tensor or graph attribute");
-  if (schema->enforces_in_place)
-    opw_raise(scope, OPW_NOWHERE, "it enforces an in-place pair; make that input 'mut'");
+}
+
+/* Why no AI CPU operator could give the kernel its arguments, or NULL. */
+static const char *obstacle(const opw_ascend_op *a) {
+  const opw_schema *schema = a->op.schema;
+  for (int i = 0; i < schema->input_count + schema->output_count; i++) {
+    const opw_operand *operand = opw_operand_of(schema, i);
+    if (operand->any)
+      return opw_format(a->scope, "'%s' is of type any, and a node has only tensors",
+                        operand->entry->name);
+  }
+  for (const opw_attr *attr = schema->attrs; attr < schema->attrs + schema->attr_count; attr++) {
+    if (attr->kind == OPW_TENSOR || attr->kind == OPW_GRAPH)
+      return opw_format(a->scope, "'%s' is a %s attribute, whose contents do not reach an AI CPU",
+                        attr->entry->name, opw_kind_name(attr->kind));
+  }
+  return NULL;
 }
 
 static const char *kernel_path(const opw_ascend_op *a) {
@@ -34,11 +46,17 @@ bool opw_is_portable(const opw_ascend_op *a) {
       !opw_exists(opw_path(a->scope, a->definitions->folder, kernel_path(a))))
     return false;
   opw_error error;
-  if (opw_scope_once(check_portable, (void *)a, &error) == OPW_OK) return true;
+  const char *why = obstacle(a);
+  if (why && a->options->aicpu && a->definitions->count == 1)
+    opw_raise(a->scope, a->op.at,
+              "an AI CPU cannot run the C kernel of %s: %s; change that, or move %s away to get an "
+              "operator that you fill in",
+              a->op.name, why, kernel_path(a));
+  if (!why && opw_scope_once(check_portable, (void *)a, &error) == OPW_OK) return true;
   if (a->options->aicpu)
     opw_warn(a->warnings, a->op.at,
              "the C kernel of %s is not wrapped, so its AI CPU operator fails until written: %s",
-             a->op.name, error.message);
+             a->op.name, why ? why : error.message);
   return false;
 }
 

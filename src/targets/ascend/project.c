@@ -129,6 +129,21 @@ static void check_types(const opw_ascend_op *a) {
   }
 }
 
+/* Only a wrapped kernel has the values at hand before it runs. */
+static void warn_of_unchecked_values(const opw_ascend_op *a) {
+  opw_words names = {0};
+  for (int i = 0; i < opw_tensor_count(&a->op); i++) {
+    const opw_tensor_spec *tensor = opw_tensor_of(&a->op, i);
+    if (tensor->operand->has_contract && opw_words_find(names, tensor->name) < 0)
+      opw_words_add(a->scope, &names, tensor->name);
+  }
+  if (names.count)
+    opw_warn(a->warnings, a->op.at,
+             "%s: only a C kernel on the AI CPU has its values checked, so check those of %s in "
+             "the kernel that you write",
+             a->op.name, opw_words_join(a->scope, names, ", "));
+}
+
 static opw_ascend_op describe(opw_ascend_op a, const opw_schema *schema) {
   const opw_prototype whole = opw_prototype_of(a.scope, schema);
   opw_export export = {a.scope, &whole};
@@ -151,12 +166,13 @@ static opw_ascend_op describe(opw_ascend_op a, const opw_schema *schema) {
     opw_warn(a.warnings, whole.at,
              "%s has no shape rule for %s, so its inference leaves that shape unknown", whole.name,
              unruled);
-  const char *validate = opw_validate_name(&a.op);
+  const char *validate = opw_callback_name(&a.op, "validate");
   if (validate && !a.options->aicpu)
     opw_warn(a.warnings, whole.at,
              "%s: only an AI CPU operator can run %s, so this one fails until its checks are "
              "written; or say them under require:",
              whole.name, validate);
+  if (!a.portable || !a.options->aicpu) warn_of_unchecked_values(&a);
   return a;
 }
 

@@ -62,8 +62,9 @@ static const char *read_attributes(const opw_ascend_op *a) {
        attr < a->op.schema->attrs + a->op.schema->attr_count; attr++) {
     opw_words_add(a->scope, &attrs,
                   opw_kind_constant(attr->kind)
-                      ? opw_format(a->scope, "opwright::Attr<%s>(call, op, \"%s\")",
-                                   opw_ge_value_type(opw_kind_name(attr->kind)), attr->entry->name)
+                      ? opw_format(a->scope, "opwright::Attr<%s>(call, op, \"%s\", \"%s\")",
+                                   opw_ge_value_type(opw_kind_name(attr->kind)), attr->entry->name,
+                                   opw_kind_name(attr->kind))
                       : "opwright::Attribute()");
   }
   return opw_words_join(a->scope, attrs, ",\n                     ");

@@ -110,7 +110,7 @@ void opw_add_tbe_kernel(const opw_ascend_op *a, const char *path, const char *en
       opw_words_add(scope, &placeholders,
                     opw_format(scope, "_placeholders(\"%s\", %s)", names.items[i], names.items[i]));
   }
-  const char *callback = opw_validate_name(&a->op);
+  const char *callback = opw_callback_name(&a->op, "validate");
   const char *validate =
       callback
           ? opw_format(scope,

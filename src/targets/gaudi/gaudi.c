@@ -257,7 +257,7 @@ static void add_operator(opw_scope *scope, void *data) {
   if (w->op.inputs.items[0].vague)
     opw_warn(w->warnings, w->op.at,
              "%s does not say what types it takes, so it has kernels for f32 and bf16", w->op.name);
-  const char *validate = opw_validate_name(&w->op);
+  const char *validate = opw_callback_name(&w->op, "validate");
   if (validate)
     opw_warn(w->warnings, w->op.at,
              "%s: Gaudi cannot run %s, so the glue fails until Validate has its checks; or say "

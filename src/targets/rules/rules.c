@@ -1,8 +1,10 @@
 #include "targets/rules/rules.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
+#include "schema/nodes.h"
 #include "targets/c_text.h"
 
 typedef struct {
@@ -13,11 +15,6 @@ typedef struct {
 } writer;
 
 void opw_add_rule_helpers(opw_tree *tree) { opw_tree_unpack(tree, "rules/", OPW_HELPERS); }
-
-const char *opw_cpp_type(opw_scope *scope, const char *type) {
-  if (!opw_spell_type(type)->ge) return "unknown_type";
-  return strcmp(type, "bool") == 0 ? "bool_" : opw_format(scope, "%s", type);
-}
 
 static bool has_rule(const opw_tensor_spec *output) {
   return output->mut || (output->operand->has_shape && !output->operand->uncounted);
@@ -34,85 +31,19 @@ const char *opw_outputs_without_rule(opw_scope *scope, const opw_prototype *op,
   return names.count ? opw_words_join(scope, names, ", ") : NULL;
 }
 
-static const char *type_list(const writer *w, const opw_tensor_spec *tensor) {
-  opw_words types = {0};
-  for (int i = 0; i < tensor->form_count; i++)
-    opw_words_add(w->scope, &types, opw_cpp_type(w->scope, tensor->forms[i].type));
-  return opw_format(w->scope, "{%s}", opw_words_join(w->scope, types, ", "));
-}
-
-static bool in_step(const opw_tensor_spec *a, const opw_tensor_spec *b) {
-  return a == b || (a->group == b->group && (a->form_count > 1 || a->variable) &&
-                    a->form_count == b->form_count && (!b->vague || b->variable));
-}
-
-static const char *setter_argument(const writer *w, const opw_tensor_spec *tensor) {
-  for (int i = 0; i < w->schema->attr_count; i++) {
-    const opw_attr *attr = &w->schema->attrs[i];
-    if (attr->kind != OPW_DTYPE || attr->type_variable == OPW_NO_INDEX ||
-        attr->type_variable != tensor->operand->type_variable)
-      continue;
-    const char *fallback =
-        attr->fallback.kind
-            ? opw_cpp_type(w->scope, opw_dtype_name((opw_dtype)attr->fallback.integer))
-            : "kUnknown";
-    return opw_format(w->scope, ", call.Given(%d, Value(%s))", i, fallback);
-  }
-  return "";
-}
-
-static void add_group(writer *w, int first, bool *done) {
-  opw_words tensors = {0};
-  opw_words lists = {0};
-  opw_words names = {0};
-  const opw_tensor_spec *last = opw_tensor_of(w->op, first);
-  bool alike = true;
-  for (int i = first; i < opw_tensor_count(w->op); i++) {
-    const opw_tensor_spec *tensor = opw_tensor_of(w->op, i);
-    if (!in_step(opw_tensor_of(w->op, first), tensor)) continue;
-    done[i] = true;
-    last = tensor;
-    const int output = i - w->op->inputs.count;
-    opw_words_add(w->scope, &tensors,
-                  opw_format(w->scope, output < 0 ? "%d" : "Out(%d)", output < 0 ? i : output));
-    opw_words_add(w->scope, &lists, type_list(w, tensor));
-    opw_words_add(w->scope, &names, tensor->name);
-    alike &= strcmp(lists.items[0], lists.items[lists.count - 1]) == 0;
-  }
-  if (alike) lists.count = 1;
-  const char *listed = opw_words_join(w->scope, lists, ", ");
-  opw_text_add(&w->text, "  call.Types({%s}, {%s}, \"%s: %s\"%s);\n",
-               opw_words_join(w->scope, tensors, ", "), listed,
-               opw_words_join(w->scope, names, ", "),
-               alike ? opw_words_join(w->scope, opw_distinct_types(w->scope, last), ", ")
-                     : "their signatures",
-               setter_argument(w, last));
-}
-
-static void add_types(writer *w) {
-  bool done[3 * OPW_MAX_OPERANDS] = {0};
-  opw_text_add(&w->text, "bool Types(opwright::Call &call) {\n  using namespace opwright;\n");
-  opw_text_add(&w->text, "  call.output_types.assign(%d, unknown_type);\n", w->op->outputs.count);
-  for (int i = 0; i < opw_tensor_count(w->op); i++) {
-    const opw_tensor_spec *tensor = opw_tensor_of(w->op, i);
-    if (!tensor->vague || tensor->variable) {
-      if (!done[i]) add_group(w, i, done);
-    } else if (i >= w->op->inputs.count) {
-      opw_text_add(&w->text,
-                   "  // Nothing says what type %s has, so it is that of the first input.\n",
-                   tensor->name);
-      if (w->op->inputs.count)
-        opw_text_add(
-            &w->text,
-            "  if (!call.inputs[0].empty()) call.output_types[%d] = call.inputs[0][0].type;\n",
-            i - w->op->inputs.count);
-    }
-  }
-  opw_text_add(&w->text, "  return call.Ok();\n}\n");
-}
-
 static const char *expression(const writer *w, opw_formula formula) {
   return opw_cpp_expression(w->scope, w->schema, formula.expr);
+}
+
+/* With the rule's own words, for messages. A name and a whole number speak for themselves. */
+static const char *worded(const writer *w, opw_formula formula) {
+  const opw_expr *expr = formula.expr;
+  const bool plain =
+      !expr || (expr->op == OPW_CONSTANT && expr->type == OPW_INT) ||
+      (expr->op == OPW_NAME && w->schema->names[opw_first(expr->reads)].kind != OPW_NAME_RUN);
+  if (plain) return expression(w, formula);
+  return opw_format(w->scope, "Formula(%s, %s)", expression(w, formula),
+                    opw_c_string(w->scope, formula.text));
 }
 
 static const char *variable(const writer *w, int name) {
@@ -145,19 +76,14 @@ static void declare_attr(writer *w, int index) {
   opw_text_add(&w->text, "  Name &%s = call.Attr(\"%s\", Attribute(%s)%s);\n", name,
                attr->entry->name, default_of(w, attr),
                readable && opw_is_required(attr) ? ", true" : "");
-  const char *rule =
-      opw_c_string(w->scope, opw_format(w->scope, "%s: %s", attr->entry->name, attr->entry->rule));
   if (attr->length != OPW_NO_INDEX && readable)
-    opw_text_add(&w->text, "  call.Require(IfGiven(Len(%s) == Value(%" PRId64 ")), %s);\n", name,
-                 attr->length, rule);
-  opw_words tests = {0};
+    opw_text_add(&w->text, "  call.Length(%s, %" PRId64 ");\n", name, attr->length);
+  opw_words choices = {0};
   for (int i = 0; i < attr->choices.count; i++)
-    opw_words_add(w->scope, &tests,
-                  opw_format(w->scope, "%s == Value(std::string(%s))", name,
-                             opw_c_string(w->scope, attr->choices.items[i])));
-  if (tests.count)
-    opw_text_add(&w->text, "  call.Require(IfGiven(%s), %s);\n",
-                 opw_words_join(w->scope, tests, " || "), rule);
+    opw_words_add(w->scope, &choices, opw_c_string(w->scope, attr->choices.items[i]));
+  if (choices.count)
+    opw_text_add(&w->text, "  call.OneOf(%s, std::vector<std::string>{%s});\n", name,
+                 opw_words_join(w->scope, choices, ", "));
 }
 
 static void declare_names(writer *w) {
@@ -193,9 +119,9 @@ static const char *dims_of(const writer *w, const opw_operand *operand, bool inp
                            ? opw_format(w->scope, "Run(%s)", variable(w, dim->name))
                        : dim->kind == OPW_DIM_ITEM && input
                            ? opw_format(w->scope, "Each(%s)", variable(w, dim->name))
-                           : expression(w, dim->size);
+                           : worded(w, dim->size);
     if (dim->position.expr)
-      text = opw_format(w->scope, "Dim(%s).At(%s)", text, expression(w, dim->position));
+      text = opw_format(w->scope, "Dim(%s).At(%s)", text, worded(w, dim->position));
     opw_words_add(w->scope, &dims, text);
   }
   return opw_words_join(w->scope, dims, ", ");
@@ -249,21 +175,26 @@ static void add_output(writer *w, int index) {
   const opw_tensor_spec *output = &w->op->outputs.items[index];
   const opw_operand *operand = output->operand;
   if (output->mut) {
-    opw_text_add(&w->text, "  call.OutputLike(%d, %d);\n", index,
+    opw_text_add(&w->text, "  call.Output%sLike(%d, %d);\n", operand->several ? "s" : "", index,
                  (int)(operand - w->schema->inputs));
     return;
   }
-  const char *condition = operand->condition.expr
-                              ? opw_format(w->scope, "if (call.Exists(%d, %s)) ", index,
-                                           expression(w, operand->condition))
-                              : "";
+  const char *condition =
+      operand->condition.expr
+          ? opw_format(w->scope, "if (call.Exists(%d, %s)) ", index, worded(w, operand->condition))
+          : "";
+  const bool counted = operand->count.expr && !operand->uncounted;
+  if (counted)
+    opw_text_add(&w->text, "  call.Several(\"%s\", %s);\n", output->name,
+                 worded(w, operand->count));
   if (has_rule(output)) {
     opw_text_add(&w->text, "  %s%scall.Output(%d, {%s}, %s);\n", condition,
                  loop_over(w, operand, expression(w, operand->count)), index,
                  dims_of(w, operand, false), rule_of(w, operand));
   } else if (opw_has_shape_callback(operand)) {
-    opw_text_add(&w->text, "  %scall.OutputUnknown(%d);  // until its shape function has run\n",
-                 condition, index);
+    opw_text_add(&w->text, "  %scall.OutputUnknown(%d%s%s);  // until its shape function has run\n",
+                 condition, index, counted ? ", " : "",
+                 counted ? expression(w, operand->count) : "");
   } else {
     opw_text_add(&w->text,
                  "  // There is no shape rule for %s, so its shape is unknown. Give it one in "
@@ -276,10 +207,40 @@ static void add_output(writer *w, int index) {
 
 static void add_values(writer *w, const opw_operand *operand, const char *loop, const char *which) {
   if (!operand->has_contract) return;
-  opw_text_add(&w->text, "  %scall.Values(%s, %s, %s, %s, %s, %s);\n", loop, which,
-               expression(w, operand->low), expression(w, operand->high),
-               operand->ascending ? "true" : "false", expression(w, operand->total),
-               rule_of(w, operand));
+  opw_text_add(&w->text, "  %scall.Values(%s, %s, %s, %s, %s, %s%s%s);\n", loop, which,
+               worded(w, operand->low), worded(w, operand->high),
+               operand->ascending ? "true" : "false", worded(w, operand->total),
+               rule_of(w, operand), operand->other.expr ? ", " : "",
+               operand->other.expr ? worded(w, operand->other) : "");
+}
+
+/* What `counts:` says about the inputs alone. */
+static void add_input_count(writer *w) {
+  const opw_counts *counts = &w->schema->counts;
+  const opw_range range = counts->ranges[OPW_INPUTS];
+  if (!w->schema->definition->counts.count) return;
+  opw_words lists = {0};
+  for (int i = 0; i < w->schema->input_count; i++) {
+    if (w->schema->inputs[i].several)
+      opw_words_add(w->scope, &lists, opw_format(w->scope, "%d", i));
+  }
+  const char *needs = range.max == INT_MAX ? opw_format(w->scope, "at least %d", range.min)
+                      : range.max == range.min
+                          ? opw_format(w->scope, "%d", range.min)
+                          : opw_format(w->scope, "%d to %d", range.min, range.max);
+  opw_text_add(&w->text,
+               "  {\n    const Value inputs_ = call.InputCount({%s});\n"
+               "    call.AllowInputs(inputs_, inputs_ >= Value(%d) && inputs_ <= Value(%d), \"but "
+               "needs %s\");\n",
+               opw_words_join(w->scope, lists, ", "), range.min, range.max, needs);
+  for (int i = 0; i < counts->condition_count; i++) {
+    const opw_formula rule = counts->conditions[i];
+    if (rule.expr->reads != opw_only(OPW_INPUTS)) continue;
+    opw_text_add(&w->text, "    call.AllowInputs(inputs_, %s, %s);\n",
+                 opw_cpp_expression(w->scope, counts->names, rule.expr),
+                 opw_c_string(w->scope, opw_format(w->scope, "but requires %s", rule.text)));
+  }
+  opw_text_add(&w->text, "  }\n");
 }
 
 static void add_shapes(writer *w) {
@@ -290,7 +251,7 @@ static void add_shapes(writer *w) {
   declare_names(w);
   for (int i = 0; i < schema->input_count; i++) {
     if (schema->inputs[i].several)
-      opw_text_add(&w->text, "  call.Let(%s, call.Count(%d), \"the number of tensors in %s\");\n",
+      opw_text_add(&w->text, "  call.Counts(%s, %d, \"%s\");\n",
                    expression(w, schema->inputs[i].count), i, schema->inputs[i].entry->name);
   }
   if (schema->step_count) opw_text_add(&w->text, "  do {\n");
@@ -301,10 +262,9 @@ static void add_shapes(writer *w) {
   for (opw_name_set rest = schema->chosen; rest; rest &= rest - 1) {
     const opw_name *name = &schema->names[opw_first(rest)];
     opw_text_add(&w->text, "  call.Choose(%s, %s, %s);\n", variable(w, opw_first(rest)),
-                 expression(w, name->formula),
-                 opw_c_string(w->scope, opw_format(w->scope, "0 <= %s <= %s", name->text,
-                                                   name->formula.text)));
+                 expression(w, name->formula), opw_c_string(w->scope, name->formula.text));
   }
+  add_input_count(w);
   for (int i = 0; i < w->op->outputs.count; i++) add_output(w, i);
   for (int i = 0; i < schema->output_count; i++) {
     const opw_operand *output = &schema->outputs[i];
@@ -316,20 +276,20 @@ static void add_shapes(writer *w) {
 
 const char *opw_rule_functions(opw_scope *scope, const opw_prototype *op) {
   writer w = {scope, op, op->schema, opw_text_new(scope)};
-  add_types(&w);
+  opw_add_types_function(&w.text, op);
   opw_text_add(&w.text, "\n");
   add_shapes(&w);
   return w.text.chars;
 }
 
-const char *opw_validate_name(const opw_prototype *op) {
+const char *opw_callback_name(const opw_prototype *op, const char *key) {
   const opw_entries callbacks = op->schema->definition->callback_names;
-  const int index = opw_find_entry(callbacks, "validate");
+  const int index = opw_find_entry(callbacks, key);
   return index == OPW_NO_INDEX ? NULL : callbacks.items[index].rule;
 }
 
 const char *opw_validate_function(opw_scope *scope, const opw_prototype *op) {
-  const char *name = opw_validate_name(op);
+  const char *name = opw_callback_name(op, "validate");
   if (!name) return "";
   return opw_format(scope,
                     "// C callbacks do not run here. Check what %s does, and return true.\n"

@@ -15,11 +15,14 @@ void opw_add_rule_helpers(opw_tree *tree);
  * callback are left unknown. */
 const char *opw_rule_functions(opw_scope *scope, const opw_prototype *op);
 
-/* The name of its `validate:` callback, or NULL. */
-const char *opw_validate_name(const opw_prototype *op);
+/* Just `Types`. */
+void opw_add_types_function(opw_text *text, const opw_prototype *op);
 
-/* For where that callback cannot run. Defines `Validate`, which is `Shapes` and then fails until
- * the user has written the callback's checks there. Empty if there is no callback. */
+/* The function that `callbacks:` names under this key, or NULL. */
+const char *opw_callback_name(const opw_prototype *op, const char *key);
+
+/* For where its `validate:` callback cannot run. Defines `Validate`, which is `Shapes` and then
+ * fails until the user has written the callback's checks there. Empty if there is no callback. */
 const char *opw_validate_function(opw_scope *scope, const opw_prototype *op);
 
 /* The outputs whose shape no rule gives, as "y, z"; NULL if there are none. */

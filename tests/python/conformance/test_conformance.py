@@ -1,4 +1,4 @@
-"""Each row of the notation, in every host."""
+"""Each row of the notation, in every host, and in what `gen` writes for each vendor."""
 
 import re
 
@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hosts import BF16, GPU_HOSTS, HOSTS, among, host
+import hosts
+from hosts import BF16, GPU_HOSTS, VENDORS, among, host
+
+HOSTS = hosts.HOSTS + VENDORS
 
 DTYPES = [
     np.dtype(code)
@@ -191,7 +194,9 @@ def test_an_operator_with_no_input(call):
     assert call("vector_bytes", shape=[2, 3])[0].shape == (2, 3)
 
 
-@only_on_the_cpu
+@pytest.mark.parametrize(
+    "call", hosts.HOSTS, indirect=True
+)  # a vendor's compiler rounds its own way
 def test_results_are_numpys_bit_for_bit(call, notation):
     rng = np.random.default_rng(0)
     d_y, x = rng.standard_normal((2, 4001, 130), np.float32)
@@ -202,6 +207,13 @@ def test_results_are_numpys_bit_for_bit(call, notation):
     assert_allclose(
         call("affine_grad", d_y, x, scale, scale, gain=1.0)[0], d_y.sum(0, np.float64), atol=1e-3
     )
+
+
+@only_on_the_cpu
+def test_a_long_sum_keeps_its_small_terms(call):
+    d_y, one = np.ones((1 << 18, 1), np.float32), np.ones(1, np.float32)
+    d_y[0] = 1 << 24
+    assert call("affine_grad", d_y, d_y, one, one, gain=1.0)[0] > (1 << 24) + (1 << 17)
 
 
 def test_views_read_as_their_copies(call):
@@ -218,7 +230,9 @@ def test_the_backward_pass_of_an_empty_batch(call, shape):
     same([r for r in results if r.shape != (0,)], *([row * 0, x, row * 0] if row.size else [x]))
 
 
-@pytest.mark.parametrize("where", among("numpy", "torch", "onnxruntime", "tensorflow", "jax"))
+@pytest.mark.parametrize(
+    "where", among("numpy", "torch", "onnxruntime", "tensorflow", "jax", "ascend")
+)
 def test_more_than_2_to_the_31_elements(notation, where):
     x = np.zeros(2**31 + 8, np.uint8)
     x[-1] = 7

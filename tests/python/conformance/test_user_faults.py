@@ -9,9 +9,9 @@ import shutil
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ROOT, constant_project, python, run
 
 from hosts import among, host
+from support import ROOT, constant_project, python, run
 
 FRAMEWORKS = ["torch", "onnxruntime", "tensorflow", "jax"]
 
@@ -135,7 +135,7 @@ def test_vmap_with_one_batched_and_one_shared_operand(notation, where):
     assert_allclose(jax.vmap(ops.affine, (0, None))(x, scale), x * scale * 0.1, rtol=1e-6)
 
 
-@pytest.mark.parametrize("where", among("numpy", "run", *FRAMEWORKS))
+@pytest.mark.parametrize("where", among("numpy", "run", "ascend", *FRAMEWORKS))
 def test_no_host_rounds_a_float_attribute(notation, where):
     for gain in 1e-6, 1e-50:
         (y,) = host(where, notation)("affine", np.ones(1), gain=gain)

@@ -9,18 +9,20 @@ import os
 
 from hosts.common import BF16, E4M3, E5M2, flat
 
-__all__ = ["BF16", "E4M3", "E5M2", "GPU_HOSTS", "HOSTS", "among", "flat", "host"]
+__all__ = ["BF16", "E4M3", "E5M2", "GPU_HOSTS", "HOSTS", "VENDORS", "among", "flat", "host"]
 
 ALL = ["numpy", "torch", "onnxruntime", "tensorflow", "jax", "run"]
 ON_GPUS = ["torch_gpu", "onnxruntime_gpu", "jax_gpu"]
-HOSTS, GPU_HOSTS = (
+# These run what `gen` makes of a project, and not a built library.
+GENERATED = ["ascend", "gaudi"]
+HOSTS, GPU_HOSTS, VENDORS = (
     [name for name in names if name in os.environ.get("OPWRIGHT_HOST", name).split()]
-    for names in (ALL, ON_GPUS)
+    for names in (ALL, ON_GPUS, GENERATED)
 )
 
 
 def among(*names):
-    return [name for name in names if name in HOSTS]
+    return [name for name in names if name in HOSTS + VENDORS]
 
 
 def host(name, library):

@@ -6,7 +6,15 @@ import struct
 
 import numpy as np
 import pytest
-from ascend_driver import AICPU, ASCEND_C, VENDOR, Driver, generate, sources_of
+from hosts.ascend_driver import (
+    AICPU,
+    ASCEND_C,
+    VENDOR,
+    Driver,
+    compile_driver,
+    generate,
+    sources_of,
+)
 
 CAFFE, TENSORFLOW, ONNX = range(3)
 MORE = """
@@ -67,7 +75,9 @@ def plugins(projects):
         source.write_text(re.sub(r"\bParse(?!Params)", source.parent.name, source.read_text()))
         unit.append(source)
     # CANN's plugins are built with the old ABI.
-    driver = Driver(projects, [unit], more=["-D_GLIBCXX_USE_CXX11_ABI=0"])
+    driver = Driver(
+        compile_driver(projects, [unit], [], projects / "driver.so", ["-D_GLIBCXX_USE_CXX11_ABI=0"])
+    )
 
     def parse(framework, origin, attrs=None, **plain):
         if framework == ONNX and plain:

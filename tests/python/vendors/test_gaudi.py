@@ -1,79 +1,13 @@
-"""Gaudi's glue, compiled against the installed PyTorch and the stand-in in tests/vendors/gaudi."""
+"""What the conformance suite does not ask of Gaudi's glue: names, parameters and gradients."""
 
-import importlib.util
 import sys
-from pathlib import Path
 
 import pytest
-from support import ROOT, build, opwright, python, run, write
+from hosts.gaudi_glue import LOOSE, PLAIN, RICH, gen
 
-# What both APIs take.
-PLAIN = """
-  norm:
-    types: {T: [f32, bf16, f16]}
-    inputs: {x: "T[*rows, D]", weight: "T[D]"}
-    attrs: {eps: float = 1e-6, step: int = 1, keep: bool = false}
-    require: [step > 0]
-    outputs: {y: "T[*rows, cdiv(D, step)]", scale: "f32[*rows] if keep"}
-  scatter_grad:
-    types: {T: [f32, bf16], I: [i32, i64]}
-    inputs: {table: "mut T[N, D]", at: "I[K]", seen: "mut i32[N]"}
-    outputs: {rows: "T[K, D]"}
-  cast:
-    types: {U: [f32, i8]}
-    inputs: {x: "f32[N]"}
-    attrs: {to: dtype(U) = i8}
-    outputs: {y: "U[N]"}
-  bump:
-    inputs: {x: "mut f32[N]"}
-"""
-# What only the current one takes.
-RICH = """
-  pad:
-    inputs: {x: "f32[N]", bias: "f32[N]?"}
-    attrs:
-      sides: int[2] = [1, 2]
-      mode: enum(zero, edge, wrap) = edge
-      gains: float[] = [0.5]
-      tag: str = "hi"
-      limit: int?
-      round: enum(up, down)?
-    outputs: {y: "f32[N + sum(sides)]"}
-"""
-# What only `gen` takes: no rule, fields whose first names are not free, and a callback.
-LOOSE = """
-  loose:
-    inputs: {x: f32}
-    attrs: {a_len: int, a: "int[]", has_b: int, b: "int?", restrict: int, new: int}
-    outputs: {y: f32}
-  guarded:
-    inputs: {x: "f32[N]"}
-    outputs: {y: "f32[N]"}
-    callbacks: {validate: is_sorted}
-"""
-# Their kernels are written in the test, in PyTorch.
-TRAINED = """
-  affine:
-    inputs: {x: "f32[N]", scale: "f32[N]?", bias: "broadcast f32[*S]?", gate: "f32[N]?"}
-    attrs: {gain: float = 1, power: "int?", more: bool = false, floor: float = -inf}
-    outputs: {y: "f32[N]", twice: "f32[N] if more", spare: "f32[N]"}
-    grad: affine_grad
-  affine_grad:
-    inputs: {d_twice: "f32[N]?", y: "f32[N]", scale: "f32[N]?", d_y: "f32[N]", x: "f32[N]"}
-    attrs: {power: int = 7, extra: int = 5, floor: float = 3, gain: float}
-    outputs: {d_bias: "f32[N]", d_scale: "f32[N] if gain > 0", d_x: "f32[N]"}
-  lonely:
-    inputs: {x: "f32[N]"}
-    outputs: {y: "f32[N]"}
-    grad: lonely_grad
-  lonely_grad:
-    inputs: {d_y: "f32[N]"}
-    outputs: {d_x: "f32[N]"}
-  pick:
-    inputs: {at: "i32[K] in 0..4 ascending", lengths: "i64[M]? sum K"}
-    attrs: {top: int = 2}
-    outputs: {y: "i32[K] in 0..top"}
-"""
+from hosts import gaudi_glue, in_gaudi
+from support import build, python, run, write
+
 PRELUDE = """
 import ctypes, struct, sys
 import opwright.torch, pytest, torch
@@ -106,41 +40,14 @@ def agrees(api, op, arguments, guid, params):
     assert described(getattr(api, op)(*arguments)) == expected, guid
     assert launched().decode() == f"{guid} {params.hex()}", launched()
 
-def refuses(api, op, arguments, why):
-    with pytest.raises(Exception, match=op):
+def refuses(api, op, arguments):
+    with pytest.raises(RuntimeError, match=op) as wanted:
         getattr(own, op)(*arguments)
     for given in arguments, on_meta(arguments):
-        with pytest.raises(RuntimeError, match=why):
+        with pytest.raises(RuntimeError) as got:
             getattr(api, op)(*given)
+        assert str(got.value) == f"{api.name}::{wanted.value}", (got.value, wanted.value)
 """
-
-
-def gen(folder, ops, *flags, library="mine", unit="gaudi2", **options):
-    write(folder, {f"{library}.yaml": f"library: {library}\nops:{ops}"})
-    words = "-i", f"{library}.yaml", "-c", unit, "-out", library, *flags
-    return opwright("gen", *words, cwd=folder, **options)
-
-
-def compile_glue(folder):
-    """Both APIs in one translation unit, since PyTorch's headers take most of the time."""
-    gen(folder, PLAIN + RICH + LOOSE + TRAINED, library="current")
-    (folder / "current/glue/lonely_grad.cpp").unlink()
-    gen(folder, PLAIN, "--legacy", library="legacy", unit="gaudi")
-    lines = []
-    for source in sorted(folder.glob("*/glue/*.cpp")):
-        space = f"{source.stem}_glue"
-        lines += (
-            f"#define {space} {source.parts[-3]}_{space}",
-            f'#include "{source}"',
-            f"#undef {space}",
-        )
-    lines.append('extern "C" const char *launched() { return stand_in::launched.c_str(); }\n')
-    write(folder, {"all.cpp": "\n".join(lines)})
-    torch = Path(importlib.util.find_spec("torch").origin).parent
-    flags = "-std=c++20 -fmax-errors=3 -O0 -Wall -Wextra -Werror -shared -fPIC all.cpp -o glue.so"
-    folders = f"-isystem{torch}/include", f"-I{ROOT}/tests/vendors/gaudi", f"-L{torch}/lib"
-    run("c++", *folders, *flags.split(), "-lc10", "-ltorch_cpu", cwd=folder)
-    return folder / "glue.so"
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +60,7 @@ def libraries(tmp_path_factory):
     own = build(
         write(tmp_path / "own", {"ops.yaml": f"library: own\nops:{PLAIN}{RICH}", **kernels})
     )
-    return compile_glue(tmp_path), own
+    return gaudi_glue.library(), own
 
 
 def test_the_glue_agrees_with_a_built_library(libraries):
@@ -164,10 +71,7 @@ for api, device in (current, "gaudi2"), (legacy, "gaudi"):
         guid = f"norm_fwd_{name}_{device}"
         agrees(api, "norm", [x, weight], guid, struct.pack("fii", 1e-6, 1, 0))
         agrees(api, "norm", [x, weight, 0.25, 2, True], guid, struct.pack("fii", 0.25, 2, 1))
-    refuses(api, "norm", [zeros(2, 7), zeros(6)], r"\\[6\\].*weight")
-    refuses(api, "norm", [zeros(7), zeros(7), 0.1, 0], "step > 0")
-    refuses(api, "norm", [zeros(7), zeros(7).half()], "types")
-    refuses(api, "norm", [zeros(7).double(), zeros(7).double()], "types")
+    refuses(api, "norm", [zeros(2, 7), zeros(6)])
     with pytest.raises(RuntimeError, match="step does not fit in 32 bits"):
         api.norm(zeros(7), zeros(7), step=2**31)
     for eps in 1e39, 1e-46:
@@ -185,7 +89,7 @@ for api, device in (current, "gaudi2"), (legacy, "gaudi"):
     assert (x == 1).all()
     agrees(api, "cast", [x], f"cast_fwd_f32_i8_{device}", bytes(4))
     agrees(api, "cast", [x, torch.float32], f"cast_fwd_f32_f32_{device}", bytes(4))
-    refuses(api, "cast", [x, int32], "types")
+    refuses(api, "cast", [x, int32])
 
     # A kernel's own operator must not run on another kernel's types.
     for device in "cpu", "meta":
@@ -201,15 +105,12 @@ guid = "pad_fwd_f32_gaudi2"
 agrees(current, "pad", [x, None], guid, padding([1, 2], 1, [0.5], b"hi", 0, 0, 0, 0, 0))
 agrees(current, "pad", [x, x, [4, -1], "wrap", [1.0] * 8, "t" * 31, -9, "down"], guid,
        padding([4, -1], 2, [1] * 8, b"t" * 31, -9, 1, 1, 1, 1))
-refuses(current, "pad", [x, zeros(4)], "bias")
-refuses(current, "pad", [x, x, [1, 2, 3]], "sides")
-refuses(current, "pad", [x, x, [-2, -2]], "y: f32")
-refuses(current, "pad", [x, x, [1, 2], "mirror"], "mode")
+refuses(current, "pad", [x, x, [-2, -2]])
 with pytest.raises(RuntimeError, match="gains has more than 8 items"):
     current.pad(x, None, gains=[1.0] * 9)
 with pytest.raises(RuntimeError, match="tag has more than 31 bytes"):
     current.pad(x, None, tag="t" * 32)
-with pytest.raises(RuntimeError, match="tag has a zero byte"):
+with pytest.raises(RuntimeError, match="tag holds a NUL character"):
     current.pad(x, None, tag="a\\0b")
 with pytest.raises(RuntimeError, match="loose: there is no shape rule"):
     current.loose(x, 1, [2], 3, 4, 5, 6)
@@ -288,13 +189,19 @@ def ints(*values):
 
 for call in pick, torch.compile(pick, backend=backend, fullgraph=True, dynamic=False):
     assert call(ints(0, 3), ints(2, 0).long(), 2).tolist() == [1, 1]
-    for at in ints(0, 4), ints(-1, 3), ints(2, 1):
-        raises("requires at:", call, at, ints(2, 0).long(), 2)
-    for lengths in ints(1, 0), ints(3, -1):
-        raises("requires lengths:", call, ints(0, 3), lengths.long(), 2)
-    raises("requires y:", call, ints(0, 3), None, 1)
+    raises(r"at.1. is 4, but must be in 0..4", call, ints(0, 4), ints(2, 0).long(), 2)
+    raises(r"at.1. is 1, after 2", call, ints(2, 1), ints(2, 0).long(), 2)
+    raises("lengths sums to 1, but must sum to K; here K = 2", call, ints(0, 3), ints(1, 0).long(), 2)
+    raises(r"y.0. is 1, but must be in 0..top", call, ints(0, 3), None, 1)
 """
     python(PRELUDE + checks, *libraries)
+
+
+def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path):
+    refusals = gaudi_glue.generate_notation(tmp_path)
+    assert refusals.keys() == in_gaudi.CANNOT_TAKE.keys()
+    for op, why in in_gaudi.CANNOT_TAKE.items():
+        assert f"Gaudi cannot take {op}: {why}" in refusals[op]
 
 
 def one_op(inputs='x: "f32[N]"', attrs="", outputs='y: "f32[N]"'):

@@ -84,11 +84,52 @@ ops:
     outputs:
       y: f32[*Q, P * M, *P]
 
-  indices:
+  lacking:
     inputs:
-      x: i64[N]
+      q: f32[HQ, 2 * D]
+      k: f32[HK, D, *R]?
+      v: f32[k0 * (E - 1)]?
+    attrs:
+      k0: int = 1
+      gains: float[] = []
+      strict: bool = false
+    let:
+      G: HQ / HK
+    require:
+      - G < 4
+      - sum(gains) < 1.5
+      - not strict or D > 2
     outputs:
-      y: i64[N] in 0..N ascending
+      y: f32[G, R, E]
+    counts: inputs != 2
+
+  anchored:
+    inputs:
+      x: f32[*A, S at axis, 2]
+      w: f32[*B, S at -axis - 1, *C]?
+    attrs:
+      axis: int
+    outputs:
+      y: f32[*C, *A, S]
+
+  levels:
+    types:
+      T: [f16, f64, u64, i8]
+    inputs:
+      x: T[M, N] in low..high or other ascending
+    attrs:
+      low: float = 0
+      high: float = 4.5
+      other: float = 9
+    outputs:
+      y: T[M, N] in 0..4
+
+  steps:
+    inputs:
+      x: strided f32[*B, N, 2, *Q]
+      w: strided f32[*Q]?
+    outputs:
+      y: i64[5]
 
   reals:
     attrs:

@@ -54,9 +54,19 @@ inline Attribute Plain(const ge::AscendString &text, const std::string &) {
   return Attribute(TextOf(text));
 }
 
+// The graph engine's name for a kind of attribute, as ops.yaml has it.
+inline std::string KindName(const std::string &theirs) {
+  static const std::map<std::string, std::string> ours = {
+      {"VT_INT", "int"},         {"VT_FLOAT", "float"},    {"VT_BOOL", "bool"},
+      {"VT_STRING", "str"},      {"VT_LIST_INT", "int[]"}, {"VT_LIST_FLOAT", "float[]"},
+      {"VT_DATA_TYPE", "dtype"}, {"VT_TENSOR", "tensor"}};
+  return ours.count(theirs) ? ours.at(theirs) : theirs;
+}
+
 // One of another type would pass for absent here, and for zero on the AI CPU.
 template <class T>
-Attribute Attr(Call &call, const ge::Operator &op, const char *name) {
+Attribute Attr(Call &call, const ge::Operator &op, const char *name,
+               const char *kind = "another type") {
   T value{};
   ge::AscendString digits;
   op.GetAttr(ExactName(name).c_str(), digits);
@@ -64,7 +74,8 @@ Attribute Attr(Call &call, const ge::Operator &op, const char *name) {
   std::map<ge::AscendString, ge::AscendString> types;
   op.GetAllAttrNamesAndTypes(types);
   if (types.count(name))
-    call.Fail(std::string("attribute ") + name + " cannot be a " + TextOf(types[name]));
+    call.Fail(std::string("attribute ") + name + " must be " + kind + ", but got " +
+              KindName(TextOf(types[name])));
   return Attribute();
 }
 

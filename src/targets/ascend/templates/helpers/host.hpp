@@ -68,7 +68,7 @@ inline Attribute IfSet(const Attribute &given, const bool *flag) {
   return zero && !(flag && *flag) ? Attribute() : given;
 }
 
-// Dynamic outputs, marked by 0, share equally what the others leave.
+// A dynamic output, marked by 0, has what the others leave.
 template <class Context>
 std::vector<int> ShareOutputs(Context *context, std::vector<int> counts) {
   const int dynamic = static_cast<int>(std::count(counts.begin(), counts.end(), 0));
@@ -76,6 +76,12 @@ std::vector<int> ShareOutputs(Context *context, std::vector<int> counts) {
                     static_cast<int>(counts.size()) + dynamic;
   std::replace(counts.begin(), counts.end(), 0, std::max(spare, 0) / dynamic);
   return counts;
+}
+
+template <class Context>
+int OutputCount(Context *context, size_t output) {
+  const auto *instances = context->GetIrOutputInstanceInfo(output);
+  return instances ? static_cast<int>(instances->GetInstanceNum()) : 0;
 }
 
 inline ge::graphStatus Outcome(const Call &call) {

@@ -39,7 +39,9 @@ opw_value opw_slice::Attribute(size_t index) {
   if (value.kind == OPW_STRING) return opw_string(name.value.text.c_str());
   if (value.kind == OPW_FLOAT) return opw_float(name.value.real);
   value.integer = name.value.integer;
-  if (value.kind == OPW_DTYPE) value.integer = opwright::Ours(static_cast<int>(value.integer));
+  if (value.kind == OPW_DTYPE) value.integer = opwright::Ours(value.integer);
+  if (value.kind == OPW_DTYPE && value.integer == OPW_UNKNOWN_TYPE)
+    call.Fail(std::string("attribute ") + name.text + " is a type that kernels cannot take");
   if (value.kind != OPW_INTS && value.kind != OPW_FLOATS) return value;
   char *items = static_cast<char *>(Scratch(name.items.size() * sizeof(int64_t)));
   if (!items) call.Fail("out of memory");
@@ -53,18 +55,11 @@ opw_value opw_slice::Attribute(size_t index) {
   return value;
 }
 
-Name *opw_slice::Find(const char *text) {
-  for (Name &name : call.names) {
-    if (strcmp(name.text, text) == 0) return &name;
-  }
-  call.Fail(std::string("nothing is named ") + text);
-  return nullptr;
-}
-
-bool opw_slice::Succeeded(opw_status status) {
-  return status == OPW_OK ? call.Ok()
-                          : call.Fail(status == OPW_NO_MEMORY ? "out of memory"
-                                                              : "the kernel or a callback failed");
+bool opw_slice::Succeeded(opw_status status, const char *what) {
+  if (status == OPW_OK) return call.Ok();
+  if (status == OPW_NO_MEMORY) return call.Fail("out of memory");
+  return call.Fail(std::string("the ") + what + " returned " + std::to_string(status) +
+                   "; it should return OPW_OK, or opw_fail(ctx, ...)");
 }
 
 bool opw_slice::Shape(size_t output, opw_shape_function *function) {
@@ -74,7 +69,7 @@ bool opw_slice::Shape(size_t output, opw_shape_function *function) {
   std::vector<opwright::Dims> &shapes = call.output_shapes[output];
   for (size_t item = 0; item < shapes.size() && call.output_exists[output]; item++) {
     opw_shape shape = {OPW_UNKNOWN_RANK, {}};
-    if (!Succeeded(function(&ctx, static_cast<int>(item), &shape))) return false;
+    if (!Succeeded(function(&ctx, static_cast<int>(item), &shape), "shape function")) return false;
     if (shape.rank < 0 || shape.rank > OPW_MAX_RANK) continue;
     shapes[item].assign(shape.sizes, shape.sizes + shape.rank);
     for (int64_t &size : shapes[item]) size = std::max<int64_t>(size, -1);
@@ -98,27 +93,33 @@ opw_value opw_attribute(const opw_context *ctx, const char *name) {
   for (size_t i = 0; i < ctx->slice->attribute_kinds.size(); i++) {
     if (strcmp(ctx->slice->call.names[i].text, name) == 0) return ctx->slice->Attribute(i);
   }
-  ctx->slice->call.Fail(std::string("there is no attribute ") + name);
+  ctx->slice->call.Fail(
+      std::string("opw_attribute was asked for an attribute that is not declared: ") + name);
   return opw_value{};
 }
 
 int64_t opw_size(const opw_context *ctx, const char *name) {
-  const Name *found = ctx->slice->Find(name);
-  if (!found) return 0;
-  const opwright::Value size = found->kind == Name::kRun      ? Product(*found)
-                               : found->kind == Name::kChosen ? found->bound
-                                                              : found->value;
-  return size.state ? static_cast<int64_t>(OPW_UNKNOWN_SIZE) : size.integer;
+  for (const Name &held : ctx->slice->call.names) {
+    if (held.kind == Name::kAttribute || held.kind > Name::kChosen || strcmp(held.text, name) != 0)
+      continue;
+    const opwright::Value size = held.kind == Name::kRun      ? Product(held)
+                                 : held.kind == Name::kChosen ? held.bound
+                                                              : held.value;
+    return size.state ? static_cast<int64_t>(OPW_UNKNOWN_SIZE) : size.integer;
+  }
+  ctx->slice->call.Fail(
+      std::string("opw_size was asked for what is not an axis, a run or a let: ") + name);
+  return 0;
 }
 
 opw_status opw_choose(const opw_context *ctx, const char *name, int64_t size) {
-  for (size_t i = 0; i < ctx->slice->chosen.size(); i++) {
+  for (size_t i = 0; ctx->outputs && i < ctx->slice->chosen.size(); i++) {
     const Name &held = ctx->slice->call.names[i];
     if (held.kind != Name::kChosen || strcmp(held.text, name) != 0) continue;
     ctx->slice->chosen[i] = size;
     return OPW_OK;
   }
-  return opw_fail(ctx, "%s is not a size that the kernel chooses", name);
+  return opw_fail(ctx, "opw_choose is for a kernel, and a size declared with <=, not %s", name);
 }
 
 // What only other operators of the same library can use, whose callbacks may be in the same file.

@@ -12,17 +12,21 @@
 extern "C" {
 int64_t opw_integer_at(opw_dtype type, const void *data, int64_t index);
 double opw_real_at(opw_dtype type, const void *data, int64_t index);
-size_t opw_accumulator_size(opw_dtype type);
-void opw_round_sum(const opw_tensor *result, void *accumulators);
-void opw_tensor_copy(const opw_tensor *to, const opw_tensor *from);
+double opw_as_stored(opw_dtype type, double real);
+opw_dtype opw_accumulator_type(opw_dtype type);
+void opw_round_sum(const opw_tensor *result, void *partials, int64_t pitch, int64_t slices);
 }
 
 namespace opwright {
 
-inline opw_dtype Ours(int type) {
-  static const int types[] = {f16, bf16, f32, f64, i8,    i16, i32, i64,
-                              u8,  u16,  u32, u64, bool_, c64, c128};
-  return static_cast<opw_dtype>(std::find(std::begin(types), std::end(types), type) - types);
+static_assert(int{kMaxRank} == int{OPW_MAX_RANK}, "the rules keep a rank within what kernels take");
+
+inline opw_dtype Ours(int64_t type) {
+  static const std::map<int64_t, opw_dtype> ours = {
+      {f16, OPW_F16}, {bf16, OPW_BF16}, {f32, OPW_F32},    {f64, OPW_F64}, {i8, OPW_I8},
+      {i16, OPW_I16}, {i32, OPW_I32},   {i64, OPW_I64},    {u8, OPW_U8},   {u16, OPW_U16},
+      {u32, OPW_U32}, {u64, OPW_U64},   {bool_, OPW_BOOL}, {c64, OPW_C64}, {c128, OPW_C128}};
+  return ours.count(type) ? ours.at(type) : OPW_UNKNOWN_TYPE;
 }
 
 inline opw_tensor View(int type, const Dims &dims, void *data) {
@@ -45,10 +49,9 @@ struct opw_slice {
   // Aligned, and gone with the slice. Null if there is no memory.
   void *Scratch(size_t bytes);
   opw_value Attribute(size_t index);
-  opwright::Name *Find(const char *text);
 
   // These take what a kernel or a callback returned.
-  bool Succeeded(opw_status status);
+  bool Succeeded(opw_status status, const char *what);
   bool Shape(size_t output, opw_shape_function *function);
 
   opwright::Call &call;

@@ -4,58 +4,20 @@
 
 #include <cstring>
 
-#include "context.hpp"
-#include "cpu_kernel.h"
-#include "exact.hpp"
+#include "cpu_node.hpp"
 
 namespace opwright {
 
-struct CpuOperator {
-  enum Flag { kOptional = 1, kVariadic = 2, kMut = 4, kSummed = 8, kCropped = 16 };
-  struct Input {
-    const char *name;
-    int flags;
-    int run, other_axes;  // of a broadcast input; else the run is -1
-  };
-  struct Output {
-    const char *name;
-    int flags;
-    opw_shape_function *shape;
-  };
-  struct Attr {
-    const char *name;
-    opw_kind kind;
-    bool optional;
-  };
-  struct Variant {
-    std::vector<int> types;  // of the inputs, and then the outputs
-    opw_kernel *kernel;
-  };
-
-  const char *type;
-  bool (*types)(Call &), (*shapes)(Call &);
-  std::vector<Input> inputs;
-  std::vector<Output> outputs;  // with the `mut` inputs last
-  std::vector<Attr> attrs;
-  std::vector<Variant> variants;
-  opw_context_function *validate;
-  std::vector<size_t> parallel;  // the names whose product is sliced
-};
-
-class CpuRun {
+class CpuRun : public CpuNode {
  public:
   enum Status { kDone = 0, kInvalid = 1, kFailed = 2 };
 
-  CpuRun(const CpuOperator &op, aicpu::CpuKernelContext &node)
-      : op_(op), node_(node), call_(op.type) {}
-
-  const std::string &Error() const { return call_.error; }
+  using CpuNode::CpuNode;
 
   Status Run() {
     call_.at_bounds = true;
-    if (!ReadInputs() || !ReadOutputs()) return kInvalid;
-    for (const CpuOperator::Attr &attr : op_.attrs) call_.attributes.push_back(ReadAttribute(attr));
-    if (!op_.types(call_) || !op_.shapes(call_) || !Meets(call_, false, call_.inputs))
+    if (!Read() || !op_.types(call_) || !op_.shapes(call_) || !AllowsInputs() ||
+        !Meets(call_, false, call_.inputs))
       return kInvalid;
     opw_kernel *kernel = FindKernel();
     std::vector<opw_kind> kinds;
@@ -64,15 +26,13 @@ class CpuRun {
     for (const CpuOperator::Input &input : op_.inputs)
       variadic.push_back(input.flags & CpuOperator::kVariadic);
     opw_slice slice(call_, kinds, variadic);
-    if (!kernel || !Spread(slice) || (op_.validate && !slice.Succeeded(op_.validate(&slice.ctx))) ||
-        !PrepareOutputs(slice))
+    if (!kernel || !Spread(slice) ||
+        (op_.validate && !slice.Succeeded(op_.validate(&slice.ctx), "validate callback")) ||
+        !PrepareOutputs(slice) || !ShareMemory(slice))
       return kInvalid;
-    const std::vector<Slot> slots = Slots(slice);
-    for (const size_t name : op_.parallel)
-      slice.ctx.end *= std::max<int64_t>(SizeOf(call_.names[name]), 0);
-    return call_.Ok() && slice.Succeeded(kernel(slots.data(), &slice.ctx)) && Finish(slice)
-               ? kDone
-               : kFailed;
+    std::vector<Slot> slots = Slots(slice);
+    if (!call_.Ok()) return kInvalid;
+    return Launch(kernel, slots, slice) && Finish(slice) ? kDone : kFailed;
   }
 
  private:
@@ -84,141 +44,42 @@ class CpuRun {
     const void *pointer;
   };
 
-  static Value Read(const Tensor &tensor, int64_t index) {
-    const opw_dtype type = Ours(tensor.type);
-    return type <= OPW_F64 ? Value(opw_real_at(type, tensor.data, index))
-                           : Value(opw_integer_at(type, tensor.data, index));
+  bool AllowsInputs() {
+    if (!op_.allows_inputs) return true;
+    std::vector<int> lists;
+    for (size_t i = 0; i < op_.inputs.size(); i++) {
+      if (op_.inputs[i].flags & CpuOperator::kVariadic) lists.push_back(static_cast<int>(i));
+    }
+    const int count = call_.InputCount(lists);
+    call_.AllowInputs(count, op_.allows_inputs(count), "which its callback does not allow");
+    return call_.Ok();
   }
 
-  static bool Meets(const Contract &contract, const Tensor &tensor) {
-    int64_t count = 1;
-    for (const int64_t size : tensor.dims) count *= size;
-    const bool ranged = Contract::Checked(contract.low), bounded = Contract::Checked(contract.high);
-    const bool summed = contract.total.state == kKnown;
-    Value sum = 0, last;
-    for (int64_t i = 0; i < count; i++) {
-      const Value given = Read(tensor, i);
-      const Value value = contract.low.is_real && !given.is_real ? Real(given) : given;
-      const bool follows = contract.ascending && !tensor.dims.empty() && i % tensor.dims.back();
-      if ((ranged && !(contract.low <= value).integer) ||
-          (bounded && !(value < contract.high).integer) || (follows && !(last <= given).integer) ||
-          (summed && given.integer < 0))
-        return false;
-      if (summed) sum = sum + given;
-      last = given;
-    }
-    return !Contract::Checked(contract.total) || (sum == contract.total).integer;
+  static std::string BreachOf(const Contract &contract, const Tensor &tensor) {
+    const opw_dtype type = Ours(tensor.type);
+    const Limits limits = LimitsFor(contract, tensor.type, [](int given, double real) {
+      return opw_as_stored(Ours(given), real);
+    });
+    if (IsReal(tensor.type))
+      return Breach(limits, tensor.dims,
+                    [&](int64_t i) { return opw_real_at(type, tensor.data, i); });
+    return Breach(limits, tensor.dims, [&](int64_t i) {
+      const int64_t bits = opw_integer_at(type, tensor.data, i);
+      return type == OPW_U64 ? Wide{static_cast<uint64_t>(bits)} : Wide{bits};
+    });
   }
 
   bool Meets(const Call &matched, bool outputs, const std::vector<Operand> &operands) {
     for (const Contract &contract : matched.contracts) {
-      if (contract.of_output == outputs && contract.item < operands[contract.operand].size() &&
-          !Meets(contract, operands[contract.operand][contract.item]))
-        return call_.Fail(std::string("requires ") + contract.rule);
+      if (contract.of_output != outputs) continue;
+      const std::string why = BreachOf(contract, operands[contract.operand][contract.item]);
+      if (!why.empty()) return call_.Fail(why);
     }
     return true;
   }
 
   static int64_t SizeOf(const Name &name) {
     return (name.kind == Name::kRun ? Product(name) : name.value).integer;
-  }
-
-  // To a kernel, null means absent, and not empty.
-  static void *DataOf(aicpu::Tensor *tensor) {
-    alignas(64) static char nothing[64];
-    return tensor->GetData() ? tensor->GetData() : nothing;
-  }
-
-  // -1 if the shape is not one that memory can hold.
-  static int64_t Bytes(const opw_tensor &tensor) {
-    int64_t bytes = opw_elements(&tensor);
-    return bytes < 0 || __builtin_mul_overflow(bytes, opw_dtype_size(tensor.dtype), &bytes) ? -1
-                                                                                            : bytes;
-  }
-
-  bool Holds(aicpu::Tensor *tensor, const opw_tensor &view, const char *what) {
-    const int64_t bytes = Bytes(view);
-    if (bytes >= 0 && tensor->GetDataSize() >= static_cast<uint64_t>(bytes) &&
-        (!bytes || tensor->GetData()))
-      return true;
-    return call_.Fail(std::string(what) + " has less memory than its shape needs");
-  }
-
-  // How many of a node's tensors each operand has. A graph notes that of a variadic operand in an
-  // attribute; without it they share equally.
-  template <class Operands>
-  bool Divide(const Operands &operands, int64_t total, const std::string &side,
-              std::vector<int> &counts) {
-    int64_t spare = total, optional = 0, uncounted = 0;
-    for (const auto &operand : operands) {
-      const bool variadic = operand.flags & CpuOperator::kVariadic;
-      aicpu::AttrValue *noted =
-          variadic ? node_.GetAttr("__dynamic_" + side + "_" + operand.name + "_cnt") : nullptr;
-      counts.push_back(noted ? static_cast<int>(noted->GetInt()) : variadic ? -1 : 1);
-      spare -= std::max(counts.back(), 0);
-      uncounted += counts.back() < 0;
-      optional += (operand.flags & CpuOperator::kOptional) != 0;
-    }
-    // Without placeholders, the tensors say which inputs are absent only if all that may be are.
-    const bool dropped = spare < 0 && spare >= -optional;
-    if (dropped && spare != -optional)
-      return call_.Fail(
-          "the node does not say which optional inputs are absent; use a CANN that follows "
-          "opInfo.optionalInputPlaceholder, or give all of them or none");
-    if (dropped) spare = 0;
-    for (size_t i = 0; i < counts.size(); i++) {
-      if (counts[i] < 0) counts[i] = static_cast<int>(spare / uncounted);
-      if (dropped && operands[i].flags & CpuOperator::kOptional) counts[i] = 0;
-    }
-    return (spare >= 0 && (uncounted ? spare % uncounted : spare) == 0) ||
-           call_.Fail(std::to_string(total) + " " + side + "s do not fit");
-  }
-
-  bool ReadInputs() {
-    std::vector<int> counts;
-    if (!Divide(op_.inputs, node_.GetInputsSize(), "input", counts)) return false;
-    call_.inputs.resize(counts.size());
-    for (uint32_t i = 0, position = 0; i < counts.size(); i++) {
-      for (int item = 0; item < counts[i]; item++) {
-        aicpu::Tensor *given = node_.Input(position++);
-        const bool absent = !given || !given->GetTensorShape() ||
-                            static_cast<int>(given->GetDataType()) == unknown_type;
-        // A placeholder has no axes and no memory. An empty tensor has no elements.
-        if (op_.inputs[i].flags & CpuOperator::kOptional &&
-            (absent || (!given->GetData() && given->NumElements())))
-          continue;
-        if (absent) return call_.Fail("an input is missing");
-        const Tensor tensor{given->GetDataType(), given->GetTensorShape()->GetDimSizes(),
-                            DataOf(given)};
-        if (!Holds(given, View(tensor.type, tensor.dims, tensor.data), "an input")) return false;
-        call_.inputs[i].push_back(tensor);
-      }
-    }
-    return true;
-  }
-
-  bool ReadOutputs() {
-    for (uint32_t i = 0; i < node_.GetOutputsSize(); i++) {
-      if (!node_.Output(i) || !node_.Output(i)->GetTensorShape())
-        return call_.Fail("an output is missing");
-    }
-    return Divide(op_.outputs, node_.GetOutputsSize(), "output", call_.output_counts);
-  }
-
-  Attribute ReadAttribute(const CpuOperator::Attr &attr) {
-    aicpu::AttrValue *value = node_.GetAttr(attr.name);
-    aicpu::AttrValue *exact = node_.GetAttr(ExactName(attr.name));
-    const std::string digits = exact ? exact->GetString() : "";
-    switch (value ? attr.kind : OPW_NONE) {
-      case OPW_INT: return Attribute(value->GetInt());
-      case OPW_FLOAT: return Whole<Attribute>(value->GetFloat(), digits);
-      case OPW_FLAG: return Attribute(value->GetBool());
-      case OPW_STRING: return Attribute(value->GetString());
-      case OPW_INTS: return Attribute(value->GetListInt());
-      case OPW_FLOATS: return Whole<Attribute>(value->GetListFloat(), digits);
-      case OPW_DTYPE: return Attribute(static_cast<int>(value->GetDataType()));
-      default: return Attribute();
-    }
   }
 
   opw_kernel *FindKernel() {
@@ -240,6 +101,30 @@ class CpuRun {
     return memory;
   }
 
+  // Fills a dense tensor, in order, from a dense one that is larger along some axes, or has a size
+  // of 1 or no axis there. The two may start at one address if `from` is nowhere smaller.
+  static void Copy(const opw_tensor &to, const opw_tensor &from) {
+    const int lacking = to.rank - from.rank;
+    int outer = to.rank;
+    size_t bytes = opw_dtype_size(to.dtype);
+    for (; outer > lacking && to.shape[outer - 1] == from.shape[outer - 1 - lacking]; outer--)
+      bytes *= static_cast<size_t>(to.shape[outer - 1]);
+    if (!Bytes(to)) return;
+    for (size_t piece = 0, pieces = static_cast<size_t>(Bytes(to)) / bytes; piece < pieces;
+         piece++) {
+      size_t rest = piece, source = 0, step = bytes;
+      for (int axis = outer - 1; axis >= lacking; axis--) {
+        const size_t size = static_cast<size_t>(to.shape[axis]),
+                     room = static_cast<size_t>(from.shape[axis - lacking]);
+        source += rest % size % room * step;
+        step *= room;
+        rest /= size;
+      }
+      memmove(static_cast<char *>(to.data) + piece * bytes,
+              static_cast<const char *>(from.data) + source, bytes);
+    }
+  }
+
   // A kernel gets each broadcast input with the whole of its run.
   bool Spread(opw_slice &slice) {
     opw_value *value = slice.inputs.data();
@@ -256,64 +141,117 @@ class CpuRun {
           whole.push_back(size.integer);
         whole.insert(whole.end(), tensor.dims.end() - input.other_axes, tensor.dims.end());
         if (whole == tensor.dims) continue;
-        Dims strides(whole.size(), 0);
-        int64_t step = 1;
-        for (size_t back = 1; back <= tensor.dims.size();
-             step *= tensor.dims[tensor.dims.size() - back++]) {
-          if (tensor.dims[tensor.dims.size() - back] != 1) strides[whole.size() - back] = step;
-        }
-        opw_tensor repeated = view = View(tensor.type, whole, tensor.data);
-        repeated.strides = strides.data();
-        if (whole.size() > OPW_MAX_RANK || !(view.data = Temporary(slice, Bytes(view))))
-          return call_.Fail("an input is too large to broadcast");
-        opw_tensor_copy(&view, &repeated);
+        if (whole.size() > kMaxRank)
+          return call_.Fail(input.name + (" would have more than " + std::to_string(kMaxRank)) +
+                            " axes");
+        const opw_tensor given = view;
+        view = View(tensor.type, whole, nullptr);
+        if (!(view.data = Temporary(slice, Bytes(view)))) return false;
+        Copy(view, given);
       }
     }
     return true;
   }
 
-  bool PrepareOutput(opw_slice &slice, size_t output, const Dims &shape, aicpu::Tensor *given) {
+  bool PrepareOutput(size_t output, const Dims &shape) {
+    aicpu::Tensor *given = node_.Output(static_cast<uint32_t>(views_.size()));
+    const std::string name = op_.outputs[output].name;
+    const int type = call_.output_types[output];
     shapes_.push_back(shape);
-    opw_tensor view = View(call_.output_types[output], shapes_.back(),
-                           call_.output_exists[output] ? DataOf(given) : nullptr);
-    const int flags = op_.outputs[output].flags;
-    if (view.data && given->GetDataType() != call_.output_types[output])
-      return call_.Fail("an output has another type than the rules give");
-    if (view.rank > OPW_MAX_RANK || !Holds(given, view, "an output"))
-      return call_.Fail("an output has too many axes");
-    if (view.data && flags & CpuOperator::kSummed) {
-      const int64_t bytes =
-          opw_elements(&view) * static_cast<int64_t>(opw_accumulator_size(view.dtype));
-      if ((view.data = Temporary(slice, bytes))) memset(view.data, 0, static_cast<size_t>(bytes));
-    } else if (view.data && flags & CpuOperator::kCropped) {
-      view.data = Temporary(slice, Bytes(view));
-    }
-    views_.push_back(view);
-    return call_.Ok();
+    views_.push_back(
+        View(type, shapes_.back(), call_.output_exists[output] ? DataOf(given) : nullptr));
+    if (!views_.back().data) return true;
+    if (op_.outputs[output].flags & CpuOperator::kSummed) sums_.push_back(views_.size() - 1);
+    if (given->GetDataType() != type)
+      return call_.Fail("output " + name + " is " + TypeName(given->GetDataType()) +
+                        ", but must be " + TypeName(type));
+    if (opw_elements(&views_.back()) < 0)
+      return call_.Fail(name + " has no whole shape from its shape function");
+    return Holds(given, views_.back(), name.c_str());
   }
 
   bool PrepareOutputs(opw_slice &slice) {
-    size_t mut = 0;
+    size_t total = 0;
+    for (const std::vector<Dims> &shapes : call_.output_shapes) total += shapes.size();
+    if (total != node_.GetOutputsSize())
+      return call_.Fail("this call gives " + std::to_string(total) + " results, but the node has " +
+                        std::to_string(node_.GetOutputsSize()) + " outputs");
     for (size_t i = 0; i < op_.outputs.size(); i++) {
       if (op_.outputs[i].shape && !slice.Shape(i, op_.outputs[i].shape)) return false;
-      const std::vector<Dims> &shapes = call_.output_shapes[i];
-      if (shapes.size() != static_cast<size_t>(call_.output_counts[i]))
-        return call_.Fail("the node has another number of outputs than the rules give");
-      for (const Dims &shape : shapes) {
-        if (!PrepareOutput(slice, i, shape, node_.Output(static_cast<uint32_t>(views_.size()))))
-          return false;
+      for (const Dims &shape : call_.output_shapes[i]) {
+        if (!PrepareOutput(i, shape)) return false;
       }
-      if (!(op_.outputs[i].flags & CpuOperator::kMut)) {
+      if (!(op_.outputs[i].flags & CpuOperator::kMut))
         slice.ctx.output_count = static_cast<int>(views_.size());
-        continue;
-      }
-      while (!(op_.inputs[mut].flags & CpuOperator::kMut)) mut++;
-      opw_tensor &input = first_inputs_[mut++]->tensor;  // the kernel works on the output
-      if (views_.back().data)
-        input.data = memmove(views_.back().data, input.data, static_cast<size_t>(Bytes(input)));
     }
     slice.ctx.outputs = views_.data();
     return true;
+  }
+
+  static bool Overlap(const opw_tensor &a, const opw_tensor &b) {
+    const uintptr_t first = reinterpret_cast<uintptr_t>(a.data),
+                    second = reinterpret_cast<uintptr_t>(b.data);
+    return a.data && b.data && Bytes(a) && Bytes(b) &&
+           (first <= second ? second - first < static_cast<uintptr_t>(Bytes(a))
+                            : first - second < static_cast<uintptr_t>(Bytes(b)));
+  }
+
+  // For each of the context's inputs, the output that the kernel finds it in, or null. That is so
+  // for a `mut` input and for an enforced pair.
+  std::vector<const opw_tensor *> Homes(const opw_slice &slice) {
+    std::vector<const opw_tensor *> homes(slice.inputs.size());
+    const opw_tensor *next = views_.data() + slice.ctx.output_count;
+    for (size_t i = 0; i < op_.inputs.size(); i++) {
+      if (!(op_.inputs[i].flags & CpuOperator::kMut)) continue;
+      const size_t first = static_cast<size_t>(first_inputs_[i] - slice.inputs.data());
+      for (size_t item = 0; item < call_.inputs[i].size(); item++) homes[first + item] = next++;
+      next += call_.inputs[i].empty() && !(op_.inputs[i].flags & CpuOperator::kVariadic);
+    }
+    for (size_t i = 0; op_.enforces_in_place && i < homes.size(); i++) {
+      const opw_tensor &input = slice.inputs[i].tensor;
+      for (int j = 0; slice.inputs[i].kind && j < slice.ctx.output_count; j++) {
+        const opw_tensor &output = slice.ctx.outputs[j];
+        if (!output.data || !op_.enforces_in_place(static_cast<int>(i), j)) continue;
+        homes[i] = &output;
+        if (input.dtype != output.dtype || input.rank != output.rank ||
+            !std::equal(input.shape, input.shape + input.rank, output.shape))
+          call_.Fail("output " + std::to_string(j) + " is input " + std::to_string(i) +
+                     " in place, so it must have its type and shape");
+      }
+    }
+    return homes;
+  }
+
+  // The graph may give an output an input's memory, and one tensor may be several inputs.
+  bool ShareMemory(opw_slice &slice) {
+    const std::vector<const opw_tensor *> homes = Homes(slice);
+    std::vector<const opw_tensor *> written;
+    for (const opw_tensor &view : views_) {
+      if (view.data && Bytes(view)) written.push_back(&view);
+    }
+    const auto earlier = [](const opw_tensor *a, const opw_tensor *b) { return a->data < b->data; };
+    std::sort(written.begin(), written.end(), earlier);
+    for (size_t i = 1; i < written.size(); i++) {
+      if (Overlap(*written[i - 1], *written[i]))
+        return call_.Fail(
+            "two tensors are both written, but they overlap in memory; pass a copy for one");
+    }
+    for (size_t i = 0; call_.Ok() && i < homes.size(); i++) {
+      opw_tensor &input = slice.inputs[i].tensor;
+      if (!slice.inputs[i].kind || (homes[i] && homes[i]->data == input.data)) continue;
+      const auto after = std::upper_bound(written.begin(), written.end(), &input, earlier);
+      if (!(after != written.end() && Overlap(**after, input)) &&
+          !(after != written.begin() && Overlap(*after[-1], input)))
+        continue;
+      const opw_tensor given = input;
+      if ((input.data = Temporary(slice, Bytes(input)))) Copy(input, given);
+    }
+    for (size_t i = 0; call_.Ok() && i < homes.size(); i++) {
+      if (!homes[i] || homes[i]->data == slice.inputs[i].tensor.data) continue;
+      Copy(*homes[i], slice.inputs[i].tensor);
+      slice.inputs[i].tensor.data = homes[i]->data;
+    }
+    return call_.Ok();
   }
 
   template <class Item, class Get>
@@ -342,6 +280,21 @@ class CpuRun {
     slots.emplace_back(static_cast<int64_t>(name.items.size()));
   }
 
+  // A node's tensors are dense.
+  void AddStrideSlots(size_t input, std::vector<Slot> &slots) {
+    const std::vector<int> &runs = op_.inputs[input].strided;
+    slots.insert(slots.end(), runs.size(), Slot(int64_t{0}));
+    if (runs.empty() || call_.inputs[input].empty()) return;
+    const opw_tensor &tensor = first_inputs_[input]->tensor;
+    int64_t step = 1, axis = tensor.rank;
+    auto slot = slots.rbegin();
+    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+      *slot++ = step;
+      size_t width = *run < 0 ? 1 : call_.names[static_cast<size_t>(*run)].items.size();
+      while (width--) step *= std::max<int64_t>(tensor.shape[--axis], 1);
+    }
+  }
+
   std::vector<Slot> Slots(opw_slice &slice) {
     std::vector<Slot> slots;
     for (size_t i = 0; i < op_.inputs.size(); i++) {
@@ -359,44 +312,95 @@ class CpuRun {
                              : data(0));
     }
     for (size_t i = 0; i < call_.names.size(); i++) AddNameSlots(slice, i, slots);
+    for (size_t i = 0; i < op_.inputs.size(); i++) AddStrideSlots(i, slots);
     return slots;
   }
 
-  // Rounds the sums, crops to the sizes that the kernel chose, tells the node its shapes, and
-  // checks the outputs' values.
-  bool Finish(const opw_slice &slice) {
-    Call done = call_;
-    for (size_t i = 0; i < call_.names.size(); i++) {
-      if (call_.names[i].kind == Name::kChosen) done.chosen.push_back(slice.chosen[i]);
+  // One slice's accumulators, in whole cache lines.
+  static int64_t Pitch(opw_tensor sum) {
+    sum.dtype = opw_accumulator_type(sum.dtype);
+    return (Bytes(sum) + 63) / 64 * 64;
+  }
+
+  // One accumulator for a long sum would lose its small terms, so that is done in slices, as it is
+  // in other hosts.
+  int64_t CountSlices(const opw_slice &slice, int64_t extent) const {
+    int64_t bytes = 0, accumulators = 1, count = 1;
+    for (const opw_value &input : slice.inputs) bytes += input.kind ? Bytes(input.tensor) : 0;
+    for (const opw_tensor &view : views_) bytes += view.data ? Bytes(view) : 0;
+    for (const size_t sum : sums_) accumulators += Pitch(views_[sum]);
+    const int64_t most = std::min<int64_t>({64, bytes >> 18, bytes / 16 / accumulators});
+    while (!sums_.empty() && 2 * count <= most) count *= 2;
+    return std::max<int64_t>(std::min(count, extent), 1);
+  }
+
+  bool Launch(opw_kernel *kernel, std::vector<Slot> &slots, opw_slice &slice) {
+    int64_t extent = 1;
+    for (const size_t name : op_.parallel) {
+      if (__builtin_mul_overflow(extent, std::max<int64_t>(SizeOf(call_.names[name]), 0), &extent))
+        return call_.Fail("the product of its parallel axes overflows 64 bits");
     }
-    if (!done.chosen.empty() && !op_.shapes(done))
-      return call_.Fail("the kernel chose a size outside its bounds");
+    const int64_t count = CountSlices(slice, extent);
+    std::vector<opw_tensor> own = views_;
+    std::vector<char *> partials;
+    for (const size_t sum : sums_) {
+      partials.push_back(static_cast<char *>(Temporary(slice, count * Pitch(views_[sum]))));
+      if (!partials.back()) return false;
+      memset(partials.back(), 0, static_cast<size_t>(count * Pitch(views_[sum])));
+      own[sum].dtype = opw_accumulator_type(own[sum].dtype);
+    }
+    slice.ctx.outputs = own.data();
+    slice.ctx.end = 0;
+    for (int64_t part = 0; part < count; part++) {
+      slice.ctx.begin = slice.ctx.end;
+      slice.ctx.end += extent / count + (part < extent % count);
+      for (size_t i = 0; i < sums_.size(); i++) {
+        own[sums_[i]].data = partials[i] + part * Pitch(views_[sums_[i]]);
+        slots[op_.inputs.size() + sums_[i]] = own[sums_[i]].data;
+      }
+      const size_t kept = slice.memory.size();
+      if (!slice.Succeeded(kernel(slots.data(), &slice.ctx), "kernel")) return false;
+      slice.memory.resize(kept);
+    }
+    for (size_t i = 0; i < sums_.size(); i++)
+      opw_round_sum(&views_[sums_[i]], partials[i], Pitch(views_[sums_[i]]), count);
+    return true;
+  }
+
+  // Crops to the sizes that the kernel chose, tells the node its shapes, and checks the outputs'
+  // values.
+  bool Finish(const opw_slice &slice) {
+    Dims chosen;
+    for (size_t i = 0; i < call_.names.size(); i++) {
+      if (call_.names[i].kind == Name::kChosen) chosen.push_back(slice.chosen[i]);
+    }
+    const std::vector<std::vector<Dims>> at_bounds = call_.output_shapes;
+    call_.chosen = chosen;
+    if (!chosen.empty() && !op_.shapes(call_)) return false;
     uint32_t position = 0;
     std::vector<Operand> results(op_.outputs.size());
     for (size_t i = 0; i < op_.outputs.size(); i++) {
-      const int flags = op_.outputs[i].flags;
-      for (const Dims &shape : (flags & CpuOperator::kCropped ? done : call_).output_shapes[i]) {
+      const bool cropped = op_.outputs[i].flags & CpuOperator::kCropped;
+      for (const Dims &shape : (cropped ? call_.output_shapes : at_bounds)[i]) {
         const opw_tensor &room = views_[position];
-        aicpu::Tensor *given = node_.Output(position++);
-        const opw_tensor result = View(call_.output_types[i], shape, DataOf(given));
         for (int axis = 0; axis < room.rank; axis++) {
-          if (result.shape[axis] > room.shape[axis])
-            return call_.Fail("an output is larger than it is at the bounds");
+          if (shape[static_cast<size_t>(axis)] > room.shape[axis])
+            return call_.Fail(
+                op_.outputs[i].name +
+                std::string(
+                    " is larger than it is at the bounds, so the kernel had no room for it"));
         }
-        if (room.data && flags & CpuOperator::kSummed) opw_round_sum(&result, room.data);
-        if (room.data && flags & CpuOperator::kCropped) opw_tensor_copy(&result, &room);
-        given->GetTensorShape()->SetDimSizes(shape);
-        if (room.data) results[i].push_back(Tensor{call_.output_types[i], shape, result.data});
+        if (room.data && cropped) Copy(View(call_.output_types[i], shape, room.data), room);
+        node_.Output(position++)->GetTensorShape()->SetDimSizes(shape);
+        results[i].push_back(Tensor{call_.output_types[i], shape, room.data});
       }
     }
-    return Meets(done, true, results);
+    return Meets(call_, true, results);
   }
 
-  const CpuOperator &op_;
-  aicpu::CpuKernelContext &node_;
-  Call call_;
   std::vector<opw_value *> first_inputs_;  // each operand's, among the context's
-  std::vector<opw_tensor> views_;          // what the kernel writes to
+  std::vector<opw_tensor> views_;          // the node's outputs
+  std::vector<size_t> sums_;               // those that are a `sum`
   std::deque<Dims> shapes_;
 };
 

@@ -2,7 +2,6 @@
 #ifndef OPWRIGHT_GAUDI_HPP
 #define OPWRIGHT_GAUDI_HPP
 
-#include <ATen/ops/_assert_async.h>
 #include <ATen/ops/empty.h>
 #include <torch/library.h>
 
@@ -10,31 +9,9 @@
 
 #include "autograd.hpp"
 #include "operator.hpp"
+#include "value_checks.hpp"
 
 namespace opwright {
-
-inline const std::vector<std::pair<int, at::ScalarType>> &ScalarTypes() {
-  static const std::vector<std::pair<int, at::ScalarType>> types = {
-      {f16, at::kHalf},   {bf16, at::kBFloat16},    {f32, at::kFloat},         {f64, at::kDouble},
-      {i8, at::kChar},    {i16, at::kShort},        {i32, at::kInt},           {i64, at::kLong},
-      {u8, at::kByte},    {u16, at::kUInt16},       {u32, at::kUInt32},        {u64, at::kUInt64},
-      {bool_, at::kBool}, {c64, at::kComplexFloat}, {c128, at::kComplexDouble}};
-  return types;
-}
-
-inline int TypeOf(at::ScalarType theirs) {
-  for (const auto &type : ScalarTypes()) {
-    if (type.second == theirs) return type.first;
-  }
-  return -1;
-}
-
-inline at::ScalarType ScalarTypeOf(int ours) {
-  for (const auto &type : ScalarTypes()) {
-    if (type.first == ours) return type.second;
-  }
-  return at::ScalarType::Undefined;
-}
 
 inline Attribute AttributeOf(const c10::IValue &value) {
   if (value.isBool()) return Attribute(value.toBool());
@@ -97,8 +74,6 @@ template <size_t room>
 void Store(const Name &name, char (&out)[room]) {
   TORCH_CHECK(name.value.text.size() < room, "attribute ", name.text, " has more than ", room - 1,
               " bytes");
-  TORCH_CHECK(name.value.text.find('\0') == std::string::npos, "attribute ", name.text,
-              " has a zero byte");
   memcpy(out, name.value.text.c_str(), name.value.text.size() + 1);
 }
 
@@ -170,33 +145,6 @@ void Record(const c10::OperatorHandle &handle, c10::DispatchKeySet keys, at::Sta
     stack->emplace_back(std::move(output));
 }
 
-// In PyTorch's own operations, so that a compiled graph has the check too.
-inline void CheckValues(const GaudiOperator &op, const Contract &contract,
-                        const at::Tensor &given) {
-  if (given.is_meta()) return;
-  const bool real = given.is_floating_point() || contract.low.is_real;
-  const at::Tensor values = given.detach().cpu().to(real ? at::kDouble : at::kLong);
-  const std::string why = op.name + std::string(": requires ") + contract.rule;
-  const auto require = [&](const at::Tensor &holds) { at::_assert_async(holds.all(), why); };
-  const auto number = [](const Value &limit) {
-    return limit.is_real ? at::Scalar(limit.real) : at::Scalar(limit.integer);
-  };
-  if (Contract::Checked(contract.low)) require(values.ge(number(contract.low)));
-  if (Contract::Checked(contract.high)) require(values.lt(number(contract.high)));
-  if (contract.ascending && values.dim()) require(values.slice(-1, 0, -1).le(values.slice(-1, 1)));
-  if (!Contract::Checked(contract.total)) return;
-  require(values.ge(0).logical_and(values.le(contract.total.integer)));
-  require(values.sum().eq(contract.total.integer));
-}
-
-inline void CheckValues(const GaudiOperator &op, const Call &call, bool outputs,
-                        c10::ArrayRef<c10::IValue> operands) {
-  for (const Contract &contract : call.contracts) {
-    if (contract.of_output == outputs && IsGiven(operands[contract.operand]))
-      CheckValues(op, contract, operands[contract.operand].toTensor());
-  }
-}
-
 template <const GaudiOperator &Described()>
 void Pick(const c10::OperatorHandle &, at::Stack *stack) {
   const GaudiOperator &op = Described();
@@ -224,6 +172,7 @@ void DefinePublic(torch::Library &library) {
   library.impl(Described().name,
                torch::dispatch(c10::DispatchKey::CompositeImplicitAutograd,
                                torch::CppFunction::makeFromBoxedFunction<Pick<Described>>()));
+  DefineValueCheck(library, Described());
 }
 
 template <const GaudiOperator &Described(), int variant>

@@ -44,6 +44,41 @@ struct GaudiOperator {
   std::vector<at::Tensor> (*execute)(const char *name, const at::Stack &arguments);
 };
 
+inline const std::vector<std::pair<int, at::ScalarType>> &ScalarTypes() {
+  static const std::vector<std::pair<int, at::ScalarType>> types = {{f16, at::kHalf},
+                                                                    {bf16, at::kBFloat16},
+                                                                    {f32, at::kFloat},
+                                                                    {f64, at::kDouble},
+                                                                    {i8, at::kChar},
+                                                                    {i16, at::kShort},
+                                                                    {i32, at::kInt},
+                                                                    {i64, at::kLong},
+                                                                    {u8, at::kByte},
+                                                                    {u16, at::kUInt16},
+                                                                    {u32, at::kUInt32},
+                                                                    {u64, at::kUInt64},
+                                                                    {bool_, at::kBool},
+                                                                    {c64, at::kComplexFloat},
+                                                                    {c128, at::kComplexDouble},
+                                                                    {f8e4m3, at::kFloat8_e4m3fn},
+                                                                    {f8e5m2, at::kFloat8_e5m2}};
+  return types;
+}
+
+inline int TypeOf(at::ScalarType theirs) {
+  for (const auto &type : ScalarTypes()) {
+    if (type.second == theirs) return type.first;
+  }
+  return -1;
+}
+
+inline at::ScalarType ScalarTypeOf(int ours) {
+  for (const auto &type : ScalarTypes()) {
+    if (type.first == ours) return type.second;
+  }
+  return at::ScalarType::Undefined;
+}
+
 inline bool IsGiven(const c10::IValue &value) {
   return value.isTensor() && value.toTensor().defined();
 }

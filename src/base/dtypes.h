@@ -61,10 +61,10 @@
     ("complex128", "DT_COMPLEX128", "complex128", "C128", "ComplexDouble", 17, 10, "cdouble")) \
   X(OPW_F8E4M3, f8e4m3, REAL, (OPW_F32, 0x1p-3, 0x1p-9, 448), \
     ("float8_e4m3fn", "V1", 17, 10), (25, FLOAT8_E4M3FN, "float8_e4m3fn", 18), (20, F8E4M3FN), \
-    ("float8_e4m3fn", NULL, NULL, NULL, "Float8_e4m3fn", -1, 24, "")) \
+    ("float8_e4m3fn", "DT_FLOAT8_E4M3FN", NULL, NULL, "Float8_e4m3fn", 36, 24, "")) \
   X(OPW_F8E5M2, f8e5m2, REAL, (OPW_F32, 0x1p-2, 0x1p-16, 57344), \
     ("float8_e5m2", "V1", 19, 12), (24, FLOAT8_E5M2, "float8_e5m2", 18), (19, F8E5M2), \
-    ("float8_e5m2", NULL, NULL, NULL, "Float8_e5m2", -1, 23, ""))
+    ("float8_e5m2", "DT_FLOAT8_E5M2", NULL, NULL, "Float8_e5m2", 35, 23, ""))
 /* clang-format on */
 
 /* The size of a table by type, in which OPW_UNKNOWN_TYPE has a place too. */

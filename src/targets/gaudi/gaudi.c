@@ -167,7 +167,34 @@ static const char *gradient_text(const writer *w) {
                     opw_words_join(w->scope, targets, ", "));
 }
 
-/* NULL if PyTorch lacks one of the signature's types, or they are guesses and not Gaudi's usual
+static bool device_lacks(const writer *w, const char *type) {
+  return strcmp(w->options.device, "gaudi") == 0 && opw_is_among(type, "f8e4m3 f8e5m2");
+}
+
+/* The first Gaudi has no 8-bit reals, and the second's f8e4m3 is not PyTorch's. */
+static void check_8_bit_reals(const writer *w) {
+  opw_words seen = {0};
+  for (int i = 0; i < opw_tensor_count(&w->op); i++) {
+    const opw_tensor_spec *tensor = opw_tensor_of(&w->op, i);
+    const opw_words types = opw_distinct_types(w->scope, tensor);
+    int lacking = 0;
+    for (int j = 0; j < types.count; j++) lacking += device_lacks(w, types.items[j]);
+    if (lacking == types.count)
+      opw_raise(w->scope, tensor->at, "Gaudi cannot take %s: '%s' is %s, which only gaudi2 and gaudi3 have",
+                w->op.name, tensor->name, opw_words_join(w->scope, types, " or "));
+    for (int j = 0; j < types.count; j++) {
+      const char *type = types.items[j];
+      if (opw_words_find(seen, type) >= 0) continue;
+      opw_words_add(w->scope, &seen, type);
+      if (device_lacks(w, type))
+        opw_warn(w->warnings, tensor->at, "%s: the first Gaudi has no %s, so calls with it are refused", w->op.name, type);
+      if (strcmp(w->options.device, "gaudi2") == 0 && strcmp(type, "f8e4m3") == 0)
+        opw_warn(w->warnings, tensor->at, "%s: Gaudi 2's own f8e4m3 ends at 240, and PyTorch's at 448; its kernel has to convert any value beyond that itself", w->op.name);
+    }
+  }
+}
+
+/* NULL if PyTorch or the device lacks one of the signature's types, or they are guesses and not Gaudi's usual
  * two. */
 static const char *variant_row(const writer *w, int signature, const char **out_suffix) {
   opw_words types = {0};
@@ -176,7 +203,7 @@ static const char *variant_row(const writer *w, int signature, const char **out_
   for (int i = 0; i < opw_tensor_count(&w->op); i++) {
     const opw_tensor_spec *tensor = opw_tensor_of(&w->op, i);
     const char *type = opw_form_in(tensor, signature).type;
-    if (opw_dtype_named(type) == OPW_UNKNOWN_TYPE ||
+    if (opw_dtype_named(type) == OPW_UNKNOWN_TYPE || device_lacks(w, type) ||
         (tensor->vague && !opw_is_among(type, "f32 bf16")))
       return NULL;
     opw_words_add(w->scope, &types, opw_cpp_type(w->scope, type));
@@ -249,6 +276,7 @@ static const char *schema_text(const writer *w, bool functional) {
 static void add_operator(opw_scope *scope, void *data) {
   const writer *w = data;
   check(w);
+  check_8_bit_reals(w);
   const char *unruled = opw_outputs_without_rule(scope, &w->op, false);
   if (unruled)
     opw_warn(w->warnings, w->op.at,

@@ -35,6 +35,14 @@ static const char *setter_of(opw_scope *scope, const opw_schema *schema, int var
   return NULL;
 }
 
+/* The variable's own types, where some operand has only those that they compute in. */
+static const char *own_list(opw_scope *scope, const opw_type_variable *variable) {
+  opw_words types = {0};
+  for (int i = 0; i < variable->names.count; i++)
+    opw_words_add(scope, &types, opw_cpp_type(scope, variable->names.items[i]));
+  return opw_format(scope, "{%s}", opw_words_join(scope, types, ", "));
+}
+
 static void add_group(opw_text *text, const opw_prototype *op, int first, bool *done) {
   opw_scope *scope = text->scope;
   opw_words tensors = {0};
@@ -42,30 +50,42 @@ static void add_group(opw_text *text, const opw_prototype *op, int first, bool *
   opw_words names = {0};
   const opw_tensor_spec *last = opw_tensor_of(op, first);
   bool alike = true;
+  bool has_acc = false;
+  bool takes_acc = false;
+  bool gives_own = false;
   for (int i = first; i < opw_tensor_count(op); i++) {
     const opw_tensor_spec *tensor = opw_tensor_of(op, i);
     if (!in_step(opw_tensor_of(op, first), tensor)) continue;
     done[i] = true;
     last = tensor;
+    const opw_operand *operand = tensor->operand;
     const int output = i - op->inputs.count;
+    has_acc |= operand->acc;
+    takes_acc |= operand->acc && output < 0;
+    gives_own |= output >= 0 && !operand->acc && !operand->mut && tensor->arity == OPW_ONE;
     opw_words_add(scope, &tensors,
-                  output >= 0 ? opw_format(scope, "Out(%d)", output) : opw_format(scope, "%d", i));
+                  output >= 0 ? opw_format(scope, "Out(%d)", output) : opw_format(scope, operand->acc ? "Acc(%d)" : "%d", i));
     opw_words_add(scope, &lists, type_list(scope, tensor));
     opw_words_add(
         scope, &names,
         opw_format(scope, "%s%s", tensor->name, tensor->arity >= OPW_VARIADIC ? "[]" : ""));
     alike &= strcmp(lists.items[0], lists.items[lists.count - 1]) == 0;
   }
-  if (alike) lists.count = 1;
   const int variable = last->operand->type_variable;
+  if (has_acc && op->schema->types[variable].names.count == last->form_count) {
+    opw_words_add(scope, &lists, own_list(scope, &op->schema->types[variable]));
+  } else if (alike) {
+    lists.count = 1;
+  }
   const char *setter = setter_of(scope, op->schema, variable, &names);
   const char *type = variable != OPW_NO_INDEX ? op->schema->types[variable].entry->name
                      : last->form_count == 1  ? last->forms[0].type
                                               : "their signatures";
   opw_text_add(text, "  call.Types({%s}, {%s}, \"%s: %s\"", opw_words_join(scope, tensors, ", "),
                opw_words_join(scope, lists, ", "), opw_words_join(scope, names, ", "), type);
-  if (setter) opw_text_add(text, ", %s", setter);
-  opw_text_add(text, ");\n");
+  const bool must_tell = takes_acc && gives_own;
+  if (setter || must_tell) opw_text_add(text, ", %s", setter ? setter : "Value()");
+  opw_text_add(text, "%s);\n", must_tell ? ", true" : "");
 }
 
 void opw_add_types_function(opw_text *text, const opw_prototype *op) {

@@ -5,13 +5,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import ROOT
 
-from hosts import BF16, E4M3, E5M2, HOSTS, among, host
+from hosts import BF16, E4M3, E5M2, HOSTS, VENDORS, among, host
 from opwright import Graph
 
 each_8_bit_real = pytest.mark.parametrize("dtype", [E4M3, E5M2], ids=str)
 
 
-@pytest.fixture(params=HOSTS)
+@pytest.fixture(params=HOSTS + VENDORS)
 def call(request, precision):
     return host(request.param, precision)
 

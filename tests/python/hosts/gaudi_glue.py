@@ -8,11 +8,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from hosts.vendors import NOTATION, compiled, once
+from hosts.vendors import PROJECTS, compiled, once
 from support import ROOT, SANITIZED, opwright, run, write
 
 STAND_IN = ROOT / "tests/vendors/gaudi"
-LIBRARY = "on_gaudi"  # the notation's, since PyTorch may have that too
 # What both APIs take.
 PLAIN = """
   norm:
@@ -88,10 +87,11 @@ def gen(folder, ops, *flags, library="mine", unit="gaudi2", **options):
     return opwright("gen", *words, cwd=folder, **options)
 
 
-def generate_notation(folder):
+def generate_project(folder, project):
     """Adds each operator that `gen` takes, and gives what it says of each other."""
-    text = re.sub(r"(?m)^library: \w+", f"library: {LIBRARY}", (NOTATION / "ops.yaml").read_text())
-    write(folder, {"ops.yaml": text})
+    library = f"{project}_gaudi"  # PyTorch may have the built library too
+    text = (PROJECTS[project] / "ops.yaml").read_text()
+    write(folder, {"ops.yaml": text.replace(f"library: {project}", f"library: {library}")})
     refusals = {}
     for op in re.findall(r"(?m)^  (\w+):$", text.partition("\nops:")[2]):
         words = [
@@ -102,7 +102,7 @@ def generate_notation(folder):
             "-c",
             "gaudi3",
             "-out",
-            LIBRARY,
+            library,
             "-m",
             "1",
             "-op",
@@ -138,7 +138,8 @@ def library():
         gen(folder, PLAIN + RICH + LOOSE + TRAINED, library="current")
         (folder / "current/glue/lonely_grad.cpp").unlink()
         gen(folder, PLAIN, "--legacy", library="legacy", unit="gaudi")
-        generate_notation(folder)
+        for project in PROJECTS:
+            generate_project(folder, project)
         torch = importlib.metadata.version("torch")
         return compiled(
             f"gaudi_{torch}", [folder, STAND_IN], functools.partial(compile_glue, folder)

@@ -20,16 +20,19 @@ from hosts.ascend_driver import (
     generate,
     sources_of,
 )
-from hosts.common import flat, signature
-from hosts.vendors import NOTATION, OF_VALUES, Case, agree, compiled, once
+from hosts.common import describe, flat, signature
+from hosts.vendors import OF_VALUES, PROJECTS, Case, agree, compiled, once
 from support import rms_norm_project
 
-# The notation's operators whose kernels no AI CPU can run, with what `gen` says of each.
+# The suite's operators whose kernels no AI CPU can run, with what `gen` says of each.
 CANNOT_TAKE = {
-    "awkward": "'table' is a tensor attribute",
-    "identity": "'args' is of type any",
-    "kinds": "'args' is of type any",
-    "lookup": "'table' is a tensor attribute",
+    "notation": {
+        "awkward": "'table' is a tensor attribute",
+        "identity": "'args' is of type any",
+        "kinds": "'args' is of type any",
+        "lookup": "'table' is a tensor attribute",
+    },
+    "precision": {"same": "'args' is of type any"},
 }
 MAP_NORESERVE = 0x4000
 
@@ -39,14 +42,15 @@ def camel(op):
 
 
 @once
-def driver():
-    """One library with three projects' prototypes, AI CPU operators and Ascend C host sides."""
+def driver(library):
+    """A project's prototypes, AI CPU operators and Ascend C host sides."""
+    if library not in PROJECTS:  # those of test_ascend_code.py share the notation's build
+        return driver("notation")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cpu, core = folder / "cpu", folder / "core"
-        for i, project in enumerate(
-            [NOTATION, rms_norm_project(folder / "ops"), VENDOR / "project"]
-        ):
+        others = [rms_norm_project(folder / "ops"), VENDOR / "project"] * (library == "notation")
+        for i, project in enumerate([PROJECTS[library], *others]):
             mode = ["-m", str(min(i, 1))]
             generate(project / "ops.yaml", cpu, "pytorch", AICPU + mode)
             generate(project / "ops.yaml", core, "pytorch", ASCEND_C + mode)
@@ -59,7 +63,7 @@ def driver():
         units = [unit, sources_of(core, "op_host/*.cpp")]
         kernels = sources_of(cpu, "cpukernel/impl/*.c")
         job = functools.partial(compile_driver, folder, units, kernels)
-        return Driver(compiled("ascend", [cpu, core, VENDOR], job))
+        return Driver(compiled(f"ascend_{library}", [cpu, core, VENDOR], job))
 
 
 def room(dtype, dims):
@@ -106,7 +110,7 @@ class Node:
             self.attrs[f"has_{name}"] = True
 
     def __call__(self, job):
-        return driver()(job, self.type, self.case.inputs, self.outputs, self.attrs)
+        return driver(self.case.library)(job, self.type, self.case.inputs, self.outputs, self.attrs)
 
     def compute(self, inferred):
         """Allocates by what inference says, as the graph engine does."""
@@ -115,7 +119,7 @@ class Node:
             for number, dims in zip(inferred["types"], inferred["bounds"], strict=True)
         ]
         inputs = [(UNDEFINED, []) if x is None else x for x in self.case.inputs]
-        done = driver()("compute", self.type, inputs, rooms, self.attrs)
+        done = driver(self.case.library)("compute", self.type, inputs, rooms, self.attrs)
         done["values"] = [
             whole.ravel()[: int(np.prod(dims))].reshape(dims)
             for whole, dims in zip(rooms, done["shapes"], strict=True)
@@ -190,6 +194,7 @@ class Host:
                 raise RuntimeError(done["log"])
             if "results" in done:
                 return done["results"]
-        if name not in CANNOT_TAKE:
+        why = CANNOT_TAKE[describe(self.library)["library"]].get(name)
+        if not why:
             pytest.fail(f"the kernel of {name} is not wrapped; mend that, or add it to CANNOT_TAKE")
-        pytest.skip(f"gen says: {CANNOT_TAKE[name]}")
+        pytest.skip(f"gen says: {why}")

@@ -8,13 +8,12 @@ import pytest
 import torch
 
 from hosts import gaudi_glue, in_ascend, in_torch
-from hosts.common import flat
-from hosts.gaudi_glue import LIBRARY
+from hosts.common import describe, flat
 from hosts.vendors import OF_VALUES, Case, agree, each
 
 LIST = "is a list of tensors"
-# The notation's operators that Gaudi cannot take, with what `gen` says of each.
-CANNOT_TAKE = {
+# The suite's operators that Gaudi cannot take, with what `gen` says of each.
+CANNOT_TAKE = {"notation": {
     "awkward": "'table' is of type tensor",
     "concat": f"'xs' {LIST}",
     "concat_grad": f"'xs' {LIST}",
@@ -27,6 +26,8 @@ CANNOT_TAKE = {
     "split_grad": f"'d_ys' {LIST}",
     "total": f"'xs' {LIST}",
     "vector_bytes": "its first argument must be a tensor",
+},
+"precision": {"same": f"'args' {LIST}", "step": f"'updates' {LIST}"},
 }
 # What a parameter struct has no room for. Only the Meta kernel answers such a call.
 NO_ROOM = re.compile(r"attribute \w+ (does not fit in 32 bits|has more than \d+ (items|bytes))")
@@ -48,7 +49,7 @@ class Kernel:
     def __call__(self, *arguments):
         done, done["launched"] = self.done, True
         if done["status"] and not OF_VALUES.search(done["log"]):
-            raise RuntimeError(f"{LIBRARY}::{done['log']}")
+            raise RuntimeError(done["log"])
         results = [take(value) for value in done["values"]]
         on_meta = [a.to("meta") if torch.is_tensor(a) else a for a in arguments]
         done["described"] = [(described(self.variant(*on_meta)), described(results))]
@@ -62,13 +63,13 @@ class Kernel:
 
 
 @functools.cache
-def operators():
+def operators(library):
     torch.ops.load_library(gaudi_glue.library())
     for name in torch._C._dispatch_get_all_op_names():
-        if name.startswith(f"custom_op::{LIBRARY}_"):
+        if name.startswith(f"custom_op::{library}_gaudi_"):
             variant = getattr(torch.ops.custom_op, name.partition("::")[2]).default
             torch.library.impl(name, "CPU", Kernel(variant))
-    return getattr(torch.ops, LIBRARY)
+    return getattr(torch.ops, f"{library}_gaudi")
 
 
 class Host:
@@ -76,18 +77,19 @@ class Host:
         self.library = library
 
     def __call__(self, name, /, *inputs, _results=None, **attrs):
-        if name in CANNOT_TAKE:
-            pytest.skip(f"gen says: {CANNOT_TAKE[name]}")
-        if not hasattr(operators(), name):
+        project = describe(self.library)["library"]
+        if name in CANNOT_TAKE[project]:
+            pytest.skip(f"gen says: {CANNOT_TAKE[project][name]}")
+        if not hasattr(operators(project), name):
             pytest.fail(f"gen refuses {name}; mend that, or add it to CANNOT_TAKE")
         case = Case.run(self.library, name, inputs, attrs)
         node = in_ascend.Node(case)
         done = Kernel.done = node.compute(node("infer"))
         given = [each(value, take) for value in case.inputs]
         try:
-            made = getattr(operators(), name)(*given, **self.keywords(case))
+            made = getattr(operators(project), name)(*given, **self.keywords(case))
         except RuntimeError as error:
-            message = str(error).splitlines()[0].removeprefix(f"{LIBRARY}::")
+            message = str(error).splitlines()[0].removeprefix(f"{project}_gaudi::")
             if "Declaration:" not in str(error) or not case.refusal:  # PyTorch's own check
                 case.refuses_as("the glue", message)
             agree("launching the kernel", "launched" in done, done["status"] == 2)
@@ -102,7 +104,7 @@ class Host:
 
     @staticmethod
     def keywords(case):
-        arguments = getattr(operators(), case.op["name"]).default._schema.arguments
+        arguments = getattr(operators(case.library), case.op["name"]).default._schema.arguments
         return {
             argument.name: take(np.empty(0, value)).dtype if isinstance(value, np.dtype) else value
             for argument, entry in zip(arguments[len(case.inputs) :], case.op["attrs"], strict=True)

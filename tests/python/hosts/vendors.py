@@ -15,10 +15,11 @@ import numpy as np
 import pytest
 
 import opwright.numpy
-from hosts.common import flat, signature
+from hosts.common import describe, flat, signature
 from support import ROOT
 
-NOTATION = ROOT / "tests/projects/notation"
+# The conformance suite's projects.
+PROJECTS = {name: ROOT / "tests/projects" / name for name in ("notation", "precision")}
 # A refusal that takes an operand's values, and not just its shape.
 OF_VALUES = re.compile(
     r", but must be in |must be ascending|but values with the sum| but must sum to "
@@ -29,14 +30,14 @@ def once(function):
     """Keeps a failure too, so that not every test waits for the compiler to repeat it."""
 
     @functools.cache
-    def outcome():
+    def outcome(*arguments):
         try:
-            return function(), None
+            return function(*arguments), None
         except AssertionError as error:
             return None, error
 
-    def kept():
-        result, error = outcome()
+    def kept(*arguments):
+        result, error = outcome(*arguments)
         if error:
             pytest.fail(str(error)[:4000])
         return result
@@ -77,6 +78,7 @@ def agree(stage, got, wanted):
 class Case:
     """One call, and what a built library makes of it."""
 
+    library: str
     op: dict
     inputs: list  # one for each that is declared
     attrs: dict
@@ -87,7 +89,7 @@ class Case:
     def run(cls, library, name, inputs, attrs):
         op = signature(library, name)
         inputs = [each(value, lambda x: np.asarray(x, order="C")) for value in inputs]
-        case = cls(op, inputs + [None] * (len(op["inputs"]) - len(inputs)), attrs)
+        case = cls(describe(library)["library"], op, inputs + [None] * (len(op["inputs"]) - len(inputs)), attrs)
         declared = list(zip(case.inputs, op["inputs"], strict=True))
         given = [each(value, np.array) if entry["mut"] else value for value, entry in declared]
         try:

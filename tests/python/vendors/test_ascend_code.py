@@ -20,7 +20,7 @@ from hosts.ascend_driver import (
 )
 from hosts.common import describe, signature
 from hosts.in_ascend import CANNOT_TAKE, Host, Node, answer, camel, driver
-from hosts.vendors import NOTATION, Case, each
+from hosts.vendors import PROJECTS, Case, each
 
 from support import ROOT, build, opwright, run, write
 
@@ -30,7 +30,7 @@ BLANK = UNDEFINED, []
 
 @pytest.fixture(scope="module")
 def ascend():
-    return driver()
+    return driver("notation")
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +45,9 @@ def extra(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def library_of(notation, extra):
-    names = [op["name"] for op in describe(extra)["ops"]]
-    return lambda op: extra if op in names else notation
+def library_of(notation, extra, precision):
+    libraries = precision, extra, notation  # the last wins
+    return {op["name"]: path for path in libraries for op in describe(path)["ops"]}.get
 
 
 def f(*shape, dtype="f4"):
@@ -66,18 +66,25 @@ def cases(rows):
     return pytest.mark.parametrize("case", rows, ids=[row[0] for row in rows])
 
 
-def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path):
-    words = "gen", "-i", NOTATION, *AICPU, "-out"
+def test_the_vendors_run_whatever_the_conformance_suite_runs_in_every_host():
+    for path in (ROOT / "tests/python/conformance").glob("test_*.py"):
+        text = path.read_text()
+        assert "VENDORS" in text or not re.search(r"from hosts import .*\bHOSTS", text), path
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path, project):
+    words = "gen", "-i", PROJECTS[project], *AICPU, "-out"
     said = opwright(*words, tmp_path / "all").stderr
-    assert set(re.findall(r"the C kernel of (\w+) is not wrapped", said)) == set(CANNOT_TAKE)
-    for op, why in CANNOT_TAKE.items():
+    assert set(re.findall(r"the C kernel of (\w+) is not wrapped", said)) == set(CANNOT_TAKE[project])
+    for op, why in CANNOT_TAKE[project].items():
         said = opwright(*words, tmp_path / op, "-op", op, status=1).stderr
         assert f"cannot run the C kernel of {op}: {why}" in said
         assert not (tmp_path / op).exists()
 
 
 def test_values_that_nothing_checks_are_named(tmp_path):
-    words = "gen", "-i", NOTATION, "-op", "gather", "-out"
+    words = "gen", "-i", PROJECTS["notation"], "-op", "gather", "-out"
     assert "check those of index" in opwright(*words, tmp_path / "core", *ASCEND_C).stderr
     assert not opwright(*words, tmp_path / "cpu", *AICPU).stderr
 
@@ -156,6 +163,7 @@ SEEDS = [
     ("cast", [f(6)], {"to": np.dtype("i4")}),
     ("concat", [[f(2, 1, 3), f(2, 4, 3), f(2, 0, 3)]], {"axis": -2}),
     ("concat_grad", [[f(2, 1), f(2, 3)], f(2, 4)], {"axis": 1}),
+    ("either", [f(3), f(3)], {}),
     ("gate", [f(2, 3, 8)], {}),
     ("gather", [f(4, 2, 3), ints(3, 0, dtype="i4")], {}),
     ("lacking", [f(4, 6), f(2, 3, 2), f(4)], {"k0": 2, "gains": [0.5], "strict": True}),
@@ -165,6 +173,7 @@ SEEDS = [
     ],
     ("many", [f(3), [f(3), f(3)]], {}),
     ("moments", [d(2, 3), d()], {"with_sum": True}),
+    ("narrow", [f(3)], {}),
     ("pick", [f(3), ints(0, 2, 4, dtype="u1")], {"skipped": 4, "marker": -1}),
     ("pool", [f(2, 9)], {"width": 4, "stride": 2, "pad": [1, 2]}),
     ("positives", [f(9)], {"lie": 0}),
@@ -173,6 +182,7 @@ SEEDS = [
     ("runs", [f(2, 3, 4, 5), f(5), f(1, 3, 2)], {}),
     ("runs", [f(2, 3), f(), None], {}),
     ("segment_sum", [f(5), ints(2, 0, 3, dtype="i4")], {}),
+    ("softmax", [f(2, 3), f()], {}),
     ("split", [f(2, 5)], {"sizes": [1, 0, 4], "axis": 1}),
     ("swap", [f(4), f(4) + 1], {}),
     ("total", [f(3), [f(3), f(3) + 1]], {}),
@@ -182,7 +192,7 @@ SEEDS = [
 
 
 @cases(SEEDS)
-def test_calls_nearby_get_a_built_librarys_answers(ascend, library_of, case):
+def test_calls_nearby_get_a_built_librarys_answers(library_of, case):
     op, seed, defaults = case
     rng = random.Random(0)
     optional = [entry["optional"] for entry in signature(library_of(op), op)["inputs"]]
@@ -199,7 +209,7 @@ def test_calls_nearby_get_a_built_librarys_answers(ascend, library_of, case):
             continue
         # With sizes hidden it may know less, but nothing false.
         node, hidden = Node(call), [each(x, lambda tensor: hide(rng, tensor)) for x in inputs]
-        got = ascend("infer", node.type, hidden, node.outputs, node.attrs)
+        got = driver(call.library)("infer", node.type, hidden, node.outputs, node.attrs)
         assert got["status"] == 0, (hidden, attrs, got["log"])
         for dims, shape in zip(got["shapes"], node("infer")["shapes"], strict=True):
             fits = len(dims) == len(shape) and all(

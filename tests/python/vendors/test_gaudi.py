@@ -6,6 +6,7 @@ import pytest
 from hosts.gaudi_glue import LOOSE, PLAIN, RICH, gen
 
 from hosts import gaudi_glue, in_gaudi
+from hosts.vendors import PROJECTS
 from support import build, python, run, write
 
 PRELUDE = """
@@ -197,11 +198,22 @@ for call in pick, torch.compile(pick, backend=backend, fullgraph=True, dynamic=F
     python(PRELUDE + checks, *libraries)
 
 
-def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path):
-    refusals = gaudi_glue.generate_notation(tmp_path)
-    assert refusals.keys() == in_gaudi.CANNOT_TAKE.keys()
-    for op, why in in_gaudi.CANNOT_TAKE.items():
+@pytest.mark.parametrize("project", PROJECTS)
+def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path, project):
+    refusals = gaudi_glue.generate_project(tmp_path, project)
+    assert refusals.keys() == in_gaudi.CANNOT_TAKE[project].keys()
+    for op, why in in_gaudi.CANNOT_TAKE[project].items():
         assert f"Gaudi cannot take {op}: {why}" in refusals[op]
+
+
+def test_8_bit_reals_on_each_device(tmp_path):
+    only = one_op('x: "f8e4m3[N]"')
+    assert "'x' is f8e4m3, which only gaudi2 and" in gen(tmp_path, only, unit="gaudi", status=1).stderr
+    assert "ends at 240" in gen(tmp_path, only, library="second").stderr
+    assert not gen(tmp_path, only, library="third", unit="gaudi3").stderr
+    some = one_op('x: "T[N]"') + "    types: {T: [f32, f8e5m2]}\n"
+    assert "has no f8e5m2" in gen(tmp_path, some, unit="gaudi").stderr
+    assert "f8e5m2" not in (tmp_path / "mine/kernels/f.c").read_text()
 
 
 def one_op(inputs='x: "f32[N]"', attrs="", outputs='y: "f32[N]"'):

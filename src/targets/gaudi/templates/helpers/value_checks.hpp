@@ -63,7 +63,7 @@ inline double AsStored(int type, double real) {
   switch (type) {
     case f16: return c10::Half(static_cast<float>(real));
     case bf16: return c10::BFloat16(static_cast<float>(real));
-    case f8e4m3: return c10::Float8_e4m3fn(static_cast<float>(real));
+    case f8e4m3: return c10::Float8_e4m3fn(std::clamp(static_cast<float>(real), -448.0F, 448.0F));
     case f8e5m2: return c10::Float8_e5m2(static_cast<float>(real));
     case f32: return static_cast<float>(real);
     default: return real;

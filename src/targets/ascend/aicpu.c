@@ -1,14 +1,19 @@
 /* cpukernel/: an operator that wraps the project's own C kernel, or one to fill in. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "targets/ascend/parts.h"
 #include "targets/native/generate.h"
 
 static const char *flags_of(const opw_ascend_op *a, const opw_operand *operand, bool input) {
-  const bool set[] = {operand->optional && input, operand->several, operand->mut, operand->summed,
-                      operand->reads & a->op.schema->chosen};
-  static const char *const names[] = {"Op::kOptional", "Op::kVariadic", "Op::kMut", "Op::kSummed",
-                                      "Op::kCropped"};
+  const bool set[] = {operand->optional && input,
+                      operand->several,
+                      operand->mut,
+                      operand->summed,
+                      operand->reads & a->op.schema->chosen,
+                      input && operand->several && a->op.schema->needs_counts};
+  static const char *const names[] = {"Op::kOptional", "Op::kVariadic", "Op::kMut",
+                                      "Op::kSummed",   "Op::kCropped",  "Op::kOwnLength"};
   opw_words flags = {0};
   for (int i = 0; i < OPW_COUNT(names); i++) {
     if (set[i]) opw_words_add(a->scope, &flags, names[i]);
@@ -109,6 +114,10 @@ static const char *wrapper(const opw_ascend_op *a) {
   opw_text_add(&declarations, "%s", opw_callback_declarations(scope, schema->definition));
   for (int i = 0; i < schema->parallel_count; i++)
     opw_words_add(scope, &lists[PARALLEL], opw_format(scope, "%d", schema->parallel[i]));
+  opw_name_set item_runs = 0;
+  for (int i = 0; i < schema->name_count; i++) {
+    if (schema->names[i].holds_runs) item_runs |= opw_only(i);
+  }
   return OPW_RENDER(
              scope, "ascend/parts/wrapper.cc.in", {"type", a->type}, {"stem", a->stem},
              {"library", a->definitions->project.library.name}, {"name", schema->name},
@@ -119,6 +128,7 @@ static const char *wrapper(const opw_ascend_op *a) {
              {"variants", opw_words_join(scope, lists[VARIANTS], ",\n       ")},
              {"validate", callback(a, "validate")}, {"allows_inputs", callback(a, "allows_inputs")},
              {"enforces", enforced_pairs(a)},
+             {"item_runs", opw_format(scope, "%#" PRIx64, item_runs)},
              {"parallel", opw_words_join(scope, lists[PARALLEL], ", ")})
       .data;
 }

@@ -77,27 +77,62 @@ static const char *count_name(const opw_ascend_op *a, const opw_tensor_spec *ten
   return guess;
 }
 
+/* The C++ for the number of tensors of a list among the inputs. */
+static const char *input_length(const writer *w, int input) {
+  return w->a->op.schema->needs_counts ? opw_format(w->scope, "counts[%d]", input) : "inputs";
+}
+
 static void size_inputs(writer *w, const char *side) {
   const opw_tensor_specs inputs = w->a->op.inputs;
   int variadic = 0;
-  for (int i = 0; i < inputs.count; i++) variadic += inputs.items[i].arity >= OPW_VARIADIC;
-  if (variadic)
+  opw_text kinds = opw_text_new(w->scope);
+  for (int i = 0; i < inputs.count; i++) {
+    variadic += inputs.items[i].arity >= OPW_VARIADIC;
+    opw_text_add(&kinds, inputs.items[i].arity >= OPW_VARIADIC ? "*"
+                         : inputs.items[i].arity               ? "?"
+                                                               : "1");
+  }
+  if (w->a->op.schema->needs_counts) {
+    if (w->plugin->framework != OPW_ONNX) w->unable = "tell where each list of inputs ends";
+    opw_text_add(&w->body, "  const std::vector<uint32_t> counts = node.Counts(\"%s\");\n",
+                 kinds.chars);
+  } else if (variadic) {
     opw_text_add(&w->body, "  const uint32_t inputs = node.Share(\"%s\", %d, %d);\n", side,
                  inputs.count - variadic, variadic);
-  for (int i = 0, earlier = 0; i < inputs.count; i++) {
-    if (inputs.items[i].arity < OPW_VARIADIC) continue;
-    opw_text_add(&w->body, "  opwright::Dynamic::Input(op, \"%s\", inputs, %d + %d * inputs);\n",
-                 inputs.items[i].name, i - earlier, earlier);
-    earlier++;
   }
+  opw_text earlier = opw_text_new(w->scope);
+  for (int i = 0, singles = 0; i < inputs.count; i++) {
+    singles += inputs.items[i].arity < OPW_VARIADIC;
+    if (inputs.items[i].arity < OPW_VARIADIC) continue;
+    opw_text_add(&w->body, "  opwright::Dynamic::Input(op, \"%s\", %s, %d%s);\n",
+                 inputs.items[i].name, input_length(w, i), singles, earlier.chars);
+    opw_text_add(&earlier, " + %s", input_length(w, i));
+  }
+}
+
+/* That of the input whose length a list of outputs has, or NULL. */
+static const char *length_from_input(const writer *w, const opw_operand *output) {
+  const opw_schema *schema = w->a->op.schema;
+  if (!output->several || !output->count.expr || output->count.expr->op != OPW_NAME) return NULL;
+  for (int i = 0; i < schema->input_count; i++) {
+    const opw_operand *input = &schema->inputs[i];
+    if (input->several && !input->any && input->count.expr->reads == output->count.expr->reads)
+      return input_length(w, i);
+  }
+  return NULL;
 }
 
 static void size_outputs(writer *w, const char *side) {
   const opw_tensor_specs outputs = w->a->op.outputs;
   int variadic = 0;
   int leading = 0;
+  int open = 0;
+  opw_text decided = opw_text_new(w->scope);
   for (int i = 0; i < outputs.count; i++) {
+    const char *length = length_from_input(w, outputs.items[i].operand);
     variadic += outputs.items[i].arity >= OPW_VARIADIC;
+    open += outputs.items[i].arity >= OPW_VARIADIC && !length;
+    if (length) opw_text_add(&decided, " + %s", length);
     if (variadic == i + 1) leading = variadic;
   }
   for (int i = leading; i < variadic; i++) {
@@ -106,13 +141,16 @@ static void size_outputs(writer *w, const char *side) {
     return;
   }
   if (variadic)
-    opw_text_add(&w->body, "  const uint32_t outputs = node.Share(\"%s\", %d, %d);\n", side,
-                 outputs.count - variadic, variadic);
+    opw_text_add(&w->body, "  %snode.Share(\"%s\", %d%s, %d);\n",
+                 open ? "const uint32_t outputs = " : "", side, outputs.count - variadic,
+                 decided.chars, open);
   for (int i = 0; i < variadic; i++) {
     const bool last = i >= leading;
-    opw_text_add(&w->body, "  opwright::Dynamic::Output(op, \"%s\", outputs, %s);\n",
-                 outputs.items[last ? outputs.count - variadic + i : leading - 1 - i].name,
-                 last ? "true" : "false");
+    const opw_tensor_spec *output =
+        &outputs.items[last ? outputs.count - variadic + i : leading - 1 - i];
+    const char *length = length_from_input(w, output->operand);
+    opw_text_add(&w->body, "  opwright::Dynamic::Output(op, \"%s\", %s, %s);\n", output->name,
+                 length ? length : "outputs", last ? "true" : "false");
   }
 }
 

@@ -180,22 +180,27 @@ static void check_8_bit_reals(const writer *w) {
     int lacking = 0;
     for (int j = 0; j < types.count; j++) lacking += device_lacks(w, types.items[j]);
     if (lacking == types.count)
-      opw_raise(w->scope, tensor->at, "Gaudi cannot take %s: '%s' is %s, which only gaudi2 and gaudi3 have",
-                w->op.name, tensor->name, opw_words_join(w->scope, types, " or "));
+      opw_raise(w->scope, tensor->at,
+                "Gaudi cannot take %s: '%s' is %s, which only gaudi2 and gaudi3 have", w->op.name,
+                tensor->name, opw_words_join(w->scope, types, " or "));
     for (int j = 0; j < types.count; j++) {
       const char *type = types.items[j];
       if (opw_words_find(seen, type) >= 0) continue;
       opw_words_add(w->scope, &seen, type);
       if (device_lacks(w, type))
-        opw_warn(w->warnings, tensor->at, "%s: the first Gaudi has no %s, so calls with it are refused", w->op.name, type);
+        opw_warn(w->warnings, tensor->at,
+                 "%s: the first Gaudi has no %s, so calls with it are refused", w->op.name, type);
       if (strcmp(w->options.device, "gaudi2") == 0 && strcmp(type, "f8e4m3") == 0)
-        opw_warn(w->warnings, tensor->at, "%s: Gaudi 2's own f8e4m3 ends at 240, and PyTorch's at 448; its kernel has to convert any value beyond that itself", w->op.name);
+        opw_warn(w->warnings, tensor->at,
+                 "%s: Gaudi 2's own f8e4m3 ends at 240, and PyTorch's at 448; its kernel has to "
+                 "convert any value beyond that itself",
+                 w->op.name);
     }
   }
 }
 
-/* NULL if PyTorch or the device lacks one of the signature's types, or they are guesses and not Gaudi's usual
- * two. */
+/* NULL if PyTorch or the device lacks one of the signature's types, or they are guesses and not
+ * Gaudi's usual two. */
 static const char *variant_row(const writer *w, int signature, const char **out_suffix) {
   opw_words types = {0};
   opw_words suffix = {0};

@@ -96,8 +96,9 @@ static void declare_names(writer *w) {
     opw_words_add(w->scope, &names, variable(w, i));
     opw_words inputs = {0};
     for (int j = 0; j < schema->input_count; j++) {
-      if (schema->inputs[j].reads & opw_only(i))
-        opw_words_add(w->scope, &inputs, opw_format(w->scope, "%d", j));
+      const bool has = schema->names[i].kind == OPW_NAME_ITEMS ? schema->names[i].lists >> j & 1
+                                                               : schema->inputs[j].reads >> i & 1;
+      if (has) opw_words_add(w->scope, &inputs, opw_format(w->scope, "%d", j));
     }
     if (i < schema->attr_count) {
       declare_attr(w, i);
@@ -117,6 +118,8 @@ static const char *dims_of(const writer *w, const opw_operand *operand, bool inp
        dim && dim < operand->dims + operand->dim_count; dim++) {
     const char *text = dim->kind == OPW_DIM_RUN
                            ? opw_format(w->scope, "Run(%s)", variable(w, dim->name))
+                       : dim->kind == OPW_DIM_ITEM_RUN
+                           ? opw_format(w->scope, "EachRun(%s)", variable(w, dim->name))
                        : dim->kind == OPW_DIM_ITEM && input
                            ? opw_format(w->scope, "Each(%s)", variable(w, dim->name))
                            : worded(w, dim->size);

@@ -64,7 +64,8 @@ static void add_group(opw_text *text, const opw_prototype *op, int first, bool *
     takes_acc |= operand->acc && output < 0;
     gives_own |= output >= 0 && !operand->acc && !operand->mut && tensor->arity == OPW_ONE;
     opw_words_add(scope, &tensors,
-                  output >= 0 ? opw_format(scope, "Out(%d)", output) : opw_format(scope, operand->acc ? "Acc(%d)" : "%d", i));
+                  output >= 0 ? opw_format(scope, "Out(%d)", output)
+                              : opw_format(scope, operand->acc ? "Acc(%d)" : "%d", i));
     opw_words_add(scope, &lists, type_list(scope, tensor));
     opw_words_add(
         scope, &names,

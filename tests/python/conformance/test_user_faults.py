@@ -9,9 +9,9 @@ import shutil
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import ROOT, constant_project, python, run
 
 from hosts import among, host
-from support import ROOT, constant_project, python, run
 
 FRAMEWORKS = ["torch", "onnxruntime", "tensorflow", "jax"]
 

@@ -5,7 +5,6 @@ import json
 
 import ml_dtypes
 import numpy as np
-
 from support import ROOT, run
 from support import opwright as command
 

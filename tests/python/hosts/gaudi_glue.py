@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from hosts.vendors import PROJECTS, compiled, once
 from support import ROOT, SANITIZED, opwright, run, write
+
+from hosts.vendors import PROJECTS, compiled, once
 
 STAND_IN = ROOT / "tests/vendors/gaudi"
 # What both APIs take.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import rms_norm_project
 
 from hosts.ascend_driver import (
     AICPU,
@@ -22,7 +23,6 @@ from hosts.ascend_driver import (
 )
 from hosts.common import describe, flat, signature
 from hosts.vendors import OF_VALUES, PROJECTS, Case, agree, compiled, once
-from support import rms_norm_project
 
 # The suite's operators whose kernels no AI CPU can run, with what `gen` says of each.
 CANNOT_TAKE = {

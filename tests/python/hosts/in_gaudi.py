@@ -13,21 +13,24 @@ from hosts.vendors import OF_VALUES, Case, agree, each
 
 LIST = "is a list of tensors"
 # The suite's operators that Gaudi cannot take, with what `gen` says of each.
-CANNOT_TAKE = {"notation": {
-    "awkward": "'table' is of type tensor",
-    "concat": f"'xs' {LIST}",
-    "concat_grad": f"'xs' {LIST}",
-    "cut": "'pieces' has a shape that depends on values",
-    "identity": f"'args' {LIST}",
-    "kinds": f"'args' {LIST}",
-    "lookup": "'table' is of type tensor",
-    "positives": "'index' has a shape that depends on values",
-    "split": f"'ys' {LIST}",
-    "split_grad": f"'d_ys' {LIST}",
-    "total": f"'xs' {LIST}",
-    "vector_bytes": "its first argument must be a tensor",
-},
-"precision": {"same": f"'args' {LIST}", "step": f"'updates' {LIST}"},
+CANNOT_TAKE = {
+    "notation": {
+        "awkward": "'table' is of type tensor",
+        "concat": f"'xs' {LIST}",
+        "concat_grad": f"'xs' {LIST}",
+        "cut": "'pieces' has a shape that depends on values",
+        "identity": f"'args' {LIST}",
+        "kinds": f"'args' {LIST}",
+        "lookup": "'table' is of type tensor",
+        "positives": "'index' has a shape that depends on values",
+        "row_sums": f"'xs' {LIST}",
+        "step": f"'params' {LIST}",
+        "split": f"'ys' {LIST}",
+        "split_grad": f"'d_ys' {LIST}",
+        "total": f"'xs' {LIST}",
+        "vector_bytes": "its first argument must be a tensor",
+    },
+    "precision": {"same": f"'args' {LIST}", "step": f"'updates' {LIST}"},
 }
 # What a parameter struct has no room for. Only the Meta kernel answers such a call.
 NO_ROOM = re.compile(r"attribute \w+ (does not fit in 32 bits|has more than \d+ (items|bytes))")

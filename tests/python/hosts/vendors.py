@@ -13,10 +13,10 @@ import re
 
 import numpy as np
 import pytest
+from support import ROOT
 
 import opwright.numpy
 from hosts.common import describe, flat, signature
-from support import ROOT
 
 # The conformance suite's projects.
 PROJECTS = {name: ROOT / "tests/projects" / name for name in ("notation", "precision")}
@@ -89,7 +89,12 @@ class Case:
     def run(cls, library, name, inputs, attrs):
         op = signature(library, name)
         inputs = [each(value, lambda x: np.asarray(x, order="C")) for value in inputs]
-        case = cls(describe(library)["library"], op, inputs + [None] * (len(op["inputs"]) - len(inputs)), attrs)
+        case = cls(
+            describe(library)["library"],
+            op,
+            inputs + [None] * (len(op["inputs"]) - len(inputs)),
+            attrs,
+        )
         declared = list(zip(case.inputs, op["inputs"], strict=True))
         given = [each(value, np.array) if entry["mut"] else value for value, entry in declared]
         try:

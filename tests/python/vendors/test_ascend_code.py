@@ -21,7 +21,6 @@ from hosts.ascend_driver import (
 from hosts.common import describe, signature
 from hosts.in_ascend import CANNOT_TAKE, Host, Node, answer, camel, driver
 from hosts.vendors import PROJECTS, Case, each
-
 from support import ROOT, build, opwright, run, write
 
 DATA = ROOT.parent / "shared/data"
@@ -76,7 +75,9 @@ def test_the_vendors_run_whatever_the_conformance_suite_runs_in_every_host():
 def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path, project):
     words = "gen", "-i", PROJECTS[project], *AICPU, "-out"
     said = opwright(*words, tmp_path / "all").stderr
-    assert set(re.findall(r"the C kernel of (\w+) is not wrapped", said)) == set(CANNOT_TAKE[project])
+    assert set(re.findall(r"the C kernel of (\w+) is not wrapped", said)) == set(
+        CANNOT_TAKE[project]
+    )
     for op, why in CANNOT_TAKE[project].items():
         said = opwright(*words, tmp_path / op, "-op", op, status=1).stderr
         assert f"cannot run the C kernel of {op}: {why}" in said
@@ -179,6 +180,8 @@ SEEDS = [
     ("positives", [f(9)], {"lie": 0}),
     ("product", [f(2, 1, 3), f(4, 1)], {}),
     ("product_grad", [f(3), f(2, 1), f(2, 3)], {}),
+    ("row_sums", [[f(2, 3), f(4)], [f()]], {}),
+    ("step", [[f(2, 3), f()], [f(2, 3), f()], [f(2, 3), f()], f()], {}),
     ("runs", [f(2, 3, 4, 5), f(5), f(1, 3, 2)], {}),
     ("runs", [f(2, 3), f(), None], {}),
     ("segment_sum", [f(5), ints(2, 0, 3, dtype="i4")], {}),

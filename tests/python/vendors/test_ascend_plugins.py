@@ -51,6 +51,9 @@ MORE = """
     outputs: {y: "f32[N]"}
     stateful: true
     from: [{framework: tensorflow, origin: Gap, inputs: {x: 0, bias: 1}}]
+  uneven:
+    inputs: {xs: "mut f32[D] for i < N", ws: "mut f32[D] for j < M", last: "f32[D]?"}
+    outputs: {y: "f32[D]"}
   keyed:
     inputs: {x: "f32[N]"}
     attrs: {type: str = "ours"}
@@ -264,9 +267,23 @@ def test_dynamic_operands_are_sized_in_their_places(plugins, framework, origin, 
     assert framework == TENSORFLOW or got["__dynamic_input_ws_cnt"] == 2
 
 
+def test_lists_of_different_lengths_follow_the_nodes_counts(plugins, refuses):
+    def node(*counts):
+        return onnx({"name": "opw_counts", "type": 7, "ints": counts}) | {
+            "input": range(4),
+            "output": range(4),
+        }
+
+    got = plugins(ONNX, "extra::1::uneven", node(1, 2, 1))
+    has(got, inputs=["xs", "ws", "ws", "last"], outputs=["y", "xs", "ws", "ws"])
+    refuses("opw_counts", ONNX, "extra::1::uneven", node(1, 1, 1))
+    refuses("opw_counts", ONNX, "extra::1::uneven", {"input": range(4), "output": range(4)})
+    refuses("4 outputs do not fit", ONNX, "extra::1::uneven", node(2, 2, 0))
+
+
 def test_operands_that_cannot_be_placed_are_refused(plugins, refuses):
-    got = plugins(ONNX, "extra::1::many", {"input": range(3), "output": range(2)})
-    has(got, inputs=["first", "xs", "xs"], outputs=["ys", "zs"])
+    got = plugins(ONNX, "extra::1::many", {"input": range(3), "output": range(4)})
+    has(got, inputs=["first", "xs", "xs"], outputs=["ys", "ys", "zs", "zs"])
     refuses("5 inputs do not fit", ONNX, "extra::1::around", {"input": range(5)})
     refuses("between two others", ONNX, "extra::1::between", {"output": range(3)})
     refuses("custom.proto", CAFFE, "Around")

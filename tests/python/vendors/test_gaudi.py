@@ -4,10 +4,10 @@ import sys
 
 import pytest
 from hosts.gaudi_glue import LOOSE, PLAIN, RICH, gen
-
-from hosts import gaudi_glue, in_gaudi
 from hosts.vendors import PROJECTS
 from support import build, python, run, write
+
+from hosts import gaudi_glue, in_gaudi
 
 PRELUDE = """
 import ctypes, struct, sys
@@ -208,7 +208,9 @@ def test_what_the_conformance_suite_leaves_out_is_refused_by_name(tmp_path, proj
 
 def test_8_bit_reals_on_each_device(tmp_path):
     only = one_op('x: "f8e4m3[N]"')
-    assert "'x' is f8e4m3, which only gaudi2 and" in gen(tmp_path, only, unit="gaudi", status=1).stderr
+    assert (
+        "'x' is f8e4m3, which only gaudi2 and" in gen(tmp_path, only, unit="gaudi", status=1).stderr
+    )
     assert "ends at 240" in gen(tmp_path, only, library="second").stderr
     assert not gen(tmp_path, only, library="third", unit="gaudi3").stderr
     some = one_op('x: "T[N]"') + "    types: {T: [f32, f8e5m2]}\n"

@@ -57,16 +57,43 @@ class Node {
     return domi::FAILED;
   }
 
-  // What each of `dynamic` operands gets of the tensors that `side` names, once the others have one
-  // each. The source operator itself has no ports.
+  // What each of `dynamic` operands gets of the tensors that `side` names, beyond the `others`.
+  // The source operator itself has no ports.
   uint32_t Share(const char *side, size_t others, size_t dynamic) {
     std::vector<ge::AscendString> tensors;
     source_.GetAttr(side, tensors);
     if (framework_ == domi::CAFFE && !given_.count("top"))
       Refuse("the layer has no top, or custom.proto does not declare bottom and top");
     const size_t spare = tensors.size() > others ? tensors.size() - others : 0;
-    if (spare % dynamic) Refuse(std::to_string(tensors.size()) + " " + side + "s do not fit");
-    return static_cast<uint32_t>(spare / dynamic);
+    if (dynamic ? spare % dynamic : tensors.size() != others)
+      Refuse(std::to_string(tensors.size()) + " " + side + "s do not fit");
+    return static_cast<uint32_t>(dynamic ? spare / dynamic : 0);
+  }
+
+  // How many of an ONNX node's inputs each operand takes, where lists may differ in length. `kinds`
+  // has a * for a list, a ? for an optional input and a 1 for any other.
+  std::vector<uint32_t> Counts(const std::string &kinds) {
+    std::vector<ge::AscendString> tensors;
+    source_.GetAttr("input", tensors);
+    taken_.push_back("opw_counts");
+    const std::vector<int64_t> &given = given_["opw_counts"].ints;
+    std::vector<uint32_t> counts(kinds.size());
+    size_t left = tensors.size();
+    bool fits = given.size() == kinds.size();
+    for (size_t i = 0; fits && i < kinds.size(); i++) {
+      const size_t count = static_cast<size_t>(given[i]);
+      fits = count <= left && (kinds[i] == '*' || count == 1 || (kinds[i] == '?' && !count));
+      if (!fits) break;
+      if (kinds[i] == '?' && !count && left)
+        Refuse("Ascend would take the input after an absent one for that one; give both");
+      counts[i] = static_cast<uint32_t>(count);
+      left -= count;
+    }
+    if (!fits || left)
+      Refuse("the node needs the ints attribute opw_counts, with how many of its " +
+             std::to_string(tensors.size()) + " inputs each of the operator's " +
+             std::to_string(kinds.size()) + " takes");
+    return counts;
   }
 
   // False if the node omits the attribute.

@@ -23,9 +23,11 @@ static_assert(int{kMaxRank} == int{OPW_MAX_RANK}, "the rules keep a rank within 
 
 inline opw_dtype Ours(int64_t type) {
   static const std::map<int64_t, opw_dtype> ours = {
-      {f16, OPW_F16}, {bf16, OPW_BF16}, {f32, OPW_F32},    {f64, OPW_F64}, {i8, OPW_I8},
-      {i16, OPW_I16}, {i32, OPW_I32},   {i64, OPW_I64},    {u8, OPW_U8},   {u16, OPW_U16},
-      {u32, OPW_U32}, {u64, OPW_U64},   {bool_, OPW_BOOL}, {c64, OPW_C64}, {c128, OPW_C128}, {f8e4m3, OPW_F8E4M3}, {f8e5m2, OPW_F8E5M2}};
+      {f16, OPW_F16},      {bf16, OPW_BF16}, {f32, OPW_F32},   {f64, OPW_F64},
+      {i8, OPW_I8},        {i16, OPW_I16},   {i32, OPW_I32},   {i64, OPW_I64},
+      {u8, OPW_U8},        {u16, OPW_U16},   {u32, OPW_U32},   {u64, OPW_U64},
+      {bool_, OPW_BOOL},   {c64, OPW_C64},   {c128, OPW_C128}, {f8e4m3, OPW_F8E4M3},
+      {f8e5m2, OPW_F8E5M2}};
   return ours.count(type) ? ours.at(type) : OPW_UNKNOWN_TYPE;
 }
 

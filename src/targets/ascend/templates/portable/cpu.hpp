@@ -278,6 +278,8 @@ class CpuRun : public CpuNode {
     slots.emplace_back(
         Array<int64_t>(slice, name.items.size(), [&](size_t i) { return name.items[i].integer; }));
     slots.emplace_back(static_cast<int64_t>(name.items.size()));
+    // The s of *s[i] has one more field, which no kernel reads.
+    if (op_.item_runs & name.bit) slots.emplace_back(int64_t{0});
   }
 
   // A node's tensors are dense.

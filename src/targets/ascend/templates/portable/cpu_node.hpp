@@ -41,6 +41,7 @@ struct CpuOperator {
   std::vector<size_t> parallel;  // the names whose product is sliced
   opw_count_test *allows_inputs;
   bool (*enforces_in_place)(int input, int output);  // by their positions in the node
+  NameSet item_runs;                                 // each s of *s[i]
 };
 
 class CpuNode {

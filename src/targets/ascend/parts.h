@@ -49,6 +49,8 @@ void opw_close_caffe_proto(opw_caffe_proto *proto);
 
 /* Whether the operator has a C kernel that can be wrapped. Warns if it has one that cannot. */
 bool opw_is_portable(const opw_ascend_op *a);
+/* What wrapped kernels and callbacks share. */
+void opw_add_portable_helpers(opw_tree *tree);
 /* Has the library that is built in `folder` take in the project's `build: sources:`, and the
  * context that they need. */
 void opw_add_portable_sources(const opw_ascend_op *a, const char *folder);

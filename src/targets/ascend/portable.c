@@ -67,14 +67,14 @@ static const char *way_up(opw_scope *scope, const char *path) {
   return way.chars;
 }
 
-static void add_text(const opw_ascend_op *a, const char *path, const char *text) {
-  opw_tree_add(a->tree, path, (opw_bytes){text, strlen(text)}, OPW_OF_PROJECT);
+static void add_text(opw_tree *tree, const char *path, const char *text) {
+  opw_tree_add(tree, path, (opw_bytes){text, strlen(text)}, OPW_OF_PROJECT);
 }
 
 /* Our own files name each other from the folder that has them all. */
-static void add_own_file(const opw_ascend_op *a, const char *path, const char *text) {
-  opw_text made = opw_text_new(a->scope);
-  const char *sdk = opw_format(a->scope, "%s" OPW_HELPERS "sdk/", way_up(a->scope, path));
+static void add_own_file(opw_tree *tree, const char *path, const char *text) {
+  opw_text made = opw_text_new(tree->scope);
+  const char *sdk = opw_format(tree->scope, "%s" OPW_HELPERS "sdk/", way_up(tree->scope, path));
   for (size_t length = 0; *text; text += length) {
     length = strcspn(text, "\n");
     length += text[length] != '\0';
@@ -86,7 +86,7 @@ static void add_own_file(const opw_ascend_op *a, const char *path, const char *t
                    text + opening);
     if (!ours) opw_text_add_bytes(&made, text, length);
   }
-  add_text(a, path, made.chars);
+  add_text(tree, path, made.chars);
 }
 
 static const char *normal_path(opw_scope *scope, const char *path) {
@@ -120,7 +120,7 @@ static void copy_included(const opw_ascend_op *a, const char *from, const char *
           ? opw_library_find(&project->library, opw_copy(scope, name, strlen(name) - 2))
           : NULL;
   if (!found && op) {
-    add_own_file(a, beside(scope, to, name), opw_generate_header(scope, op).data);
+    add_own_file(a->tree, beside(scope, to, name), opw_generate_header(scope, op).data);
     return;
   }
   for (int i = 0; !found && i < project->include.count; i++) {
@@ -187,7 +187,20 @@ static void add_flags(const opw_ascend_op *a) {
         a->warnings, project->libraries.items[0].rule_at,
         "the project's libraries are built for this machine; link Ascend's copies of them in %s",
         path);
-  add_text(a, path, text.chars);
+  add_text(a->tree, path, text.chars);
+}
+
+void opw_add_portable_helpers(opw_tree *tree) {
+  opw_add_rule_helpers(tree);
+  opw_tree_unpack(tree, "ascend/portable/", OPW_HELPERS);
+  for (const opw_embedded *file = opw_embedded_files; file->name; file++) {
+    const bool needed =
+        (opw_starts_with(file->name, "sdk/opwright/") && opw_ends_with(file->name, ".h")) ||
+        opw_starts_with(file->name, "elements/");
+    if (needed)
+      add_own_file(tree, opw_format(tree->scope, OPW_HELPERS "sdk%s", strchr(file->name, '/')),
+                   file->start);
+  }
 }
 
 void opw_add_portable_sources(const opw_ascend_op *a, const char *folder) {
@@ -195,17 +208,9 @@ void opw_add_portable_sources(const opw_ascend_op *a, const char *folder) {
   const char *context = opw_format(scope, "%s/opwright_context.cc", folder);
   if (opw_table_get(&a->tree->paths, context)) return;
   const char *up = way_up(scope, context);
-  opw_add_rule_helpers(a->tree);
-  opw_tree_unpack(a->tree, "ascend/portable/", OPW_HELPERS);
-  for (const opw_embedded *file = opw_embedded_files; file->name; file++) {
-    const bool needed =
-        (opw_starts_with(file->name, "sdk/opwright/") && opw_ends_with(file->name, ".h")) ||
-        opw_starts_with(file->name, "elements/");
-    if (needed)
-      add_own_file(a, opw_format(scope, OPW_HELPERS "sdk%s", strchr(file->name, '/')), file->start);
-  }
-  add_text(a, context, opw_format(scope, "#include \"%s" OPW_HELPERS "context.cpp\"\n", up));
-  add_text(a, opw_format(scope, "%s/opwright_elements.c", folder),
+  opw_add_portable_helpers(a->tree);
+  add_text(a->tree, context, opw_format(scope, "#include \"%s" OPW_HELPERS "context.cpp\"\n", up));
+  add_text(a->tree, opw_format(scope, "%s/opwright_elements.c", folder),
            opw_format(scope, "#include \"%s" OPW_HELPERS "elements.c\"\n", up));
   add_flags(a);
   const opw_words sources =
@@ -214,7 +219,7 @@ void opw_add_portable_sources(const opw_ascend_op *a, const char *folder) {
     const char *copied = copy_from_project(a, sources.items[i]);
     const char *flat =
         opw_words_join(scope, opw_split(scope, copied + strlen(LIBRARIES), "/"), "_");
-    add_text(a, opw_format(scope, "%s/%s", folder, flat),
+    add_text(a->tree, opw_format(scope, "%s/%s", folder, flat),
              opw_format(scope, "#include \"%s%s\"\n", up, copied));
   }
 }

@@ -88,6 +88,8 @@ static void add_build(opw_tree *tree, const opw_ascend_options *options, project
   add_file(tree, OPW_HELPERS "exact.hpp", "helpers/exact.hpp");
   if (has_plugin(options)) add_plugin_build(tree, options);
   if (kind != MINDSPORE_CPU) opw_add_rule_helpers(tree);
+  /* Helpers include each other, so they are all of one release. */
+  if (opw_tree_has(tree, OPW_HELPERS "context.hpp")) opw_add_portable_helpers(tree);
   if (options->cpp) {
     add_file(tree, OPW_HELPERS "host.hpp", "helpers/host.hpp");
     opw_add_presets(tree, options->socs);

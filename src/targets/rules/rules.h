@@ -1,4 +1,6 @@
-/* An operator's rules as C++, for the helpers in templates/. */
+/* An operator's rules as C++, for the helpers in templates/. `gen -m 1` refreshes those, and keeps
+ * the files of other operators and the edited ones, so a call that was ever written must stay
+ * valid. */
 #ifndef OPW_TARGETS_RULES_RULES_H
 #define OPW_TARGETS_RULES_RULES_H
 

@@ -128,7 +128,7 @@ class Node:
 
 
 def check_inference(stage, case, answer, takes_values):
-    """`takes_values` says that the refusal, if there is one, is not for a shape function to make."""
+    """`takes_values` says that no shape function could make the case's refusal."""
     if answer["status"]:
         for message in answer["log"].splitlines()[: 1 if stage == "Ascend C" else None]:
             case.refuses_as(stage, message)

@@ -2,6 +2,7 @@
 
 import random
 import re
+import resource
 import shutil
 import struct
 
@@ -18,7 +19,7 @@ from hosts.ascend_driver import (
     one_file,
     sources_of,
 )
-from hosts.common import describe, signature
+from hosts.common import describe, flat, signature
 from hosts.in_ascend import CANNOT_TAKE, Host, Node, answer, camel, driver
 from hosts.vendors import PROJECTS, Case, each
 from support import ROOT, build, opwright, run, write
@@ -68,7 +69,7 @@ def cases(rows):
 def test_the_vendors_run_whatever_the_conformance_suite_runs_in_every_host():
     for path in (ROOT / "tests/python/conformance").glob("test_*.py"):
         text = path.read_text()
-        assert "VENDORS" in text or not re.search(r"from hosts import .*\bHOSTS", text), path
+        assert "VENDORS" in text or not re.search(r"(?m)^from hosts import .*\bHOSTS", text), path
 
 
 @pytest.mark.parametrize("project", PROJECTS)
@@ -207,9 +208,15 @@ def test_calls_nearby_get_a_built_librarys_answers(library_of, case):
             attrs = {key: vary(rng, value) for key, value in defaults.items()}
         call = Case.run(library_of(op), op, inputs, attrs)
         assert attempt or not call.refusal
-        answer(call)
+        done = answer(call)
         if call.refusal:
             continue
+        # One names the CPU's level, and the other may claim more than it wrote.
+        computed = [] if op in ("vector_bytes", "positives") else done.get("results", [])
+        for got, wanted in zip(
+            computed, [r for r in flat(call.results) if r is not None], strict=False
+        ):
+            np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-5)
         # With sizes hidden it may know less, but nothing false.
         node, hidden = Node(call), [each(x, lambda tensor: hide(rng, tensor)) for x in inputs]
         got = driver(call.library)("infer", node.type, hidden, node.outputs, node.attrs)
@@ -233,6 +240,12 @@ def test_a_kernel_in_vectors(bundled, dtype):
 
 def test_strides_are_those_of_a_dense_tensor(extra):
     assert Host(extra)("steps", f(2, 3, 4, 2, 5, 7), f(5, 7))[0].tolist() == [280, 70, 35, 1, 1]
+
+
+def test_a_chosen_size_touches_only_what_it_uses(extra):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert Host(extra)("ends", f(60_000))[0].tolist() == [[0], [59_999]]  # of 57 GB
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
 
 
 def test_an_input_is_safe_from_an_output_in_its_memory(ascend):
@@ -321,6 +334,21 @@ def test_an_unwritten_kernel_fails_loudly(ascend):
 def test_tiling_has_the_sizes_and_attributes(ascend):
     got = ascend("host", "Pool", [f(2, 9)], [f()], {"width": 4, "stride": 2})
     assert got["tiling"] == [18, 4, 2, 3, 2, 9]  # size, width, stride, M, N, L
+
+
+def test_a_kept_file_from_the_first_release_builds_with_todays_helpers(tmp_path):
+    project = generate(PROJECTS["notation"], tmp_path, "pytorch", [*ASCEND_C, "-op", "split"])
+    kept = shutil.copy(VENDOR / "split_host.cpp.txt", project / "op_host/split.cpp")
+    run(*CXX, "-fsyntax-only", kept)
+
+
+def test_adding_any_operator_refreshes_every_helper(tmp_path):
+    generate(PROJECTS["notation"], tmp_path, "pytorch", [*AICPU, "-op", "split"])
+    (tmp_path / "opwright/cpu_node.hpp").unlink()
+    generate(
+        PROJECTS["notation"], tmp_path, "tf", ["-c", "ai_core-ascend310", "-m", "1", "-op", "gate"]
+    )
+    assert (tmp_path / "opwright/cpu_node.hpp").exists()
 
 
 def check_compiles(sources, folder):

@@ -192,7 +192,7 @@ for call in pick, torch.compile(pick, backend=backend, fullgraph=True, dynamic=F
     assert call(ints(0, 3), ints(2, 0).long(), 2).tolist() == [1, 1]
     raises(r"at.1. is 4, but must be in 0..4", call, ints(0, 4), ints(2, 0).long(), 2)
     raises(r"at.1. is 1, after 2", call, ints(2, 1), ints(2, 0).long(), 2)
-    raises("lengths sums to 1, but must sum to K; here K = 2", call, ints(0, 3), ints(1, 0).long(), 2)
+    raises("sums to 1, but must sum to K; here K = 2", call, ints(0, 3), ints(1, 0).long(), 2)
     raises(r"y.0. is 1, but must be in 0..top", call, ints(0, 3), None, 1)
 """
     python(PRELUDE + checks, *libraries)

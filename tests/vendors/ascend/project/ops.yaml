@@ -123,6 +123,7 @@ ops:
       other: float = 9
     outputs:
       y: T[M, N] in 0..4
+    batch: [M, N]
 
   steps:
     inputs:
@@ -130,6 +131,12 @@ ops:
       w: strided f32[*Q]?
     outputs:
       y: i64[5]
+
+  ends:
+    inputs:
+      x: f32[N]
+    outputs:
+      y: i64[2, E <= N * N]
 
   reals:
     attrs:

@@ -25,6 +25,7 @@ ops:
     # A head's position decides which of the HK cached heads it reads, so H is only parallel.
     batch: S
     parallel: [S, H]
+    autocast: like k_cache
     flops: 4 * S * H * P * page * D
 
   cache_write:

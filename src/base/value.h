@@ -86,6 +86,13 @@ static inline bool opw_dense_bytes(opw_dtype dtype, int rank, const int64_t *sha
   return true;
 }
 
+/* The same, of a tensor that is known to pass that. */
+static inline int64_t opw_bytes_of(const opw_tensor *measured) {
+  int64_t bytes = opw_dtypes[measured->dtype].size;
+  for (int i = 0; i < measured->rank; i++) bytes *= measured->shape[i];
+  return bytes;
+}
+
 /* The strides of a dense tensor, counting an empty axis as 1. */
 static inline void opw_dense_strides(int rank, const int64_t *shape, int64_t *out_strides) {
   int64_t step = 1;

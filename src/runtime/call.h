@@ -45,7 +45,8 @@ typedef struct {
   bool reuses_memory; /* a result's memory may be an input's */
   bool takes_strides; /* on the CPU, `allocate` honours the strides of a result that is permuted */
   opw_queue *queue;   /* open, for a call on a GPU; else NULL */
-  opw_node_calls *node; /* may be NULL */
+  opw_node_calls *node;                /* may be NULL */
+  const struct opw_launcher *launcher; /* runs the kernel in the runtime's place; may be NULL */
 } opw_host;
 
 /* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. A variadic or

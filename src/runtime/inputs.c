@@ -101,7 +101,8 @@ static inline opw_status ready_input(opw_invocation *call, const opw_operand *in
   OPW_TRY(bring(call, name, opw_place_of(call, value - call->inputs), tensor));
   if (input->broadcast) OPW_TRY(opw_stretch(call, input, tensor));
   OPW_TRY(ready_tensor(call, name, input, must_copy, tensor));
-  return input->has_contract ? opw_check_contract(call, input, tensor) : OPW_OK;
+  if (!input->has_contract || opw_leaves_data_alone(call)) return OPW_OK;
+  return opw_check_contract(call, input, tensor);
 }
 
 /* A prepared call holds neither a tensor attribute's data nor a graph. */

@@ -2,7 +2,7 @@
 #ifndef OPW_RUNTIME_INVOCATION_H
 #define OPW_RUNTIME_INVOCATION_H
 
-#include "runtime/call.h"
+#include "runtime/launcher.h"
 #include "runtime/sums.h"
 
 /* It is kilobytes, of which a small call touches a few words, so it is never zeroed. */
@@ -137,6 +137,11 @@ opw_status opw_fill_operand_slots(opw_invocation *call);
 int64_t opw_count_slices(opw_invocation *call);
 /* Runs the kernel: on one slice, or on several in the host's pool. */
 opw_status opw_launch(opw_invocation *call);
+opw_status opw_hand_to_launcher(opw_invocation *call);
+
+static inline bool opw_leaves_data_alone(const opw_invocation *call) {
+  return call->host->launcher && call->host->launcher->leaves_data_alone;
+}
 
 /* Counts a tensor's bytes into the call's, or refuses its shape. */
 opw_status opw_refuse_size(const opw_invocation *call, const char *name, const opw_tensor *tensor);
@@ -147,12 +152,6 @@ static inline opw_status opw_measure(opw_invocation *call, const char *name,
   }
   call->bytes += (double)*out_bytes;
   return OPW_OK;
-}
-
-static inline int64_t opw_bytes_of(const opw_tensor *measured) {
-  int64_t bytes = opw_dtypes[measured->dtype].size;
-  for (int i = 0; i < measured->rank; i++) bytes *= measured->shape[i];
-  return bytes;
 }
 
 /* Memory on the tensor's own device. */

@@ -84,7 +84,8 @@ static inline opw_status run(opw_invocation *call, const opw_prepared_call *prep
   const unsigned chores = OPW_UNLIKELY(host->queue) ? ~0U : prepared->chores;
   OPW_TRY(take_inputs(call, chores));
   OPW_TRY(take_outputs(call, prepared->outputs, chores));
-  if (host->reuses_memory || (chores & OPW_MIND_WRITES && call->schema->enforces_in_place))
+  if (host->reuses_memory ||
+      (chores & OPW_MIND_WRITES && call->schema->enforces_in_place && !opw_leaves_data_alone(call)))
     OPW_TRY(opw_settle_sharing(call));
   OPW_TRY(fill_slots(call, chores));
   return OPW_UNLIKELY(chores & OPW_MIND_WRITES) ? launch_and_finish(call) : opw_launch(call);

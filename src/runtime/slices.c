@@ -149,6 +149,7 @@ __attribute__((noinline)) static opw_status run_sliced(opw_invocation *call) {
 
 opw_status opw_launch(opw_invocation *call) {
   if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, call->extent);
+  if (OPW_UNLIKELY(call->host->launcher)) return opw_hand_to_launcher(call);
   if (OPW_UNLIKELY(!call->slice_count)) call->slice_count = opw_count_slices(call);
   if (call->slice_count > 1 || call->sum_count || call->in_pieces) return run_sliced(call);
   return run_kernel(call, (operands){call->params, call->outputs}, 0, call->extent, call->error);

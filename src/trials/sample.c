@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/invocation.h"
+#include "runtime/prepared.h"
 #include "schema/elements.h"
 #include "schema/parallel.h"
 #include "trials/draft.h"
@@ -256,18 +256,9 @@ static opw_value *arguments_of(sampler *s) {
 
 /* The call path has the last word, and gives the reason. */
 static bool is_accepted(const opw_op *op, const opw_value *args, opw_error *why) {
-  const opw_host host = {0};
-  opw_invocation call;
-  opw_status status = opw_begin(&call, op, args, &host, NULL, why);
-  for (int i = 0; status == OPW_OK && i < op->schema->output_count; i++) {
-    for (int item = 0; status == OPW_OK && !op->schema->outputs[i].any && item < call.counts[i];
-         item++) {
-      opw_shape shape;
-      opw_select_item(&call.match, &op->schema->outputs[i], item);
-      status = opw_match_shape(&call.match, &op->schema->outputs[i], &shape);
-    }
-  }
-  opw_end(&call);
+  opw_prepared_call prepared = {0};
+  const opw_status status = opw_prepare_call(op, args, false, &prepared, why);
+  opw_arena_release(&prepared.memory.heap);
   return status == OPW_OK;
 }
 

@@ -55,6 +55,7 @@ const char *opw_ruling_name(opw_ruling ruling) {
                                                       [OPW_THREADS] = "threads",
                                                       [OPW_LEVELS] = "instruction-set",
                                                       [OPW_IN_PLACE] = "in-place",
+                                                      [OPW_STRIDES] = "strides",
                                                       [OPW_BATCH] = "batch",
                                                       [OPW_GRADIENT] = "gradient",
                                                       [OPW_REFERENCE] = "reference",
@@ -397,7 +398,7 @@ opw_report opw_check_operator(opw_scope *scope, const opw_subject *subject,
     c.trials &= ~OPW_TRIAL(OPW_REFERENCE);
   if (subject->forward_is_unsound) c.trials &= ~OPW_TRIAL(OPW_GRADIENT);
   if (plan->replays) {
-    opw_case only = {.data = plan->data, c.trials};
+    opw_case only = {.data = plan->data, c.trials, .every_layout = true};
     if (opw_draw_sample(scope, subject->drawn, &(opw_wish){.pins = plan->pins, plan->seed},
                         &only.sample, &c.invalid))
       run_case(&c, only);

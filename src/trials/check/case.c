@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "runtime/invocation.h"
 #include "runtime/isa.h"
 #include "trials/check/accuracy.h"
 #include "trials/check/batch.h"
@@ -10,6 +9,7 @@
 #include "trials/check/device.h"
 #include "trials/check/gradient.h"
 #include "trials/check/slopes.h"
+#include "trials/check/views.h"
 
 /* As reals, the first is NaN and the second is huge. */
 enum { POISON = 0xff, OTHER_POISON = 0x7a };
@@ -27,6 +27,7 @@ typedef struct {
   opw_scope *scope;
   opw_trial_call call;
   opw_outcome base;
+  opw_input_strides strides; /* that have passed, and that hosts are given too */
 } trial;
 
 static bool wants(const trial *t, opw_ruling ruling) {
@@ -154,6 +155,16 @@ static void try_manners(const trial *t) {
                "where the outputs are", "in place");
 }
 
+/* In slices, since where one starts in a view is easy to get wrong. */
+static void try_views(trial *t) {
+  const uint64_t seed = t->tried->sample.seed;
+  const opw_manner manner = {
+      true, seed & 2 ? OPW_FENCE_START : OPW_FENCE_END, seed % 3 ? OTHER_POISON : POISON,
+      .cutting = wants(t, OPW_SLICING) ? OPW_IN_SLICES : OPW_WHOLE, seed + OPW_IN_SLICES};
+  t->strides = opw_check_views(t->scope, t->call, t->subject->varies ? NULL : &t->base, manner,
+                               t->tried->every_layout);
+}
+
 /* No order has a place for NaN, so which index it gets is anyone's choice. */
 static bool ranks_nan(const trial *t) {
   bool ranks = t->call.op->schema->chosen;
@@ -210,7 +221,7 @@ static void try_hosts(const trial *t, opw_trial_call forward) {
   const opw_subject *subject = t->subject;
   /* A host's process has a state of its own. */
   const bool compares = !opw_is_stateful(subject);
-  opw_check_hosts(t->scope, subject->peers, t->call, &t->base, compares);
+  opw_check_hosts(t->scope, subject->peers, t->call, &t->strides, &t->base, compares);
   if (subject->gradient)
     opw_check_host_gradients(t->scope, subject->peers, forward, t->call, &t->base,
                              t->tried->sample.seed, compares);
@@ -225,6 +236,7 @@ static void try_all(opw_scope *scope, void *data) {
   try_memory(t);
   verdict->kernel_seconds = opw_time_trial(scope, t->call);
   try_manners(t);
+  if (wants(t, OPW_STRIDES) && t->call.op->schema->has_strided) try_views(t);
   if (wants(t, OPW_BATCH))
     opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
                     t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);

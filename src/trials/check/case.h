@@ -42,6 +42,7 @@ typedef struct {
   opw_sample sample; /* with no data */
   opw_data_style data;
   opw_trials trials; /* beyond the two fenced runs that every case has */
+  bool every_layout; /* of its `strided` inputs, and not just the one that its seed picks */
 } opw_case;
 
 opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw_case *tried);

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/invocation.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
 

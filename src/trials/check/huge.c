@@ -45,6 +45,15 @@ static bool is_at_start(const opw_touches *t, int64_t at) {
 
 static bool is_well_in(const opw_touches *t, int64_t at) { return at && at >= t->elements / 4; }
 
+/* A step that has lost its high bits leaves the last item among the first rows. So may an index
+ * that has reached its type's limit, so this is not asked of an operator that has one. */
+static bool has_short_step(const opw_schema *schema, const opw_touches *ours,
+                           const opw_touches *theirs) {
+  const int input = opw_find_entry(schema->definition->inputs, ours->name);
+  return input != OPW_NO_INDEX && schema->inputs[input].strided && !schema->has_contracts &&
+         ours->first < ours->elements / 4 && theirs->first > theirs->elements / 4 * 3;
+}
+
 /* What the huge run does that the modest one does not, or NULL. */
 static const char *symptom_of(const inquiry *q, const opw_huge_run *huge,
                               const opw_huge_run *modest) {
@@ -55,7 +64,8 @@ static const char *symptom_of(const inquiry *q, const opw_huge_run *huge,
   for (int i = 0; i < huge->footprint.count && i < modest->footprint.count; i++) {
     const opw_touches *ours = &huge->footprint.buffers[i];
     const opw_touches *theirs = &modest->footprint.buffers[i];
-    if (ours->pieces && is_at_start(ours, ours->first) && is_well_in(theirs, theirs->first))
+    if (ours->pieces && ((is_at_start(ours, ours->first) && is_well_in(theirs, theirs->first)) ||
+                         has_short_step(q->op->schema, ours, theirs)))
       return opw_format(q->scope, "goes to element %" PRId64 " of %s, in place of one far along it",
                         ours->first, ours->name);
     if (huge->ending == OPW_RETURNED && is_at_start(ours, ours->furthest) &&

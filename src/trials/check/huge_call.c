@@ -1,11 +1,9 @@
 #include "trials/check/huge_call.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/context.h"
+#include "runtime/launcher.h"
 #include "schema/elements.h"
-#include "schema/parallel.h"
 #include "support/process.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
@@ -17,30 +15,30 @@ typedef struct {
   const opw_sample *sample;
   int64_t enough;
   opw_huge_run *run;
+  opw_scope *scope;
 } job;
 
+/* Any address will do, since the launcher gives the kernel others. */
 static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
   (void)error;
-  const opw_operand *output = opw_result_operand(((job *)self)->sample->op->schema, result.operand);
-  if (!result.absent)
-    tensor->data = opw_vast_buffer(output->entry->name, opw_elements(tensor),
-                                   output->summed ? opw_dtypes[tensor->dtype].acc : tensor->dtype);
+  if (!result.absent) tensor->data = self;
   return OPW_OK;
 }
 
-static void *vast_scratch(opw_slice *slice, size_t bytes) {
-  (void)slice;
+static void *vast_scratch(void *self, size_t bytes) {
+  (void)self;
   return opw_vast_buffer("scratch", (int64_t)bytes, OPW_U8);
 }
 
-static void fill_indices(opw_invocation *call, const opw_schema *schema) {
+static void fill_indices(opw_match *match) {
+  const opw_schema *schema = match->schema;
   for (int i = 0; i < schema->input_count; i++) {
     const opw_tensor *tensor = NULL;
-    for (int64_t item = 0; (tensor = opw_input_tensor(call->match.args, i, item)); item++) {
+    for (int64_t item = 0; (tensor = opw_input_tensor(match->args, i, item)); item++) {
       opw_contract contract;
-      opw_select_item(&call->match, &schema->inputs[i], item);
+      opw_select_item(match, &schema->inputs[i], item);
       if (opw_is_inexact(tensor->dtype) ||
-          opw_eval_contract(&call->match, &schema->inputs[i], tensor->dtype, &contract) ||
+          opw_eval_contract(match, &schema->inputs[i], tensor->dtype, &contract) ||
           !contract.ranged || contract.summed)
         continue;
       int64_t least = 0;
@@ -52,69 +50,56 @@ static void fill_indices(opw_invocation *call, const opw_schema *schema) {
   }
 }
 
-static opw_status run_last_item(const void *params, const opw_context *given) {
-  opw_invocation *call = given->slice->call;
-  const job *j = call->host->self;
-  const opw_op *op = j->sample->op;
-  fill_indices(call, op->schema);
-  struct opw_services services = opw_own_services;
-  services.scratch = vast_scratch;
-  opw_context ctx = *given;
-  ctx.services = &services;
-  if (op->schema->parallel_count) {
-    opw_match whole = call->match;
-    whole.schema = op->schema;
-    opw_parallel_extent(&whole, &ctx.end);
-    ctx.begin = ctx.end > 0 ? ctx.end - 1 : ctx.end;
+/* Points the outputs' slots at vast buffers too. */
+static const opw_tensor *vast_outputs(opw_scope *scope, const opw_ready_call *call) {
+  const opw_schema *schema = call->match->schema;
+  opw_tensor *tensors = OPW_NEW(scope, opw_tensor, call->output_count);
+  const void **addresses = OPW_NEW(scope, const void *, call->output_count);
+  for (int i = schema->input_count, at = 0; i < schema->input_count + schema->output_count; i++) {
+    const opw_operand *output = opw_operand_of(schema, i);
+    const int first = at;
+    for (; at < first + opw_operand_width(call, i); at++) {
+      opw_tensor *tensor = &tensors[at];
+      *tensor = call->outputs[at];
+      if (!tensor->data) continue;
+      if (output->summed) tensor->dtype = opw_dtypes[tensor->dtype].acc;
+      addresses[at] = tensor->data =
+          opw_vast_buffer(output->entry->name, opw_elements(tensor), tensor->dtype);
+    }
+    call->match->slots[i].pointer =
+        output->several ? (const void *)(addresses + first) : addresses[first];
   }
+  return tensors;
+}
+
+static opw_status run_last_item(void *self, const opw_ready_call *call, opw_error *error) {
+  const job *j = self;
+  fill_indices(call->match);
+  opw_kernel_entry entry = {j->sample->op->generated[call->match->variant],
+                            call->match->slots,
+                            vast_outputs(j->scope, call),
+                            call->extent ? call->extent - 1 : 0,
+                            call->extent,
+                            vast_scratch};
   j->run->ending = OPW_STOPPED;
-  const opw_status status = op->generated[call->match.variant](params, &ctx);
-  j->run->ending = status || ctx.slice->failure ? OPW_UNUSABLE : OPW_RETURNED;
+  j->run->ending = opw_enter_kernel(call, &entry, error) ? OPW_UNUSABLE : OPW_RETURNED;
   opw_rule(OPW_PASSED, "%s", "");
 }
 
-static opw_operand *plain_operands(opw_scope *scope, const opw_schema *schema,
-                                   const opw_operand *operands, int count) {
-  opw_operand *plain = OPW_NEW(scope, opw_operand, count);
-  for (int i = 0; i < count; i++) {
-    plain[i] = operands[i];
-    plain[i].has_contract = plain[i].summed = false;
-    plain[i].reads &= ~schema->chosen;
-  }
-  return plain;
-}
-
-/* The operator without what makes the call path go through a tensor, or make one of its own. */
-static opw_op plain_operator(opw_scope *scope, const opw_op *op) {
-  const opw_schema *whole = op->schema;
-  opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
-  *schema = *whole;
-  schema->parallel_count = schema->batch_count = 0;
-  schema->takes_views = false;
-  schema->enforces_in_place = false;
-  schema->inputs = plain_operands(scope, whole, whole->inputs, whole->input_count);
-  schema->outputs = plain_operands(scope, whole, whole->outputs, whole->output_count);
-  opw_kernel **kernels = OPW_NEW(scope, opw_kernel *, schema->variant_count);
-  for (int i = 0; i < schema->variant_count; i++) kernels[i] = run_last_item;
-  opw_op plain = *op;
-  plain.schema = schema;
-  plain.generated = kernels;
-  plain.cache = NULL;
-  return plain;
-}
-
 static void call_on_vast_buffers(opw_scope *scope, void *data) {
+  static const opw_launcher launcher = {run_last_item, .leaves_data_alone = true};
   job *j = data;
-  const opw_op op = plain_operator(scope, j->sample->op);
+  j->scope = scope;
+  const opw_op *op = j->sample->op;
   opw_start_footprint(&j->run->footprint, j->enough);
-  for (int i = 0; i < op.schema->input_count; i++) {
+  for (int i = 0; i < op->schema->input_count; i++) {
     opw_tensor *tensor = NULL;
     for (int64_t item = 0; (tensor = opw_input_tensor(j->sample->args, i, item)); item++)
       tensor->data =
-          opw_vast_buffer(op.schema->inputs[i].entry->name, opw_elements(tensor), tensor->dtype);
+          opw_vast_buffer(op->schema->inputs[i].entry->name, opw_elements(tensor), tensor->dtype);
   }
   opw_start_timer(0);
-  opw_call(&op, j->sample->args, &(opw_host){j, allocate}, scope->error);
+  opw_call(op, j->sample->args, &(opw_host){j, allocate, .launcher = &launcher}, scope->error);
 }
 
 static void unmap(void *run) { munmap(run, sizeof(opw_huge_run)); }

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "formats/json.h"
-#include "runtime/invocation.h"
 #include "support/embedded.h"
 #include "support/machine.h"
 #include "trials/check/compare.h"
@@ -296,8 +295,14 @@ static void ask_hosts(opw_scope *scope, const opw_peers *peers, const question *
 }
 
 void opw_check_hosts(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
-                     const opw_outcome *got, bool compares) {
+                     const opw_input_strides *strides, const opw_outcome *got, bool compares) {
   const question q = about(scope, call, got);
+  for (int i = 0; i < call.op->schema->input_count; i++) {
+    if (!strides->of[i]) continue;
+    const opw_value steps = opw_ints(strides->of[i], call.args[i].tensor.rank);
+    json_object_set_new(json_array_get(json_object_get(q.request, "args"), (size_t)i), "strides",
+                        opw_json_value(&steps));
+  }
   ask_hosts(scope, peers, &q, "", call, got, compares);
 }
 

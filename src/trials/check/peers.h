@@ -4,6 +4,7 @@
 
 #include "support/process.h"
 #include "trials/check/data.h"
+#include "trials/check/views.h"
 
 /* Starts zeroed, but for the first two. */
 typedef struct {
@@ -27,11 +28,11 @@ const char *opw_unused_reference(opw_scope *scope, const opw_peers *peers, opw_w
 void opw_restart_peers(opw_scope *scope, opw_peers *peers);
 
 /* In a worker, which they end if the answer is not `got`. Unless it `compares`, a host has only to
- * give one. */
+ * give one. Hosts that have views get inputs with those `strides`. */
 void opw_check_reference(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
                          const opw_outcome *got, opw_data_style data);
 void opw_check_hosts(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
-                     const opw_outcome *got, bool compares);
+                     const opw_input_strides *strides, const opw_outcome *got, bool compares);
 
 /* Each host differentiates `forward`, with the d_ inputs that `backward` had from this seed. */
 void opw_check_host_gradients(opw_scope *scope, const opw_peers *peers, opw_trial_call forward,

@@ -158,6 +158,20 @@ def to_torch(array: Any) -> Any:
     return torch.from_numpy(array)
 
 
+def as_view(tensor: Any, strides: list[int], host: str) -> Any:
+    """The same values with those strides, if the host's tensors can have them."""
+    reaches = [(size - 1) * step for size, step in zip(tensor.shape, strides, strict=True)]
+    if host == "numpy":
+        memory, size = np.zeros(1 + sum(map(abs, reaches)), tensor.dtype), tensor.itemsize
+        start = -sum(reach for reach in reaches if reach < 0) * size
+        view = np.ndarray(tensor.shape, tensor.dtype, memory, start, [s * size for s in strides])
+        view[...] = tensor
+        return view
+    if host == "torch" and min(strides) >= 0:
+        return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+    return tensor
+
+
 def call_operator(ops: Any, request: Json, values: Json) -> Any:
     inputs: list[Any] = []
     attrs: Json = {}
@@ -217,6 +231,8 @@ def differentiate(ops: Any, request: Json, values: Json, weights: Tensors) -> Te
 def run_in_python(ops: Any, convert: Callable[[Any], Any], request: Json) -> Any:
     for arg in request["args"]:
         arg["value"] = each_array(convert, arg["value"])
+        if "strides" in arg:
+            arg["value"] = as_view(arg["value"], arg["strides"], request["peer"])
     values = {arg["name"]: arg["value"] for arg in request["args"]}
     if "targets" in request:
         return differentiate(ops, request, values, each_array(convert, request["weights"]))

@@ -1,11 +1,10 @@
-/* The host that a check is. */
+/* `check` calls an operator as any host does. In a fenced run, it also launches the kernel. */
 #include "trials/check/run.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
-#include "runtime/invocation.h"
 #include "trials/check/stand_in.h"
 #include "trials/check/worker.h"
 
@@ -44,8 +43,9 @@ static double processor_seconds(void) {
 opw_outcome opw_run_trial(opw_scope *scope, opw_trial_call call, opw_manner manner) {
   opw_run_state run = {scope, call.op, manner};
   opw_outcome *outcome = &run.outcome;
-  const opw_host host = {&run, allocate, .functional = true};
-  const opw_op *op = manner.fenced ? opw_with_stand_in(scope, call.op) : call.op;
+  const opw_host host = {&run, allocate, .functional = !manner.writes_arguments,
+                         .launcher = manner.fenced ? &opw_fenced_launcher : NULL};
+  const opw_op *op = call.op;
   opw_start_timer(0);
   outcome->status = opw_call(op, call.args, &host, &outcome->refusal);
   opw_stop_timer();

@@ -5,7 +5,7 @@
 #include "runtime/op.h"
 #include "trials/check/fence.h"
 
-/* The inputs, and then the attributes. A run changes none of them. */
+/* The inputs, and then the attributes. A run changes none of them, unless its manner says so. */
 typedef struct {
   const opw_op *op;
   const opw_value *args;
@@ -20,9 +20,10 @@ typedef struct {
   unsigned char poison; /* in outputs and scratch */
   int levels_down;      /* from the best instruction set */
   opw_cutting cutting;
-  uint64_t seed;      /* of the cuts and their order */
-  bool in_place;      /* each output that may be an input's memory is */
-  bool tight_scratch; /* it ends at the fence, whatever that does to its alignment */
+  uint64_t seed;         /* of the cuts and their order */
+  bool in_place;         /* each output that may be an input's memory is */
+  bool tight_scratch;    /* it ends at the fence, whatever that does to its alignment */
+  bool writes_arguments; /* `mut` inputs change where they lie, and are not among the results */
 } opw_manner;
 
 typedef struct {

@@ -137,15 +137,24 @@ static bool shrink_pin(shrinker *s, int changed) {
          shrink_size(s, changed, pin, schema->names[name].kind == OPW_NAME_RUN);
 }
 
+/* A trial, and those that it goes by. */
+static opw_trials trials_behind(opw_ruling ruling) {
+  const bool sliced = ruling == OPW_THREADS || ruling == OPW_STRIDES;
+  return OPW_TRIAL(ruling) | (sliced ? OPW_TRIAL(OPW_SLICING) : 0) |
+         (ruling == OPW_HOSTS ? OPW_TRIAL(OPW_STRIDES) : 0);
+}
+
 void opw_shrink(opw_scope *scope, const opw_subject *subject, opw_case *failing,
                 opw_verdict *verdict) {
   shrinker s = {scope, *subject, failing, verdict, .deadline = time(NULL) + MOST_SECONDS};
   /* A call that takes this long on less data than one that hung is hanging too. */
   if (verdict->ruling == OPW_HANG)
     s.subject.limit.processor = fmax(subject->limit.clock / 50, 0.01);
-  if (verdict->ruling >= OPW_SLICING)
-    failing->trials =
-        OPW_TRIAL(verdict->ruling) | (verdict->ruling == OPW_THREADS ? OPW_TRIAL(OPW_SLICING) : 0);
+  if (verdict->ruling >= OPW_SLICING) failing->trials &= trials_behind(verdict->ruling);
+  if (verdict->ruling == OPW_STRIDES) {
+    failing->every_layout = true; /* as in a replay, which names the first that fails */
+    still_fails(&s, failing);
+  }
   if (verdict->ruling < OPW_SLICING)
     failing->trials &= ~(OPW_TRIAL(OPW_REFERENCE) | OPW_TRIAL(OPW_HOSTS));
   for (bool smaller = true; smaller;) {

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "runtime/context.h"
+#include "runtime/layout.h"
+#include "runtime/sums.h"
 #include "schema/nodes.h"
-#include "schema/parallel.h"
 #include "trials/check/worker.h"
 #include "trials/random.h"
 
@@ -20,14 +20,21 @@ typedef struct {
   bool *taken; /* by a slice, for each element; NULL if it does not start as poison */
 } written;
 
+/* A `sum` output that exists. */
+typedef struct {
+  int operand, position;
+} summed;
+
 typedef struct {
   opw_run_state *run;
-  opw_invocation *call;
+  const opw_ready_call *call;
   const opw_schema *schema;
   opw_slot slots[OPW_MAX_SLOTS];
   opw_tensor *outputs;
   written *writes;
   int write_count;
+  summed *sums;
+  int sum_count;
 } setting;
 
 typedef struct {
@@ -35,6 +42,7 @@ typedef struct {
   int64_t begin, end;
   opw_slot slots[OPW_MAX_SLOTS];
   opw_tensor *outputs;
+  opw_arena scratch; /* for which there was no fence */
   opw_status status;
   opw_error error;
 } piece;
@@ -55,18 +63,35 @@ static void *sealed_copy(setting *set, const char *name, size_t bytes, size_t si
   return copy;
 }
 
-static void seal_tensor(setting *set, const char *name, opw_tensor *tensor) {
-  tensor->data = sealed_copy(set, name, (size_t)opw_bytes_of(tensor), opw_dtype_size(tensor->dtype),
-                             tensor->data);
+/* The bytes from a tensor's first to its last. A view has gaps in them, and may start anywhere. */
+typedef struct {
+  char *start;
+  size_t bytes, before_data;
+} stretch;
+
+static stretch stretch_of(const opw_tensor *tensor) {
+  if (!tensor->strides) return (stretch){tensor->data, (size_t)opw_bytes_of(tensor)};
+  const opw_span span = opw_span_of(tensor);
+  const intptr_t before = (intptr_t)tensor->data - span.start;
+  return (stretch){(char *)tensor->data - before, (size_t)span.length, (size_t)before};
 }
 
+static void seal_tensor(setting *set, const char *name, opw_tensor *tensor) {
+  const stretch memory = stretch_of(tensor);
+  char *copy = sealed_copy(set, name, memory.bytes, opw_dtype_size(tensor->dtype), memory.start);
+  tensor->data = copy + memory.before_data;
+}
+
+/* `contents` lies as the tensor does. Without it, the tensor starts as poison. */
 static void fence_written(setting *set, const char *name, opw_tensor *tensor,
-                          const void *contents) {
+                          const opw_tensor *contents) {
   opw_scope *scope = set->run->scope;
+  const stretch memory = stretch_of(tensor);
   written *w = OPW_PUSH(scope, set->writes, set->write_count);
-  *w = (written){name, NULL, tensor->data, (size_t)opw_bytes_of(tensor),
-                 opw_dtype_size(tensor->dtype)};
-  tensor->data = w->fenced = opw_run_buffer(set->run, name, w->bytes, w->size, contents);
+  *w = (written){name, NULL, memory.start, memory.bytes, opw_dtype_size(tensor->dtype)};
+  w->fenced = opw_run_buffer(set->run, name, w->bytes, w->size,
+                             contents ? stretch_of(contents).start : NULL);
+  tensor->data = w->fenced + memory.before_data;
   if (contents || !w->home || set->run->manner.cutting != OPW_IN_SLICES) return;
   w->taken = OPW_NEW(scope, bool, w->bytes / w->size);
   memset(w->home, set->run->manner.poison, w->bytes);
@@ -85,7 +110,7 @@ static opw_tensor *partner_of(setting *set, int output, bool *taken) {
     opw_tensor *from = &set->call->inputs[i].tensor;
     const opw_sharing sharing = opw_sharing_of(set->schema, i, output);
     if (sharing == OPW_APART || taken[i] || set->call->inputs[i].kind != OPW_TENSOR ||
-        from->dtype != to->dtype || !opw_same_shape(from, to))
+        from->strides || from->dtype != to->dtype || !opw_same_shape(from, to))
       continue;
     set->run->outcome.may_share |= sharing == OPW_ALLOWED;
     taken[i] = sharing == OPW_ENFORCED || set->run->manner.in_place;
@@ -106,19 +131,20 @@ static void aim_slot(setting *set, int operand, const void **addresses, int coun
 }
 
 static void fence_outputs(setting *set, bool *shared_inputs) {
-  opw_invocation *call = set->call;
+  const opw_ready_call *call = set->call;
   set->outputs = OPW_NEW(set->run->scope, opw_tensor, call->output_count);
   for (int i = 0, at = 0; i < set->schema->output_count; i++) {
     const opw_operand *operand = &set->schema->outputs[i];
-    const int count = operand->any ? 0 : opw_output_width(call, i);
+    const int count = operand->any ? 0 : opw_operand_width(call, set->schema->input_count + i);
     const void **addresses = OPW_NEW(set->run->scope, const void *, count);
     for (int item = 0; item < count; item++, at++) {
       opw_tensor *tensor = &set->outputs[at];
       *tensor = call->outputs[at];
+      if (tensor->data && operand->summed)
+        *OPW_PUSH(set->run->scope, set->sums, set->sum_count) = (summed){i, at};
       if (!tensor->data || operand->summed) continue;
       opw_tensor *partner = partner_of(set, at, shared_inputs);
-      fence_written(set, name_of(set, "output", operand, item), tensor,
-                    partner ? partner->data : NULL);
+      fence_written(set, name_of(set, "output", operand, item), tensor, partner);
       addresses[item] = tensor->data;
       if (partner) partner->data = tensor->data;
     }
@@ -129,13 +155,13 @@ static void fence_outputs(setting *set, bool *shared_inputs) {
 static void fence_inputs(setting *set, const bool *shared) {
   for (int i = 0, at = 0; i < set->schema->input_count; i++) {
     const opw_operand *operand = &set->schema->inputs[i];
-    const int count = opw_input_width(set->call, i);
+    const int count = opw_operand_width(set->call, i);
     const void **addresses = OPW_NEW(set->run->scope, const void *, count);
     for (int item = 0; item < count; item++, at++) {
       opw_tensor *tensor = &set->call->inputs[at].tensor;
       if (set->call->inputs[at].kind != OPW_TENSOR) continue;
       const char *name = name_of(set, "input", operand, item);
-      if (operand->mut && !shared[at]) fence_written(set, name, tensor, tensor->data);
+      if (operand->mut && !shared[at]) fence_written(set, name, tensor, tensor);
       if (!operand->mut && !shared[at]) seal_tensor(set, name, tensor);
       addresses[item] = tensor->data;
     }
@@ -163,8 +189,9 @@ static void fence_names(setting *set) {
   }
 }
 
-static void *fenced_scratch(opw_slice *slice, size_t bytes) {
-  opw_run_state *run = slice->call->host->self;
+static void *fenced_scratch(void *self, size_t bytes) {
+  piece *p = self;
+  opw_run_state *run = p->set->run;
   const opw_manner *manner = &run->manner;
   if (manner->cutting == OPW_WHOLE) run->outcome.has_padded_scratch |= bytes % OPW_CACHE_LINE != 0;
   void *data =
@@ -172,48 +199,38 @@ static void *fenced_scratch(opw_slice *slice, size_t bytes) {
                                  manner->side, manner->poison},
                 NULL);
   if (data || bytes > SIZE_MAX / 4) return data;
-  data = opw_own_services.scratch(slice, bytes);
+  data = opw_arena_add(&p->scratch, bytes, OPW_CACHE_LINE);
   return data ? memset(data, manner->poison, bytes) : NULL;
 }
 
 static void prepare_piece(setting *set, piece *p) {
-  const opw_invocation *call = set->call;
+  const opw_ready_call *call = set->call;
   p->set = set;
   memcpy(p->slots, set->slots, sizeof p->slots);
   p->outputs = OPW_NEW(set->run->scope, opw_tensor, call->output_count);
   memcpy(p->outputs, set->outputs, (size_t)call->output_count * sizeof *p->outputs);
-  for (const opw_sum *sum = call->sums; sum < call->sums + call->sum_count; sum++) {
-    opw_tensor *own = &p->outputs[sum->output];
-    own->dtype = opw_dtypes[sum->dtype].acc;
+  for (const summed *sum = set->sums; sum < set->sums + set->sum_count; sum++) {
+    opw_tensor *own = &p->outputs[sum->position];
+    own->dtype = opw_dtypes[own->dtype].acc;
     const size_t bytes = (size_t)opw_bytes_of(own);
-    const char *name = name_of(set, "output", &set->schema->outputs[sum->output], 0);
+    const char *name = name_of(set, "output", &set->schema->outputs[sum->operand], 0);
     own->data =
         memset(opw_run_buffer(set->run, name, bytes, opw_dtype_size(own->dtype), NULL), 0, bytes);
-    p->slots[set->schema->input_count + sum->output].pointer = own->data;
+    p->slots[set->schema->input_count + sum->operand].pointer = own->data;
   }
 }
 
 static void *run_piece(void *data) {
   piece *p = data;
-  const opw_op *op = p->set->run->op;
-  opw_invocation *call = p->set->call;
-  struct opw_services services = opw_own_services;
-  services.scratch = fenced_scratch;
-  opw_slice slice;
-  opw_context *ctx = opw_enter(&slice, call, &p->error);
-  ctx->begin = p->begin;
-  ctx->end = p->end;
-  ctx->outputs = p->outputs;
-  ctx->output_count = call->output_count;
-  ctx->services = &services;
-  slice.may_return = call->schema->gives_any;
-  opw_kernel *kernel = op->generated[call->match.variant -
-                                     p->set->run->manner.levels_down * op->schema->variant_count];
-  const opw_status returned = kernel(p->slots, ctx);
-  if (p->set->run->manner.cutting == OPW_ON_THREADS) opw_writer_leaves();
-  p->status = opw_leave(&slice, returned, "kernel");
-  if (p->status == OPW_INVALID && !slice.explained && !slice.failure)
-    opw_rule(OPW_BAD_OUTPUT, "%s", p->error.message);
+  const opw_run_state *run = p->set->run;
+  const int variant =
+      p->set->call->match->variant - run->manner.levels_down * run->op->schema->variant_count;
+  opw_kernel_entry entry = {
+      run->op->generated[variant], p->slots, p->outputs, p->begin, p->end, fenced_scratch, p};
+  p->status = opw_enter_kernel(p->set->call, &entry, &p->error);
+  if (run->manner.cutting == OPW_ON_THREADS) opw_writer_leaves();
+  opw_arena_release(&p->scratch);
+  if (entry.unexplained) opw_rule(OPW_BAD_OUTPUT, "%s", p->error.message);
   return NULL;
 }
 
@@ -279,63 +296,45 @@ static void run_pieces(const setting *set, piece *pieces, int count) {
   for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
 }
 
-/* Into the accumulators that the call path gave the stand-in. */
-static void add_sums(const setting *set, const opw_context *ctx, const piece *pieces, int count) {
-  const opw_invocation *call = set->call;
-  for (const opw_sum *sum = call->sums; sum < call->sums + call->sum_count; sum++) {
-    const opw_tensor *total = &ctx->outputs[sum->output];
-    opw_sum own = {.dtype = total->dtype,
-                   .elements = sum->elements,
-                   .result = total->data,
-                   .pitch = opw_sum_pitch(sum)};
-    own.partials = opw_alloc(set->run->scope, (size_t)count, (size_t)own.pitch);
-    for (int i = 0; i < count; i++)
-      memcpy(own.partials + i * own.pitch, pieces[i].outputs[sum->output].data,
-             (size_t)opw_bytes_of(total));
-    opw_sum_finish(&own, count);
+static void add_sums(const setting *set, const piece *pieces, int count) {
+  for (const summed *sum = set->sums; sum < set->sums + set->sum_count; sum++) {
+    const opw_tensor *result = &set->call->outputs[sum->position];
+    opw_sum total = {
+        .dtype = result->dtype, .elements = opw_elements(result), .result = result->data};
+    total.pitch = opw_sum_pitch(&total);
+    total.partials = opw_alloc(set->run->scope, (size_t)count, (size_t)total.pitch);
+    for (int i = 0; i < count; i++) {
+      const opw_tensor *part = &pieces[i].outputs[sum->position];
+      memcpy(total.partials + i * total.pitch, part->data, (size_t)opw_bytes_of(part));
+    }
+    opw_sum_finish(&total, count);
   }
 }
 
-static opw_status stand_in(const void *params, const opw_context *ctx) {
-  opw_invocation *call = ctx->slice->call;
-  opw_run_state *run = call->host->self;
+static opw_status launch(void *self, const opw_ready_call *call, opw_error *error) {
+  opw_run_state *run = self;
   setting set = {run, call, run->op->schema};
-  memcpy(set.slots, params, (size_t)set.schema->slot_count * sizeof *set.slots);
+  memcpy(set.slots, call->match->slots, (size_t)set.schema->slot_count * sizeof *set.slots);
   bool *shared = OPW_NEW(run->scope, bool, call->input_count);
   fence_outputs(&set, shared);
   fence_inputs(&set, shared);
   fence_names(&set);
-  opw_match whole = call->match;
-  whole.schema = set.schema;
-  opw_parallel_extent(&whole, &run->outcome.extent);
+  run->outcome.extent = call->extent;
   piece *pieces = OPW_NEW(run->scope, piece, MOST_SLICES);
-  const int count = cut(&run->manner, run->outcome.extent, pieces);
+  const int count = cut(&run->manner, call->extent, pieces);
   for (int i = 0; i < count; i++) prepare_piece(&set, &pieces[i]);
   run_pieces(&set, pieces, count);
   for (const piece *p = pieces; p < pieces + count; p++) {
     if (p->status == OPW_OK) continue;
-    *ctx->slice->error = p->error;
-    return ctx->slice->failure = p->status;
+    *error = p->error;
+    return p->status;
   }
   for (const written *w = set.writes; w < set.writes + set.write_count; w++) {
     if (!w->taken) memcpy(w->home, w->fenced, w->bytes);
   }
-  add_sums(&set, ctx, pieces, count);
+  add_sums(&set, pieces, count);
   run->ran = true;
   return OPW_OK;
 }
 
-const opw_op *opw_with_stand_in(opw_scope *scope, const opw_op *op) {
-  opw_schema *schema = OPW_NEW(scope, opw_schema, 1);
-  *schema = *op->schema;
-  schema->parallel_count = schema->batch_count = 0;
-  schema->takes_views = false;
-  opw_kernel **kernels = OPW_NEW(scope, opw_kernel *, schema->variant_count);
-  for (int i = 0; i < schema->variant_count; i++) kernels[i] = stand_in;
-  opw_op *copy = OPW_NEW(scope, opw_op, 1);
-  *copy = *op;
-  copy->schema = schema;
-  copy->generated = kernels;
-  copy->cache = NULL;
-  return copy;
-}
+const opw_launcher opw_fenced_launcher = {launch};

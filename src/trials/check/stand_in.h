@@ -1,9 +1,9 @@
-/* Takes the kernel's place on the call path, moves every buffer behind fences, and runs the real
- * kernel there in the manner wanted. */
+/* The launcher that moves every buffer of a call behind fences, and runs the kernel there in the
+ * manner wanted. */
 #ifndef OPW_TRIALS_CHECK_STAND_IN_H
 #define OPW_TRIALS_CHECK_STAND_IN_H
 
-#include "runtime/call.h"
+#include "runtime/launcher.h"
 #include "trials/check/run.h"
 
 /* What the host's `self` points to. */
@@ -15,8 +15,7 @@ typedef struct {
   bool ran; /* the kernel returned OPW_OK */
 } opw_run_state;
 
-/* The operator, with the stand-in for its kernels and no slicing of its own. */
-const opw_op *opw_with_stand_in(opw_scope *scope, const opw_op *op);
+extern const opw_launcher opw_fenced_launcher;
 
 /* Fenced if there is room for one more. With no contents, it is poisoned. */
 void *opw_run_buffer(opw_run_state *run, const char *name, size_t bytes, size_t element_size,

@@ -25,6 +25,7 @@ typedef enum {
   OPW_THREADS,
   OPW_LEVELS,
   OPW_IN_PLACE,
+  OPW_STRIDES,
   OPW_BATCH,
   OPW_GRADIENT,
   OPW_REFERENCE,
@@ -40,7 +41,7 @@ typedef struct {
   opw_error message;
   opw_error arguments; /* of the call, as text */
   /* What the worker is doing, for a fault that it does not live to explain. */
-  char stage[160];
+  char stage[400];
   bool excused; /* a fault at this stage is ruled to be `excuse` */
   opw_ruling excuse;
   bool ended, in_python, only_bounds_count;

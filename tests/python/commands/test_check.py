@@ -394,6 +394,11 @@ def in_hosts(tmp_path_factory):
     ops = {
         "agrees": Op(rule, body),
         "differs": Op(MAP, f"{EACH} a->y[i] = *program_invocation_short_name == 'p';"),
+        "viewed": Op(
+            "inputs: {x: 'mut strided f32[N, D]'}",
+            f"{EACH} for (int64_t d = 0; d < a->D; d++)"
+            "a->x[i * a->x_stride[0] + d * a->x_stride[1]] += i - d;",
+        ),
         "square": Op("inputs: {x: 'c64[N]'}, outputs: {y: 'c64[N]'}", square, grad=back),
     }
     return project(tmp_path_factory.mktemp("hosts"), ops)

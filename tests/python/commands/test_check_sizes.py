@@ -11,6 +11,7 @@ ONE = "inputs: {x: 'f32[N]'}, outputs: {y: 'f32[]'}, require: N > 0"
 FILL = "attrs: {n: int}, outputs: {y: 'f32[n]'}, require: n >= 0"
 CHOSEN = "inputs: {x: 'f32[N]'}, outputs: {y: 'f32[K <= N]'}"
 SUMS = "inputs: {x: 'f32[N]'}, outputs: {y: 'sum f32[]'}, parallel: N"
+GRID = "inputs: {x: 'strided f32[B, H]'}, outputs: {y: 'f32[B, H]'}, parallel: [B, H]"
 FROM_ROW = "memcpy(a->y + at, a->x + at, a->D * sizeof *a->x); }"
 
 # With `int64_t` for SIZE, each is right.
@@ -25,6 +26,10 @@ KERNELS = {
     "unsliced": (BYTES, f"{EACH} {{ SIZE at = i * a->D; {FROM_ROW}"),
     "lookup": (TABLE, f"{EACH} {{ SIZE d = a->at[i] * a->D; {ROW} *a->y = a->x[d + j]; }}"
                       "memset(a->y, 0, a->N * a->D * 4);"),
+    "two_axes": (GRID, f"{SLICE} {{ SIZE b = i / a->H; int64_t h = i % a->H;"
+                       "a->y[i] = a->x[b * a->x_stride[0] + h * a->x_stride[1]]; }"),
+    "step": (GRID, f"SIZE s = a->x_stride[0]; {SLICE}"
+                   "a->y[i] = a->x[i / a->H * s + i % a->H * a->x_stride[1]];"),
     "attribute": (FILL, "for (SIZE i = a->n; i--;) a->y[i] = 1;"),
     "chosen": (CHOSEN, "for (SIZE i = a->N; i--;) if (a->x[i] > 0) a->y[(*a->K)++] = 1;"),
 }  # fmt: skip

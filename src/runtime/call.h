@@ -67,6 +67,10 @@ typedef struct {
 opw_status opw_infer_call(const opw_op *op, const opw_value *args, const opw_host *host,
                           opw_inference *inference, opw_error *error);
 
+/* Whether the rule allows the arguments, and gives each output a shape. It needs no data and no
+ * kernel, and runs no shape function. */
+opw_status opw_check_rule(const opw_op *op, const opw_value *args, opw_error *error);
+
 /* False on overflow. */
 static inline bool opw_add_cost(opw_cost *total, const opw_cost *more) {
   return !__builtin_add_overflow(total->flops, more->flops, &total->flops) &&

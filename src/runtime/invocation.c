@@ -173,3 +173,19 @@ opw_status opw_make_temporary(opw_invocation *call, opw_tensor *measured) {
   return opw_error_set(call->error, OPW_NO_MEMORY, "%s: no memory for %" PRId64 " bytes",
                        call->schema->name, bytes);
 }
+
+opw_status opw_check_rule(const opw_op *op, const opw_value *args, opw_error *error) {
+  const opw_host host = {0};
+  opw_invocation call;
+  opw_status status = opw_begin(&call, op, args, &host, NULL, error);
+  for (int i = 0; status == OPW_OK && i < op->schema->output_count; i++) {
+    const opw_operand *output = &op->schema->outputs[i];
+    for (int item = 0; status == OPW_OK && !output->any && item < call.counts[i]; item++) {
+      opw_shape shape;
+      opw_select_item(&call.match, output, item);
+      status = opw_match_shape(&call.match, output, &shape);
+    }
+  }
+  opw_end(&call);
+  return status;
+}

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/prepared.h"
+#include "runtime/call.h"
 #include "schema/elements.h"
 #include "schema/parallel.h"
 #include "trials/draft.h"
@@ -254,14 +254,6 @@ static opw_value *arguments_of(sampler *s) {
   return args;
 }
 
-/* The call path has the last word, and gives the reason. */
-static bool is_accepted(const opw_op *op, const opw_value *args, opw_error *why) {
-  opw_prepared_call prepared = {0};
-  const opw_status status = opw_prepare_call(op, args, false, &prepared, why);
-  opw_arena_release(&prepared.memory.heap);
-  return status == OPW_OK;
-}
-
 bool opw_draw_sample(opw_scope *scope, const opw_op *op, const opw_wish *wish, opw_sample *out,
                      opw_error *why) {
   sampler s = {scope, op, wish, wish->seed, .match.error = why};
@@ -275,7 +267,7 @@ bool opw_draw_sample(opw_scope *scope, const opw_op *op, const opw_wish *wish, o
     if (repaired && wish->work) grow(&s);
     const double work = work_of(&s);
     opw_value *args = arguments_of(&s);
-    if (!is_accepted(op, args, why)) continue;
+    if (opw_check_rule(op, args, why)) continue;
     if (!repaired || work > 0x1p60) {
       opw_error_set(why, OPW_INVALID, "%s: %s", op->schema->name,
                     repaired ? "the tensors are too large"

@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
   opw_scope *scope;
-  const opw_match *match;
+  opw_match *match;
   batch whole;
   int position;     /* under `batch:` of the name on trial */
   const char *name; /* its text */
@@ -148,7 +148,8 @@ static opw_tensor total_of_reals(const inquiry *q, const arrangement *other, int
     for (int i = 0; i < other->count; i++) {
       const double term = opw_number_at(&other->parts[i].outcome.items[result].tensor, at);
       sum += term;
-      rounding += opw_epsilon(whole->dtype) * fabs(term);
+      rounding += opw_epsilon(whole->dtype) * fabs(term) + opw_dtypes[whole->dtype].least;
+      if (fabs(term) >= opw_largest(whole->dtype)) rounding = INFINITY; /* it may have saturated */
     }
     if (isfinite(sum) && fabs(sum - numbers.items[at]) > rounding) numbers.items[at] = sum;
   }
@@ -182,8 +183,7 @@ static bool hand_on(const inquiry *q, const opw_outcome *from, opw_trial_call *n
     const opw_output *result = &from->items[i];
     const opw_operand *operand = opw_result_operand(schema, result->operand);
     if (!operand->mut || !result->tensor.data || opw_axis_in_result(q->axis, result) >= 0) continue;
-    *opw_input_tensor(next->args, (int)(operand - schema->inputs), opw_item_of(from, i)) =
-        result->tensor;
+    *opw_input_tensor(next->args, (int)(operand - schema->inputs), result->item) = result->tensor;
     any = true;
   }
   return any;
@@ -288,7 +288,7 @@ static void try_reshaping(const inquiry *q) {
 
 /* Gives whether the call could be cut along it. */
 static bool try_name(inquiry *q, bool thorough, uint64_t *random) {
-  const opw_match *match = q->match;
+  opw_match *match = q->match;
   const opw_name *name = &match->schema->names[match->schema->parallel[q->position]];
   const bool is_run = name->kind == OPW_NAME_RUN;
   const int64_t *sizes =

@@ -11,8 +11,10 @@ opw_items opw_items_from(opw_scope *scope, int64_t first, int64_t count, int64_t
   return selection;
 }
 
-int opw_axis_in(opw_batch_axis axis, const opw_operand *operand, const opw_tensor *tensor) {
+static int axis_in(opw_batch_axis axis, const opw_operand *operand, int64_t item,
+                   const opw_tensor *tensor) {
   int axes[OPW_MAX_RANK];
+  opw_select_item(axis.match, operand, item);
   opw_locate_batch(axis.match, operand, tensor->rank, axes);
   for (int i = 0; i < tensor->rank; i++) {
     if (axes[i] == axis.index) return i;
@@ -22,8 +24,8 @@ int opw_axis_in(opw_batch_axis axis, const opw_operand *operand, const opw_tenso
 
 int opw_axis_in_result(opw_batch_axis axis, const opw_output *result) {
   if (!result->tensor.data) return OPW_NO_INDEX;
-  return opw_axis_in(axis, opw_result_operand(axis.match->schema, result->operand),
-                     &result->tensor);
+  return axis_in(axis, opw_result_operand(axis.match->schema, result->operand), result->item,
+                 &result->tensor);
 }
 
 static void copy_items(const opw_tensor *whole, const opw_tensor *part, int axis,
@@ -65,7 +67,7 @@ opw_trial_call opw_call_on_items(opw_scope *scope, opw_trial_call call, opw_batc
   for (int i = 0; i < schema->input_count; i++) {
     for (int64_t item = 0; item < opw_item_count(&call.args[i]); item++) {
       opw_tensor *tensor = opw_input_tensor(call.args, i, item);
-      const int at = tensor ? opw_axis_in(axis, &schema->inputs[i], tensor) : OPW_NO_INDEX;
+      const int at = tensor ? axis_in(axis, &schema->inputs[i], item, tensor) : OPW_NO_INDEX;
       if (at != OPW_NO_INDEX && !(schema->inputs[i].broadcast && tensor->shape[at] == 1))
         *tensor = opw_gather(scope, tensor, at, selection);
     }
@@ -74,7 +76,7 @@ opw_trial_call opw_call_on_items(opw_scope *scope, opw_trial_call call, opw_batc
 }
 
 /* False if the tensor is broadcast along the run, or would have too many axes. */
-static bool reshape(opw_scope *scope, const opw_match *match, const opw_operand *operand, int run,
+static bool reshape(opw_scope *scope, opw_match *match, const opw_operand *operand, int run,
                     opw_value sizes, opw_tensor *tensor) {
   int64_t *shape = OPW_NEW(scope, int64_t, tensor->rank + sizes.list.count);
   int rank = 0;
@@ -93,7 +95,7 @@ static bool reshape(opw_scope *scope, const opw_match *match, const opw_operand 
   return rank <= OPW_MAX_RANK && opw_elements(tensor) == elements;
 }
 
-opw_trial_call opw_call_reshaped(opw_scope *scope, opw_trial_call call, const opw_match *match,
+opw_trial_call opw_call_reshaped(opw_scope *scope, opw_trial_call call, opw_match *match,
                                  int position) {
   const opw_schema *schema = match->schema;
   const int run = schema->parallel[position];
@@ -106,8 +108,10 @@ opw_trial_call opw_call_reshaped(opw_scope *scope, opw_trial_call call, const op
     const opw_operand *input = &schema->inputs[i];
     opw_tensor *tensor = NULL;
     for (int64_t item = 0;
-         input->runs & opw_only(run) && (tensor = opw_input_tensor(call.args, i, item)); item++)
+         input->runs & opw_only(run) && (tensor = opw_input_tensor(call.args, i, item)); item++) {
+      opw_select_item(match, input, item);
       sound &= reshape(scope, match, input, run, opw_ints(sizes + 2 - rank, rank), tensor);
+    }
   }
   const opw_match *again = sound ? opw_match_call(scope, schema, call.args) : NULL;
   if (!again || again->slots[name->list_slot + 1].integer != rank) call.args = NULL;

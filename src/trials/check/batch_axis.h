@@ -6,8 +6,8 @@
 #include "trials/check/run.h"
 
 typedef struct {
-  const opw_match *match; /* by a schema that has `batch:` */
-  int index;              /* among the call's batch axes, of which a run has any number */
+  opw_match *match; /* by a schema that has `batch:` */
+  int index;        /* among the call's batch axes, of which a run has any number */
 } opw_batch_axis;
 
 /* Indices along the axis, in any order and with any repeats. */
@@ -19,8 +19,7 @@ typedef struct {
 /* `count` items from `first` on. With a `step` of 0 they are all the same one. */
 opw_items opw_items_from(opw_scope *scope, int64_t first, int64_t count, int64_t step);
 
-/* Which of the tensor's axes it is. OPW_NO_INDEX if the operand lacks it. */
-int opw_axis_in(opw_batch_axis axis, const opw_operand *operand, const opw_tensor *tensor);
+/* Which of the result's axes it is. OPW_NO_INDEX if the result lacks it. */
 int opw_axis_in_result(opw_batch_axis axis, const opw_output *result);
 
 /* A dense tensor of the selected items along one of a dense tensor's axes. */
@@ -36,7 +35,7 @@ opw_trial_call opw_call_on_items(opw_scope *scope, opw_trial_call call, opw_batc
 
 /* The call with another shape for the run at this position under `batch:`: one axis if it has
  * several, and else one more. Its `args` are NULL if the rule would not read them so. */
-opw_trial_call opw_call_reshaped(opw_scope *scope, opw_trial_call call, const opw_match *match,
+opw_trial_call opw_call_reshaped(opw_scope *scope, opw_trial_call call, opw_match *match,
                                  int position);
 
 #endif

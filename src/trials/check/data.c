@@ -89,7 +89,7 @@ opw_value *opw_copy_arguments(opw_scope *scope, opw_trial_call call) {
 
 static void close_match(void *match) { opw_workspace_close(&((opw_match *)match)->workspace); }
 
-const opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args) {
+opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args) {
   opw_match *match = OPW_NEW(scope, opw_match, 1);
   opw_workspace_open(&match->workspace);
   opw_defer(scope, close_match, match);

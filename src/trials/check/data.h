@@ -70,7 +70,7 @@ opw_tensor opw_tensor_like(opw_scope *scope, const opw_tensor *model, opw_dtype 
 opw_value *opw_copy_arguments(opw_scope *scope, opw_trial_call call);
 
 /* What the rule makes of the arguments, or NULL if it refuses them. */
-const opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args);
+opw_match *opw_match_call(opw_scope *scope, const opw_schema *schema, const opw_value *args);
 
 /* Item `item` of an input among such copies, or NULL if that is no tensor. */
 opw_tensor *opw_input_tensor(const opw_value *args, int input, int64_t item);

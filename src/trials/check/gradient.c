@@ -60,21 +60,13 @@ opw_trial_call opw_backward_call(opw_scope *scope, opw_trial_call forward, const
                         : opw_backward_from(scope, forward, &outcome, gradient, seed);
 }
 
-int opw_item_of(const opw_outcome *outcome, int index) {
-  const opw_output *output = &outcome->items[index];
-  int item = 0;
-  while (item < index && output[-item - 1].operand == output->operand) item++;
-  return item;
-}
-
 opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
                           const opw_outcome *outcome, int index, const opw_operand **out_input) {
   const opw_output *output = &outcome->items[index];
   const int input =
       opw_gradient_target(forward.op->schema, &gradient->schema->outputs[output->operand]);
   *out_input = &forward.op->schema->inputs[input];
-  return output->tensor.data ? opw_input_tensor(forward.args, input, opw_item_of(outcome, index))
-                             : NULL;
+  return output->tensor.data ? opw_input_tensor(forward.args, input, output->item) : NULL;
 }
 
 void opw_check_gradient_shapes(opw_scope *scope, opw_trial_call forward, const opw_op *gradient,

@@ -19,9 +19,6 @@ opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int inde
 bool opw_takes_gradient_of(const opw_op *gradient, const opw_schema *forward,
                            const opw_output *result);
 
-/* A result's place among its operand's tensors. */
-int opw_item_of(const opw_outcome *outcome, int index);
-
 /* The forward input that a gradient's result belongs to; NULL if it is absent. */
 opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
                           const opw_outcome *outcome, int index, const opw_operand **out_input);

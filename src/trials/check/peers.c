@@ -318,7 +318,7 @@ static json_t *targets_json(opw_trial_call forward, const opw_op *gradient,
         input && opw_is_inexact(input->dtype) && opw_same_shape(input, &got->items[i].tensor);
     targets =
         opw_json_append(targets, whole ? json_pack("{sssiso}", "name", rule->entry->name, "item",
-                                                   opw_item_of(got, i), "like", tensor_json(input))
+                                                   got->items[i].item, "like", tensor_json(input))
                                        : json_null());
   }
   return targets;

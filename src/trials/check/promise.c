@@ -88,7 +88,8 @@ opw_promise opw_widest_promise(opw_scope *scope, const opw_schema *schema) {
     definition->batch.rule = list_text(scope, schema, names.items, count);
     definition->parallel.rule = list_text(scope, schema, names.items, names.count);
     compilation job = {definition};
-    if (opw_scope_run(scope, compile, &job, scope->error) == OPW_OK)
+    /* A `batch:` whose axis has no fixed place in a list compiles, but as `parallel:`. */
+    if (opw_scope_run(scope, compile, &job, scope->error) == OPW_OK && job.schema->batch_count)
       promise = (opw_promise){job.schema, promise.declared, count};
   }
   return promise;

@@ -20,7 +20,7 @@ static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, op
   while (item < result.position && output[-item - 1].operand == result.operand) item++;
   *output = (opw_output){
       opw_format(run->scope, operand->several ? "%s[%d]" : "%s", operand->entry->name, item),
-      result.operand, *tensor};
+      result.operand, *tensor, item};
   output->tensor.shape = OPW_NEW(run->scope, int64_t, tensor->rank);
   for (int i = 0; i < tensor->rank; i++) ((int64_t *)output->tensor.shape)[i] = tensor->shape[i];
   output->tensor.data = NULL;

@@ -30,6 +30,7 @@ typedef struct {
   const char *name;  /* "y", or "ys[1]" */
   int operand;       /* as opw_result_operand counts */
   opw_tensor tensor; /* with no data if this call does not have it */
+  int item;          /* its place among its operand's tensors */
 } opw_output;
 
 typedef struct {

@@ -24,6 +24,14 @@ int opw_core_count(void) {
   return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
 }
 
+void *opw_reserve_addresses(size_t bytes) {
+  void *start =
+      mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return NULL;
+  madvise(start, bytes, MADV_NOHUGEPAGE); /* or each row's start would take 2 MiB */
+  return start;
+}
+
 static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
 
 static opw_bytes find_build_id(const char *base) {

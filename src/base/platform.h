@@ -19,6 +19,10 @@
 /* The cores that this process may use: at least one. */
 int opw_core_count(void);
 
+/* Addresses, each of whose pages becomes memory only when it is written; NULL if there are not so
+ * many. They are given back by munmap. */
+void *opw_reserve_addresses(size_t bytes);
+
 /* The loaded library that holds an address. */
 typedef struct {
   const char *path;   /* as it was given to the loader; NULL if no library holds the address */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/platform.h"
 #include "runtime/invocation.h"
 
 /* Below this the C library's memory is faster, since it is used again without page faults. */
@@ -19,15 +20,13 @@ opw_status opw_reserve_room(opw_invocation *call, opw_tensor *room) {
   if (bytes < LEAST_RESERVED_BYTES || room->device.type) return opw_make_temporary(call, room);
   struct opw_reservation *record = opw_borrow(call, 1, sizeof *record);
   if (!record) return OPW_NO_MEMORY;
-  room->data = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (room->data == MAP_FAILED) {
+  room->data = opw_reserve_addresses((size_t)bytes);
+  if (!room->data) {
     return opw_error_set(call->error, OPW_NO_MEMORY,
                          "%s: no memory for %" PRId64
                          " bytes, the room at the bound of a chosen size; give it a lower bound",
                          call->schema->name, bytes);
   }
-  madvise(room->data, (size_t)bytes, MADV_NOHUGEPAGE); /* or each row's start would take 2 MiB */
   *record = (struct opw_reservation){call->reserved, room->data, (size_t)bytes};
   call->reserved = record;
   return OPW_OK;

@@ -31,18 +31,18 @@ foreach(name yaml jansson minizip z nettle expat freexl)
   list(APPEND packages ${static_${name}})
 endforeach()
 
-file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/schema/*.c src/runtime/*.c src/runtime/graph/*.c)
+file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/runtime/*/*.c src/schema/*/*.c)
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
 file(GLOB tools CONFIGURE_DEPENDS src/formats/*.c src/formats/*/*.c src/models/*.c src/models/*/*.c
-                                  src/targets/*.c src/targets/*/*.c src/trials/*.c src/trials/*/*.c
-                                  src/speed/*.c src/support/*.c)
+                                  src/speed/*.c src/support/*.c src/targets/*.c src/targets/*/*.c
+                                  src/trials/*.c src/trials/*/*.c)
 file(GLOB cli CONFIGURE_DEPENDS src/cli/*.c)
 
 # These run in other programs, so they are never sanitized.
 add_library(core OBJECT ${core})
 target_compile_options(core PRIVATE -ffunction-sections)
 # What `opwright build` links into each library.
-set_source_files_properties(src/runtime/sums.c src/schema/contract.c src/schema/elements.c
+set_source_files_properties(src/runtime/call/sums.c src/schema/match/contract.c src/schema/rules/elements.c
                             PROPERTIES COMPILE_OPTIONS -O3)
 add_library(runtime STATIC $<TARGET_OBJECTS:core> ${hosts})
 add_library(opwright SHARED $<TARGET_OBJECTS:core>)
@@ -67,12 +67,12 @@ embed_folder(python python/opwright .py)
 embed_folder(starter src/cli/starter)
 embed_folder(check src/trials/check .py)
 embed_folder(tensorflow src/models/tensorflow .txt)
-foreach(name base/dtypes.h runtime/tables.h runtime/accelerator.h runtime/thunks.h)
+foreach(name base/dtypes.h runtime/abi/tables.h runtime/abi/accelerator.h runtime/abi/thunks.h)
   list(APPEND embedded sdk/${name} "${PROJECT_SOURCE_DIR}/src/${name}")
 endforeach()
 embed_folder(sdk/cuda src/targets/native/cuda)
 # What an AI CPU operator needs of the runtime.
-foreach(name base/arena.h base/dtypes.h base/error.h base/value.c base/value.h runtime/sums.c runtime/sums.h)
+foreach(name base/arena.h base/dtypes.h base/error.h base/value.c base/value.h runtime/call/sums.c runtime/call/sums.h)
   list(APPEND embedded elements/${name} "${PROJECT_SOURCE_DIR}/src/${name}")
 endforeach()
 opw_embed("${PROJECT_BINARY_DIR}/embedded_files.c" ${embedded})

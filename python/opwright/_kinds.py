@@ -1,4 +1,4 @@
-"""Values of any kind as tensors and a text of letters, as src/runtime/kinds.h defines them."""
+"""Values of any kind as tensors and a text of letters, as src/runtime/call/kinds.h defines them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -148,7 +148,7 @@ _by_file: dict[tuple[int, int], Library] = {}
 
 
 def _spelling_of(path: Path, inode: int) -> str:
-    """The file's own spelling of its path, which src/runtime/load.c explains."""
+    """The file's own spelling of its path, which src/runtime/api/load.c explains."""
     bits = "".join("./" if bit == "1" else "/" for bit in reversed(f"{inode:b}"))
     return f"{path.parent}/{bits}{path.name}"
 

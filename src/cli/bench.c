@@ -8,7 +8,7 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/project.h"
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 #include "speed/listing.h"
 #include "speed/roofline.h"
 #include "speed/selection.h"

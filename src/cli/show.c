@@ -12,7 +12,7 @@
 #include "formats/model_report.h"
 #include "formats/warnings.h"
 #include "models/survey.h"
-#include "schema/listing.h"
+#include "schema/compile/listing.h"
 
 enum { JSON, MARKDOWN, LIB, SIZE, OPS };
 

@@ -1,6 +1,6 @@
 #include "formats/built_library.h"
 
-#include "runtime/tables.h"
+#include "runtime/abi/tables.h"
 
 opw_project opw_read_built_library(opw_scope *scope, const char *path) {
   const opw_bytes source = opw_read_section(scope, path, OPW_SOURCE_SECTION);

@@ -1,7 +1,7 @@
 #include "formats/description.h"
 
 #include "formats/json.h"
-#include "schema/gradient.h"
+#include "schema/rules/gradient.h"
 
 static const char *variable_name(const opw_schema *schema, int variable) {
   return variable == OPW_NO_INDEX ? NULL : schema->types[variable].entry->name;

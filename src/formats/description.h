@@ -3,7 +3,7 @@
 #ifndef OPW_FORMATS_DESCRIPTION_H
 #define OPW_FORMATS_DESCRIPTION_H
 
-#include "schema/library.h"
+#include "schema/compile/library.h"
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library);
 

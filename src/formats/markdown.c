@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "schema/listing.h"
+#include "schema/compile/listing.h"
 
 /* In a table, a bar would end the cell and a line break the row. */
 static void add_cell(opw_text *text, const char *chars) {

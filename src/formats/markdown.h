@@ -2,7 +2,7 @@
 #ifndef OPW_FORMATS_MARKDOWN_H
 #define OPW_FORMATS_MARKDOWN_H
 
-#include "schema/library.h"
+#include "schema/compile/library.h"
 
 /* Leaves out private operators. */
 const char *opw_markdown_library(opw_scope *scope, const opw_library *library);

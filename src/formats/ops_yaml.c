@@ -6,9 +6,9 @@
 
 #include "base/file.h"
 #include "formats/yaml_tree.h"
-#include "schema/callbacks.h"
-#include "schema/parse.h"
-#include "schema/plugin.h"
+#include "schema/plugins/plugin.h"
+#include "schema/rules/callbacks.h"
+#include "schema/rules/parse.h"
 
 /* A key that a map may have, and its value once read. An empty value counts as none. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef OPW_FORMATS_OPS_YAML_H
 #define OPW_FORMATS_OPS_YAML_H
 
-#include "schema/library.h"
+#include "schema/compile/library.h"
 
 enum { OPW_OPS_YAML_FORMAT = 1 };
 #define OPW_FIRST_VERSION "0.1.0"

@@ -5,8 +5,8 @@
 #include "formats/source.h"
 #include "formats/warnings.h"
 #include "models/survey.h"
-#include "runtime/registry.h"
-#include "schema/claims.h"
+#include "runtime/api/registry.h"
+#include "schema/plugins/claims.h"
 
 /* The nodes of one origin that a plugin takes, nearly takes, or that nothing does. */
 typedef struct tally {

@@ -2,7 +2,7 @@
 #ifndef OPW_MODELS_MODEL_H
 #define OPW_MODELS_MODEL_H
 
-#include "runtime/mapping.h"
+#include "runtime/mapping/mapping.h"
 
 #define OPW_SAVED_MODEL "saved_model.pb"
 

@@ -5,9 +5,9 @@
 
 #include "formats/json.h"
 #include "formats/source.h"
+#include "runtime/api/registry.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/registry.h"
-#include "schema/claims.h"
+#include "schema/plugins/claims.h"
 
 enum { MOST_TYPES = 16, MOST_ATTRS = 256, MOST_ITEMS = 8, LONGEST_EXAMPLE = 60 };
 

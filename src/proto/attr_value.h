@@ -2,7 +2,7 @@
 #ifndef OPW_PROTO_ATTR_VALUE_H
 #define OPW_PROTO_ATTR_VALUE_H
 
-#include "base/wire.h"
+#include "proto/wire.h"
 
 enum { TF_NODE_NAME = 1, TF_NODE_OP = 2, TF_NODE_INPUT = 3, TF_NODE_ATTR = 5 };
 enum { TF_ENTRY_KEY = 1, TF_ENTRY_VALUE = 2 };

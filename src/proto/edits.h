@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/wire.h"
+#include "proto/wire.h"
 
 /* Starts zeroed. */
 typedef struct {

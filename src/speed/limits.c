@@ -5,7 +5,7 @@
 
 #include "base/platform.h"
 #include "base/text.h"
-#include "runtime/threads.h"
+#include "runtime/call/threads.h"
 #include "speed/loops.h"
 #include "speed/stopwatch.h"
 #include "support/machine.h"

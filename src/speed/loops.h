@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 
 enum { OPW_STREAMS = 6, OPW_STREAM_STEP = 256 };
 

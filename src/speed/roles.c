@@ -1,6 +1,6 @@
 #include "speed/roles.h"
 
-#include "schema/gradient.h"
+#include "schema/rules/gradient.h"
 
 /* Sets of names, by where the rule has them. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef OPW_SPEED_SELECTION_H
 #define OPW_SPEED_SELECTION_H
 
-#include "schema/library.h"
+#include "schema/compile/library.h"
 
 /* "f32", or "T=f32" for one variable. */
 typedef struct {

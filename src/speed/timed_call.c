@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/call.h"
-#include "runtime/threads.h"
-#include "schema/fillers.h"
+#include "runtime/api/fillers.h"
+#include "runtime/call/call.h"
+#include "runtime/call/threads.h"
 #include "speed/gpu_limits.h"
 #include "support/machine.h"
 #include "support/pages.h"

@@ -2,7 +2,7 @@
 #ifndef OPW_SPEED_TIMED_CALL_H
 #define OPW_SPEED_TIMED_CALL_H
 
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 #include "speed/limits.h"
 #include "speed/workload.h"
 

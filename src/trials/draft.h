@@ -2,7 +2,7 @@
 #ifndef OPW_TRIALS_DRAFT_H
 #define OPW_TRIALS_DRAFT_H
 
-#include "schema/match.h"
+#include "schema/match/match.h"
 #include "trials/sample.h"
 
 enum { OPW_MOST_DRAWN_ITEMS = OPW_MAX_RANK };

@@ -3,7 +3,7 @@
 #ifndef OPW_TRIALS_GPU_H
 #define OPW_TRIALS_GPU_H
 
-#include "runtime/queue.h"
+#include "runtime/call/queue.h"
 
 /* A stream of the process's own. Each queue that is opened on it has its own loans. */
 opw_queue *opw_open_gpu(opw_scope *scope, const opw_op *op);

@@ -2,7 +2,7 @@
 #ifndef OPW_TRIALS_RANDOM_H
 #define OPW_TRIALS_RANDOM_H
 
-#include "schema/fillers.h"
+#include "runtime/api/fillers.h"
 
 /* From 0 to count - 1. */
 static inline int64_t opw_random_below(uint64_t *state, int64_t count) {

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "schema/bind.h"
-#include "schema/steps.h"
+#include "schema/match/bind.h"
+#include "schema/match/steps.h"
 #include "trials/draft.h"
 #include "trials/random.h"
 

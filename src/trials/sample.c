@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/call.h"
-#include "schema/elements.h"
-#include "schema/parallel.h"
+#include "runtime/call/call.h"
+#include "schema/compile/parallel.h"
+#include "schema/rules/elements.h"
 #include "trials/draft.h"
 #include "trials/random.h"
 

@@ -3,7 +3,7 @@
 #define OPW_TRIALS_SAMPLE_H
 
 #include "opwright/execute.h"
-#include "runtime/op.h"
+#include "runtime/call/op.h"
 
 /* What to do with the names that are not pinned. Conditions overrule it. */
 typedef enum {

@@ -3,7 +3,7 @@
 #define OPW_TESTS_RULES_H
 
 #include "formats/ops_yaml.h"
-#include "schema/match.h"
+#include "schema/match/match.h"
 #include "testing.h"
 
 #define ARGS(...) ((const opw_value[OPW_MAX_ARGUMENTS]){__VA_ARGS__})

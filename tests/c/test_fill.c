@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "programs.h"
-#include "schema/elements.h"
+#include "schema/rules/elements.h"
 
 #define TAKES(...) SCHEMA(.inputs = OPW_ENTRIES(__VA_ARGS__))
 #define INDICES(...) TENSOR(OPW_I64, NULL, __VA_ARGS__)

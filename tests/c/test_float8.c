@@ -5,8 +5,8 @@
 #include "opwright/kernel.h"
 #include "programs.h"
 #include "rules.h"
-#include "schema/bind.h"
-#include "schema/elements.h"
+#include "schema/match/bind.h"
+#include "schema/rules/elements.h"
 
 enum { SIGN = 0x80, NOT_A_NUMBER = 0x7f };
 

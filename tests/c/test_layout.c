@@ -1,5 +1,5 @@
 /* Random views of one buffer, against a count of the elements that they touch. */
-#include "runtime/layout.h"
+#include "runtime/call/layout.h"
 #include "testing.h"
 
 enum { RANK = 3, ROOM = 512 };

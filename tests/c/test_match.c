@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "rules.h"
-#include "schema/refuse.h"
+#include "schema/match/refuse.h"
 
 /* The outputs' shapes as text, or the refusal. */
 static const char *outcome(const opw_schema *schema, const opw_value *args, opw_trace *trace) {

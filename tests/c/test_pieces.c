@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "programs.h"
-#include "runtime/call.h"
-#include "runtime/layout.h"
-#include "runtime/threads.h"
+#include "runtime/call/call.h"
+#include "runtime/call/layout.h"
+#include "runtime/call/threads.h"
 
 enum { MOST_AXES = 5, MOST_TENSORS = 6 };
 

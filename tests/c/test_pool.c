@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/threads.h"
+#include "runtime/call/threads.h"
 #include "testing.h"
 
 enum { THREADS = 3 };

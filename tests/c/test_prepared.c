@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 
 #include "programs.h"
-#include "runtime/call.h"
+#include "runtime/call/call.h"
 
 static opw_prepared *prepared;
 

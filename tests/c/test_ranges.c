@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "rules.h"
-#include "schema/elements.h"
-#include "schema/fillers.h"
+#include "runtime/api/fillers.h"
+#include "schema/rules/elements.h"
 
 static opw_error refusal;
 

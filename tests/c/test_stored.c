@@ -1,6 +1,6 @@
 /* Libraries whose tables differ from those that are built here and now. */
 #include "programs.h"
-#include "runtime/registry.h"
+#include "runtime/api/registry.h"
 
 static opw_status baseline(const void *params, const opw_context *ctx) {
   (void)params;

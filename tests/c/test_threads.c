@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "programs.h"
-#include "runtime/threads.h"
+#include "runtime/call/threads.h"
 
 enum { THREADS = 4, ROUNDS = 200, LARGE = 1 << 17 };
 

@@ -5,7 +5,7 @@
 #include "formats/built_library.h"
 #include "formats/npy.h"
 #include "fuzz.h"
-#include "runtime/layout.h"
+#include "runtime/call/layout.h"
 
 static void run_npy(opw_scope *scope, opw_bytes input) {
   const opw_tensor read = opw_read_npy(scope, fuzz_save(scope, "x.npy", input), OPW_F8E4M3);

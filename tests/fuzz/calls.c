@@ -6,7 +6,7 @@
 
 #include "fuzz.h"
 #include "opwright/execute.h"
-#include "runtime/layout.h"
+#include "runtime/call/layout.h"
 
 enum { MOST_RUN = 3, MOST_ITEMS = 4, MOST_ELEMENTS = 1 << 16 };
 

@@ -7,7 +7,7 @@
 #include "formats/markdown.h"
 #include "formats/zip.h"
 #include "fuzz.h"
-#include "schema/listing.h"
+#include "schema/compile/listing.h"
 #include "targets/ascend/ascend.h"
 #include "targets/gaudi/gaudi.h"
 #include "targets/native/generate.h"

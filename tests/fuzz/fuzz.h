@@ -7,7 +7,7 @@
 
 #include "formats/ops_yaml.h"
 #include "opwright/execute.h"
-#include "runtime/op.h"
+#include "runtime/call/op.h"
 
 typedef struct {
   opw_bytes bytes;

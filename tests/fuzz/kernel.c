@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "runtime/context.h"
-#include "runtime/isa.h"
-#include "runtime/registry.h"
+#include "runtime/abi/isa.h"
+#include "runtime/api/registry.h"
+#include "runtime/call/context.h"
 
 static size_t promised_bytes(const opw_tensor *tensor) {
   fuzz_expect(tensor->data && opw_is_dense(tensor) && opw_is_aligned(tensor),

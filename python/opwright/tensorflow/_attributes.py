@@ -1,4 +1,4 @@
-"""Our attributes in a node's, as src/runtime/tensorflow_attrs.c defines them."""
+"""Our attributes in a node's, as src/runtime/mapping/tensorflow_attrs.c defines them."""
 
 import struct
 from collections.abc import Collection, Sequence

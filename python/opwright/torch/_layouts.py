@@ -1,4 +1,4 @@
-"""How an operator's outputs lie in memory, by the rule of src/runtime/prepare.c.
+"""How an operator's outputs lie in memory, by the rule of src/runtime/call/prepare.c.
 
 Sizes and strides may be symbols, and each test that is not known in advance becomes a guard.
 """

@@ -1,5 +1,5 @@
 """Whether `mut` inputs share memory, where no one call sees them whole. The tests are those of
-src/runtime/layout.c, which cannot be given a tensor that has no data."""
+src/runtime/call/layout.c, which cannot be given a tensor that has no data."""
 
 from collections.abc import Sequence
 from typing import Any

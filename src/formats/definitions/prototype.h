@@ -6,7 +6,7 @@
 #include "formats/definitions/literal.h"
 #include "formats/definitions/spellings.h"
 #include "formats/warnings.h"
-#include "schema/foreign.h"
+#include "schema/rules/foreign.h"
 
 enum { OPW_MAX_SIGNATURES = 1 << 14 };
 

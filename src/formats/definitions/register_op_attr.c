@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "formats/definitions/register_op.h"
-#include "schema/lexer.h"
+#include "schema/rules/lexer.h"
 
 static const char *read_braces(opw_lexer *lexer, opw_tf_attr *attr) {
   do {

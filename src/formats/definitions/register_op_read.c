@@ -5,7 +5,7 @@
 #include "formats/definitions/cpp_source.h"
 #include "formats/definitions/register_op.h"
 #include "formats/ops_yaml.h"
-#include "schema/lexer.h"
+#include "schema/rules/lexer.h"
 
 typedef struct {
   opw_import *import;

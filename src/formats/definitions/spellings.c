@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "schema/foreign.h"
+#include "schema/rules/foreign.h"
 
 #define TENSORFLOW(number, constant, spelling, ...) spelling
 #define LATER_COLUMNS(first, ...) __VA_ARGS__

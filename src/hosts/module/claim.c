@@ -12,7 +12,7 @@ static bool same_build(const opw_claim *a, const opw_claim *b) {
          memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
 }
 
-/* Without the "/." and "//" that runtime/load.c puts in it. */
+/* Without the "/." and "//" that runtime/api/load.c puts in it. */
 static void add_path(opw_error *error, const char *path) {
   for (; *path; path++) {
     if (strncmp(path, "/./", 3) == 0) {

@@ -4,7 +4,7 @@
 #define OPW_HOSTS_MODULE_CLAIM_H
 
 #include "base/text.h"
-#include "runtime/process.h"
+#include "runtime/abi/process.h"
 
 /* What tells this build from every other, in hexadecimal. Copies of its file have the same. */
 const char *opw_build_id(opw_scope *scope);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "runtime/registry.h"
+#include "runtime/api/registry.h"
 
 static const opw_op *_Atomic ready;
 static opw_scope memory; /* lives as long as the process: the library is never unloaded */

@@ -3,8 +3,8 @@
 #define OPW_HOSTS_MODULE_MODULE_H
 
 #include "base/platform.h"
-#include "runtime/op.h"
-#include "runtime/process.h"
+#include "runtime/abi/process.h"
+#include "runtime/call/op.h"
 
 #define OPW_EXPORT __attribute__((visibility("default")))
 

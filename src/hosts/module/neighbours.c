@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include "hosts/module/module.h"
-#include "runtime/format1.h"
-#include "runtime/registry.h"
+#include "runtime/abi/format1.h"
+#include "runtime/api/registry.h"
 
 OPW_SHARED_POINTER(const opw_neighbour, opwright_libraries);
 

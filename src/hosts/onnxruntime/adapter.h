@@ -4,9 +4,9 @@
 
 #include "hosts/module/module.h"
 #include "hosts/onnxruntime/abi.h"
+#include "runtime/call/unpack.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/unpack.h"
-#include "schema/division.h"
+#include "schema/compile/division.h"
 
 extern opw_ort_api opw_ort;
 

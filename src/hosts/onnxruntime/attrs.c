@@ -4,7 +4,7 @@
 
 #include "base/exact.h"
 #include "hosts/onnxruntime/adapter.h"
-#include "runtime/kinds.h"
+#include "runtime/call/kinds.h"
 
 /* Kernel creation and shape inference have different calls for the same attribute. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "hosts/python/exports.h"
 
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 
 int opwright_format(void) { return opw_built.format; }
 

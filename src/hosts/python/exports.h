@@ -6,7 +6,7 @@
 #define OPW_HOSTS_PYTHON_EXPORTS_H
 
 #include "hosts/module/module.h"
-#include "runtime/call.h"
+#include "runtime/call/call.h"
 
 OPW_EXPORT int opwright_format(void);
 

@@ -1,7 +1,7 @@
 /* Where a call's batch axes are, from which python/opwright/_batch.py plans vmap and sharding. */
 #include "hosts/python/exports.h"
-#include "runtime/unpack.h"
-#include "schema/parallel.h"
+#include "runtime/call/unpack.h"
+#include "schema/compile/parallel.h"
 
 /* A callback sees the whole call, so what it says need not hold of a part, or of several joined. */
 static bool sees_the_whole(const opw_schema *schema) {

@@ -4,8 +4,8 @@
 
 #include "hosts/module/module.h"
 #include "hosts/tensorflow/abi.h"
-#include "runtime/call.h"
-#include "runtime/tensorflow.h"
+#include "runtime/call/call.h"
+#include "runtime/mapping/tensorflow.h"
 
 extern opw_tf_api opw_tf;
 

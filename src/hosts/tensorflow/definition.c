@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "hosts/tensorflow/adapter.h"
-#include "runtime/kinds.h"
+#include "runtime/call/kinds.h"
 
 /* Of a variable's types, or those that they compute in. TensorFlow cannot parse a set that has a
  * name such as float8_e5m2, so that is any type to it, and is left to the call path to check. */

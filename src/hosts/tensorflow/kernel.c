@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "hosts/tensorflow/adapter.h"
-#include "runtime/threads.h"
+#include "runtime/call/threads.h"
 
 typedef struct {
   opw_node_calls calls;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "hosts/tensorflow/adapter.h"
-#include "runtime/kinds.h"
-#include "runtime/unpack.h"
+#include "runtime/call/kinds.h"
+#include "runtime/call/unpack.h"
 
 static opw_bytes attr_value(opw_scope *scope, opw_bytes node, const char *name) {
   return opw_tf_find_entry(scope, node, TF_NODE_ATTR, name, TF_ENTRY_VALUE);

@@ -7,7 +7,7 @@
 
 #include "hosts/torch/abi.h"
 #include "hosts/torch/signature.h"
-#include "runtime/call.h"
+#include "runtime/call/call.h"
 
 typedef struct {
   const opw_schema *schema;

@@ -1,7 +1,7 @@
 /* One call from PyTorch's dispatcher: unpack its stack, call, and put the results there. */
 #include "hosts/torch/bare.h"
 #include "hosts/torch/frame.h"
-#include "runtime/kinds.h"
+#include "runtime/call/kinds.h"
 
 static bool is_list(const opw_schema *schema, int result) {
   return result == schema->output_count || schema->outputs[result].several;

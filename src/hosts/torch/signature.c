@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/keywords.h"
-#include "runtime/kinds.h"
+#include "runtime/call/kinds.h"
 
 /* NULL where PyTorch's schema text cannot be trusted to carry the default exactly. Such an
  * attribute defaults to None there, and the call path supplies the value. */

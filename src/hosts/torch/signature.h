@@ -2,7 +2,7 @@
 #ifndef OPW_HOSTS_TORCH_SIGNATURE_H
 #define OPW_HOSTS_TORCH_SIGNATURE_H
 
-#include "runtime/op.h"
+#include "runtime/call/op.h"
 
 typedef struct {
   const opw_op *op;

@@ -4,7 +4,7 @@
 
 #include "hosts/module/module.h"
 #include "hosts/xla/abi.h"
-#include "runtime/call.h"
+#include "runtime/call/call.h"
 
 typedef struct {
   const opw_schema *schema;

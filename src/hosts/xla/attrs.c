@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "hosts/xla/adapter.h"
-#include "runtime/kinds.h"
-#include "schema/division.h"
+#include "runtime/call/kinds.h"
+#include "schema/compile/division.h"
 
 static bool is_named(const xla_text *text, const char *name) {
   return strncmp(name, text->ptr, text->len) == 0 && !name[text->len];

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "hosts/xla/adapter.h"
-#include "schema/elements.h"
-#include "schema/refuse.h"
+#include "schema/match/refuse.h"
+#include "schema/rules/elements.h"
 
 struct opw_xla_staged {
   struct opw_xla_staged *next;

@@ -1,6 +1,6 @@
 /* One call from XLA. The Python package registers each operator's handler with JAX. */
 #include "hosts/xla/adapter.h"
-#include "runtime/threads.h"
+#include "runtime/call/threads.h"
 
 OPW_EXPORT opw_xla_thunk *opwright_xla_handler(int op);
 opw_xla_thunk *opwright_xla_handler(int op) { return opw_built.thunks[op].xla; }

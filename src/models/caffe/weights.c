@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/wire.h"
 #include "models/caffe/net.h"
+#include "proto/wire.h"
 #include "runtime/graph/graph.h"
 
 /* Field numbers, by message. */

@@ -2,7 +2,7 @@
 #ifndef OPW_MODELS_ONNX_FIELDS_H
 #define OPW_MODELS_ONNX_FIELDS_H
 
-#include "base/wire.h"
+#include "proto/wire.h"
 #include "runtime/graph/onnx.h"
 
 enum { ONNX_MODEL_TRAINING = 20, ONNX_MODEL_FUNCTION = 25 };

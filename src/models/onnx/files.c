@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "models/onnx/fields.h"
-#include "runtime/layout.h"
+#include "runtime/call/layout.h"
 
 enum { BLOCK = 1 << 16 };
 

@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "models/onnx/files.h"
-#include "schema/omitted.h"
+#include "schema/plugins/omitted.h"
 
 enum { OPW_DEEPEST_ONNX = 64 }; /* protobuf's own parsers stop at about half of that */
 

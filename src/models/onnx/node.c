@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "models/onnx/fields.h"
-#include "schema/nodes.h"
+#include "schema/compile/nodes.h"
 
 /* A reference stands for what some call gives, if that is known, so that it can be verified. */
 static opw_bytes resolve(opw_scope *scope, const opw_onnx_setting *setting, opw_bytes attr) {

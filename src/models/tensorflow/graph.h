@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "models/tensorflow/proto.h"
-#include "runtime/mapping.h"
+#include "runtime/mapping/mapping.h"
 
 /* An output as an op declares it, which may be a list of tensors. */
 typedef struct {

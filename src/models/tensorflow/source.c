@@ -4,7 +4,7 @@
 
 #include "models/tensorflow/graph.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/tensorflow.h"
+#include "runtime/mapping/tensorflow.h"
 
 enum { TENSOR_SHAPE = 2, MOST_IDENTITIES = 8 };
 

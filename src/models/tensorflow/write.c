@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "models/tensorflow/graph.h"
-#include "runtime/kinds.h"
-#include "runtime/tensorflow.h"
+#include "runtime/call/kinds.h"
+#include "runtime/mapping/tensorflow.h"
 
 static _Noreturn void refuse(opw_scope *scope, const opw_tf_node *node, const char *why) {
   opw_raise(scope, OPW_NOWHERE, "node '%s' (%s) cannot become %s: %s", node->name, node->op,

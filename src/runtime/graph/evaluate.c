@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/call/layout.h"
+#include "runtime/call/results.h"
 #include "runtime/graph/graph.h"
-#include "runtime/layout.h"
-#include "runtime/results.h"
-#include "schema/refuse.h"
+#include "schema/match/refuse.h"
 
 typedef struct {
   const opw_graph *graph;

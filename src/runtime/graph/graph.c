@@ -2,8 +2,8 @@
 #include "runtime/graph/graph.h"
 
 #include "base/file.h"
+#include "runtime/call/request.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/request.h"
 
 typedef struct {
   opw_registry *registry;

@@ -4,9 +4,9 @@
 
 #include "base/table.h"
 #include "opwright/graph.h"
+#include "runtime/call/subgraphs.h"
 #include "runtime/graph/tensor_type.h"
-#include "runtime/subgraphs.h"
-#include "schema/division.h"
+#include "schema/compile/division.h"
 
 enum { OPW_MAX_GRAPH_DEPTH = 16, OPW_MAX_MODEL_BYTES = INT32_MAX };
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/exact.h"
-#include "base/wire.h"
+#include "proto/wire.h"
 #include "runtime/graph/onnx.h"
 
 static void read_graph(opw_scope *scope, opw_bytes message, opw_graph *graph, int depth);

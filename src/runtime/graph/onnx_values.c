@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/exact.h"
-#include "base/wire.h"
+#include "proto/wire.h"
+#include "runtime/call/layout.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/layout.h"
 
 unsigned opw_onnx_type(opw_dtype dtype) {
   return opw_dtype_is_known(dtype) ? opw_dtypes_in_hosts[dtype].onnx : 0;

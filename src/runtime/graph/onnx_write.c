@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/exact.h"
-#include "base/wire.h"
+#include "proto/wire.h"
 #include "runtime/graph/onnx.h"
 
 enum { IR_VERSION = 9, STANDARD_OPSET = 18, OUR_OPSET = 1 }; /* ONNX Runtime 1.17 reads these */

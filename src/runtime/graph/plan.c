@@ -1,9 +1,9 @@
 #include <limits.h>
 #include <string.h>
 
+#include "runtime/call/kinds.h"
 #include "runtime/graph/onnx.h"
-#include "runtime/kinds.h"
-#include "schema/nodes.h"
+#include "schema/compile/nodes.h"
 
 typedef struct {
   opw_scope *scope;

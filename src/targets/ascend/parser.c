@@ -1,8 +1,8 @@
 /* The function of a plugin that makes our operator of a framework's node. */
 #include <string.h>
 
-#include "runtime/tensorflow.h"
-#include "schema/omitted.h"
+#include "runtime/mapping/tensorflow.h"
+#include "schema/plugins/omitted.h"
 #include "targets/ascend/parts.h"
 
 typedef struct {

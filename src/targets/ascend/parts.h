@@ -3,7 +3,7 @@
 #define OPW_TARGETS_ASCEND_PARTS_H
 
 #include "formats/definitions/ir.h"
-#include "schema/plugin.h"
+#include "schema/plugins/plugin.h"
 #include "support/embedded.h"
 #include "targets/ascend/ascend.h"
 #include "targets/c_text.h"

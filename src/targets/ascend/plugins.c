@@ -1,7 +1,7 @@
 /* framework/: REGISTER_CUSTOM_OP, from the same entries that `opwright map` uses. */
 #include <string.h>
 
-#include "runtime/tensorflow.h"
+#include "runtime/mapping/tensorflow.h"
 #include "targets/ascend/parts.h"
 
 enum { LAST_OPSET = 26 }; /* Ascend lists opsets one by one, so a range that is open ends here */

@@ -5,7 +5,7 @@
 #include "base/keywords.h"
 #include "formats/definitions/ir.h"
 #include "formats/definitions/torch_schema.h"
-#include "schema/gradient.h"
+#include "schema/rules/gradient.h"
 #include "support/embedded.h"
 #include "targets/c_text.h"
 #include "targets/rules/rules.h"

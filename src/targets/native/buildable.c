@@ -4,7 +4,7 @@
 
 #include "base/keywords.h"
 #include "base/table.h"
-#include "schema/foreign.h"
+#include "schema/rules/foreign.h"
 #include "targets/native/fields.h"
 #include "targets/native/generate.h"
 

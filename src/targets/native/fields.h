@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_NATIVE_FIELDS_H
 #define OPW_TARGETS_NATIVE_FIELDS_H
 
-#include "schema/schema.h"
+#include "schema/rules/schema.h"
 
 typedef struct {
   const char *type; /* ready to be followed by the name */

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "formats/json.h"
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 #include "support/linker.h"
 #include "targets/native/cuda.h"
 #include "targets/native/generate.h"

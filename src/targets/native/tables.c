@@ -1,7 +1,7 @@
 /* The constant tables that tell the runtime what a library holds. */
 #include "formats/description.h"
-#include "runtime/isa.h"
-#include "schema/callbacks.h"
+#include "runtime/abi/isa.h"
+#include "schema/rules/callbacks.h"
 #include "support/embedded.h"
 #include "targets/c_text.h"
 #include "targets/native/cuda.h"

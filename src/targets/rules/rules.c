@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "schema/nodes.h"
+#include "schema/compile/nodes.h"
 #include "targets/c_text.h"
 
 typedef struct {

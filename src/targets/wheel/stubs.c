@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/keywords.h"
-#include "schema/listing.h"
+#include "schema/compile/listing.h"
 #include "targets/wheel/wheel.h"
 
 static const char *attr_type(opw_kind kind) {

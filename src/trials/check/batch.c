@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "schema/elements.h"
-#include "schema/parallel.h"
+#include "schema/compile/parallel.h"
+#include "schema/rules/elements.h"
 #include "trials/check/batch_axis.h"
 #include "trials/check/compare.h"
 #include "trials/check/data.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "schema/parallel.h"
+#include "schema/compile/parallel.h"
 #include "trials/check/data.h"
 
 opw_items opw_items_from(opw_scope *scope, int64_t first, int64_t count, int64_t step) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/isa.h"
+#include "runtime/abi/isa.h"
 #include "trials/check/accuracy.h"
 #include "trials/check/batch.h"
 #include "trials/check/compare.h"

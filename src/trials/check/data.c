@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "schema/elements.h"
+#include "schema/rules/elements.h"
 #include "trials/random.h"
 
 const char *const opw_data_names[] = {"filled", "signed",   "ties", "large",

@@ -2,7 +2,7 @@
 #ifndef OPW_TRIALS_CHECK_DATA_H
 #define OPW_TRIALS_CHECK_DATA_H
 
-#include "schema/match.h"
+#include "schema/match/match.h"
 #include "trials/check/run.h"
 
 /* In the order of simplicity. */

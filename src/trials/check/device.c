@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/call.h"
+#include "runtime/call/call.h"
 #include "trials/check/compare.h"
 #include "trials/check/worker.h"
 #include "trials/gpu.h"

@@ -1,7 +1,7 @@
 #include "trials/check/gradient.h"
-#include "schema/bind.h"
+#include "schema/match/bind.h"
 
-#include "schema/gradient.h"
+#include "schema/rules/gradient.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"
 #include "trials/random.h"

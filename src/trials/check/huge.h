@@ -3,7 +3,7 @@
 #ifndef OPW_TRIALS_CHECK_HUGE_H
 #define OPW_TRIALS_CHECK_HUGE_H
 
-#include "runtime/op.h"
+#include "runtime/call/op.h"
 
 typedef struct {
   const char *fault, *doubt; /* either or both are NULL */

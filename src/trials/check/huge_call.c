@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "runtime/launcher.h"
-#include "schema/elements.h"
+#include "runtime/call/launcher.h"
+#include "schema/rules/elements.h"
 #include "support/process.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"

@@ -3,7 +3,7 @@
 #ifndef OPW_TRIALS_CHECK_PROMISE_H
 #define OPW_TRIALS_CHECK_PROMISE_H
 
-#include "schema/schema.h"
+#include "schema/rules/schema.h"
 
 typedef struct {
   /* The operator's, with a `parallel:` in which no let is a mere product. */

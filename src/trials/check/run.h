@@ -2,7 +2,7 @@
 #ifndef OPW_TRIALS_CHECK_RUN_H
 #define OPW_TRIALS_CHECK_RUN_H
 
-#include "runtime/op.h"
+#include "runtime/call/op.h"
 #include "trials/check/fence.h"
 
 /* The inputs, and then the attributes. A run changes none of them, unless its manner says so. */

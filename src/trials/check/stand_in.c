@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "runtime/layout.h"
-#include "runtime/sums.h"
-#include "schema/nodes.h"
+#include "runtime/call/layout.h"
+#include "runtime/call/sums.h"
+#include "schema/compile/nodes.h"
 #include "trials/check/worker.h"
 #include "trials/random.h"
 

@@ -3,7 +3,7 @@
 #ifndef OPW_TRIALS_CHECK_STAND_IN_H
 #define OPW_TRIALS_CHECK_STAND_IN_H
 
-#include "runtime/launcher.h"
+#include "runtime/call/launcher.h"
 #include "trials/check/run.h"
 
 /* What the host's `self` points to. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "schema/elements.h"
+#include "schema/rules/elements.h"
 #include "support/pages.h"
 #include "trials/check/worker.h"
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/layout.h"
-#include "schema/parallel.h"
+#include "runtime/call/layout.h"
+#include "schema/compile/parallel.h"
 #include "trials/check/compare.h"
 #include "trials/check/data.h"
 #include "trials/check/worker.h"

@@ -8,7 +8,7 @@ from support import ROOT, run, write
 GROWN = "callbacks entry plugin definition built_op tables value_check accelerator"
 FUNCTIONS = {
     "src/runtime/novelty.c": """
-        #include "runtime/services.h"
+        #include "runtime/abi/services.h"
 
         int opw_novelty(const opw_context *ctx) {
           const struct opw_services *services = ctx->services;

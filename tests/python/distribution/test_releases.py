@@ -193,7 +193,9 @@ def test_the_reader_knows_every_entry_of_a_definition():
     """One that it missed would be misread only in the release in which opw_entry grows."""
     header = (ROOT / "include/opwright/definition.h").read_text()
     lines = re.findall(r"^  opw_(?:entry|entries|callbacks|plugins) ([\w, ]+);", header, re.M)
-    read = re.findall(r"&(?:to->|items\[i\]\.)(\w+)", (ROOT / "src/runtime/stored.c").read_text())
+    read = re.findall(
+        r"&(?:to->|items\[i\]\.)(\w+)", (ROOT / "src/runtime/abi/stored.c").read_text()
+    )
     assert sorted(read) == sorted(", ".join(lines).split(", "))
 
 

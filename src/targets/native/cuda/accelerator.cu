@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <base/dtypes.h>
 #include <opwright/kernel.h>
-#include <runtime/accelerator.h>
+#include <runtime/abi/accelerator.h>
 #include <stdio.h>
 
 namespace {

@@ -33,9 +33,9 @@ endforeach()
 
 file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/runtime/*/*.c src/schema/*/*.c)
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
-file(GLOB tools CONFIGURE_DEPENDS src/formats/*.c src/formats/*/*.c src/models/*.c src/models/*/*.c
-                                  src/speed/*.c src/support/*.c src/targets/*.c src/targets/*/*.c
-                                  src/trials/*.c src/trials/*/*.c)
+file(GLOB tools CONFIGURE_DEPENDS src/definitions/*.c src/definitions/*/*.c src/models/*.c src/models/*/*.c
+                                  src/reports/*.c src/speed/*.c src/support/*.c src/support/*/*.c
+                                  src/targets/*.c src/targets/*/*.c src/trials/*.c src/trials/*/*.c)
 file(GLOB cli CONFIGURE_DEPENDS src/cli/*.c)
 
 # These run in other programs, so they are never sanitized.

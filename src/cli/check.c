@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/model.h"
 #include "cli/project.h"
-#include "formats/json.h"
+#include "support/formats/json.h"
 #include "trials/check/campaign.h"
 
 enum { OP, HOSTS, JSON, SEED, TIMEOUT, CASE, DATA, DEVICE };

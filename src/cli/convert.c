@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "cli/command.h"
-#include "formats/definitions/files.h"
+#include "definitions/files.h"
 
 enum { TO, OUT };
 

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "cli/project.h"
-#include "formats/built_library.h"
-#include "formats/warnings.h"
+#include "definitions/built_library.h"
+#include "support/warnings.h"
 
 static void free_registry(void *registry) { opw_registry_free(registry); }
 static void free_graph(void *graph) { opw_graph_free(graph); }

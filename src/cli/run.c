@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/model.h"
-#include "formats/npy.h"
+#include "support/formats/npy.h"
 
 enum { LIB, INPUT, OUT };
 

@@ -5,14 +5,14 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/model.h"
-#include "formats/definitions/files.h"
-#include "formats/description.h"
-#include "formats/json.h"
-#include "formats/markdown.h"
-#include "formats/model_report.h"
-#include "formats/warnings.h"
+#include "definitions/files.h"
 #include "models/survey.h"
+#include "reports/description.h"
+#include "reports/markdown.h"
+#include "reports/model_report.h"
 #include "schema/compile/listing.h"
+#include "support/formats/json.h"
+#include "support/warnings.h"
 
 enum { JSON, MARKDOWN, LIB, SIZE, OPS };
 

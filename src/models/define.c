@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/keywords.h"
-#include "formats/definitions/import.h"
+#include "definitions/import.h"
 #include "models/survey.h"
 
 static const char *identifier(opw_scope *scope, const char *text) {

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "formats/source.h"
-#include "formats/warnings.h"
 #include "models/survey.h"
 #include "runtime/api/registry.h"
 #include "schema/plugins/claims.h"
+#include "support/source.h"
+#include "support/warnings.h"
 
 /* The nodes of one origin that a plugin takes, nearly takes, or that nothing does. */
 typedef struct tally {

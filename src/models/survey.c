@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/json.h"
-#include "formats/source.h"
 #include "runtime/api/registry.h"
 #include "runtime/graph/onnx.h"
 #include "schema/plugins/claims.h"
+#include "support/formats/json.h"
+#include "support/source.h"
 
 enum { MOST_TYPES = 16, MOST_ATTRS = 256, MOST_ITEMS = 8, LONGEST_EXAMPLE = 60 };
 

@@ -2,8 +2,8 @@
 #ifndef OPW_SPEED_REPORT_H
 #define OPW_SPEED_REPORT_H
 
-#include "formats/json.h"
 #include "speed/stopwatch.h"
+#include "support/formats/json.h"
 
 typedef enum { OPW_TIMED, OPW_SKIPPED, OPW_REFUSED, OPW_CRASHED, OPW_TOO_SLOW } opw_speed_outcome;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/source.h"
+#include "support/source.h"
 
 enum { FORMAT = 1, LARGEST_FILE = 16 << 20, MOST_LISTED = 5 };
 #define KIND "opwright bench"

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/output.h"
-#include "formats/warnings.h"
 #include "support/embedded.h"
+#include "support/warnings.h"
 
 enum { DIGEST_DIGITS = 2 * SHA256_DIGEST_SIZE, MAX_EXISTING_BYTES = 1 << 28 };
 

@@ -2,7 +2,7 @@
 #ifndef OPW_TESTS_RULES_H
 #define OPW_TESTS_RULES_H
 
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "schema/match/match.h"
 #include "testing.h"
 

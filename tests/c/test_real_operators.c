@@ -1,5 +1,5 @@
 /* Operators that other projects ship can be declared, give the right shapes, and can be filled. */
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "programs.h"
 
 static opw_project project;

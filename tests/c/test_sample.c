@@ -1,5 +1,5 @@
 /* Valid calls are found for hard rules, in every style, and their pins make them again. */
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "programs.h"
 #include "trials/sample.h"
 

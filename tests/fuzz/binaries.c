@@ -2,10 +2,10 @@
 #include <elf.h>
 #include <string.h>
 
-#include "formats/built_library.h"
-#include "formats/npy.h"
+#include "definitions/built_library.h"
 #include "fuzz.h"
 #include "runtime/call/layout.h"
+#include "support/formats/npy.h"
 
 static void run_npy(opw_scope *scope, opw_bytes input) {
   const opw_tensor read = opw_read_npy(scope, fuzz_save(scope, "x.npy", input), OPW_F8E4M3);

@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/definitions/files.h"
-#include "formats/description.h"
-#include "formats/markdown.h"
-#include "formats/zip.h"
+#include "definitions/files.h"
 #include "fuzz.h"
+#include "reports/description.h"
+#include "reports/markdown.h"
 #include "schema/compile/listing.h"
+#include "support/formats/zip.h"
 #include "targets/ascend/ascend.h"
 #include "targets/gaudi/gaudi.h"
 #include "targets/native/generate.h"

@@ -5,7 +5,7 @@
 #ifndef OPW_TESTS_FUZZ_H
 #define OPW_TESTS_FUZZ_H
 
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "opwright/execute.h"
 #include "runtime/call/op.h"
 

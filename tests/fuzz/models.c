@@ -1,11 +1,11 @@
 /* Models: surveyed, mapped and, where they are graphs of ours, analysed, run and saved. */
 #include <stdio.h>
 
-#include "formats/json.h"
-#include "formats/model_report.h"
 #include "fuzz.h"
 #include "models/map.h"
 #include "models/survey.h"
+#include "reports/model_report.h"
+#include "support/formats/json.h"
 
 static void register_operators(opw_scope *scope, void *out_registry) {
   const opw_library library = opw_read_ops_yaml(scope, TESTS "/fuzz/ops.yaml").library;

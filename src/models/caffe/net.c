@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "formats/caffe_layers.h"
+#include "models/caffe/caffe_layers.h"
 
 enum { OLD_RANK = 4 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/source.h"
+#include "support/source.h"
 
 enum { LARGEST_FILE = 64 << 20, DEEPEST = 32, LONGEST_WORD = 200 };
 

@@ -3,11 +3,11 @@
 
 #include "base/file.h"
 #include "base/output.h"
-#include "formats/caffe_layers.h"
-#include "formats/warnings.h"
+#include "models/caffe/caffe_layers.h"
 #include "models/caffe/net.h"
 #include "models/model.h"
 #include "runtime/graph/onnx.h"
+#include "support/warnings.h"
 
 /* What a blob holds between two layers that write it. */
 typedef struct {

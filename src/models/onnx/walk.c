@@ -1,12 +1,12 @@
 /* Walks a model's graph, subgraphs and functions, and collects the edits that map their nodes. */
 #include <string.h>
 
-#include "formats/warnings.h"
 #include "models/onnx/fields.h"
 #include "models/onnx/imports.h"
 #include "models/onnx/node.h"
 #include "models/onnx/standard.h"
 #include "support/pages.h"
+#include "support/warnings.h"
 
 typedef struct {
   opw_scope *scope;

@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_ASCEND_ASCEND_H
 #define OPW_TARGETS_ASCEND_ASCEND_H
 
-#include "formats/definitions/files.h"
+#include "definitions/files.h"
 #include "targets/tree.h"
 
 typedef enum {

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/keywords.h"
-#include "formats/json.h"
+#include "support/formats/json.h"
 #include "targets/ascend/parts.h"
 
 static json_t *variable_of(json_t *preset, const char *name) {

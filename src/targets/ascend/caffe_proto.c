@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/caffe_layers.h"
-#include "formats/code/tokens.h"
+#include "definitions/code/tokens.h"
+#include "models/caffe/caffe_layers.h"
 #include "targets/ascend/parts.h"
 
 /* Caffe's own ids are below the first, and Ascend takes none from the last on. */

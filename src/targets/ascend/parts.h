@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_ASCEND_PARTS_H
 #define OPW_TARGETS_ASCEND_PARTS_H
 
-#include "formats/definitions/ir.h"
+#include "definitions/ir.h"
 #include "schema/plugins/plugin.h"
 #include "support/embedded.h"
 #include "targets/ascend/ascend.h"

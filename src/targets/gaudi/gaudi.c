@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/keywords.h"
-#include "formats/definitions/ir.h"
-#include "formats/definitions/torch_schema.h"
+#include "definitions/ir.h"
+#include "definitions/torch_schema.h"
 #include "schema/rules/gradient.h"
 #include "support/embedded.h"
 #include "targets/c_text.h"

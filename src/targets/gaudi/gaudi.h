@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_GAUDI_GAUDI_H
 #define OPW_TARGETS_GAUDI_GAUDI_H
 
-#include "formats/definitions/files.h"
+#include "definitions/files.h"
 #include "targets/tree.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_NATIVE_BUILD_H
 #define OPW_TARGETS_NATIVE_BUILD_H
 
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "targets/native/helpers.h"
 
 typedef struct {

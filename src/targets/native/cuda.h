@@ -3,7 +3,7 @@
 #define OPW_TARGETS_NATIVE_CUDA_H
 
 #include "base/text.h"
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 
 typedef struct {
   opw_words compiler; /* nvcc, and the flags of every file */

@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_NATIVE_GENERATE_H
 #define OPW_TARGETS_NATIVE_GENERATE_H
 
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 
 /* Raises unless every operator has what a kernel needs, and names that C and the hosts can take. */
 void opw_check_buildable(opw_scope *scope, const opw_library *library);

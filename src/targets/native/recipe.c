@@ -7,8 +7,8 @@
 #include <wordexp.h>
 
 #include "base/file.h"
-#include "formats/json.h"
 #include "runtime/abi/isa.h"
+#include "support/formats/json.h"
 #include "support/linker.h"
 #include "targets/native/cuda.h"
 #include "targets/native/generate.h"

@@ -1,5 +1,5 @@
 /* The constant tables that tell the runtime what a library holds. */
-#include "formats/description.h"
+#include "reports/description.h"
 #include "runtime/abi/isa.h"
 #include "schema/rules/callbacks.h"
 #include "support/embedded.h"

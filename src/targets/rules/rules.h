@@ -4,7 +4,7 @@
 #ifndef OPW_TARGETS_RULES_RULES_H
 #define OPW_TARGETS_RULES_RULES_H
 
-#include "formats/definitions/prototype.h"
+#include "definitions/prototype.h"
 #include "targets/tree.h"
 
 /* The folder of a project that holds what opwright brings to it. */

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/markdown.h"
-#include "formats/zip.h"
+#include "reports/markdown.h"
 #include "support/embedded.h"
+#include "support/formats/zip.h"
 #include "support/machine.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef OPW_TARGETS_WHEEL_WHEEL_H
 #define OPW_TARGETS_WHEEL_WHEEL_H
 
-#include "formats/ops_yaml.h"
+#include "definitions/ops_yaml.h"
 #include "targets/native/helpers.h"
 
 /* In the project's folder, once it is built. Returns the path of the wheel, which is under build/.

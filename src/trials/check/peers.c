@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "formats/json.h"
 #include "support/embedded.h"
+#include "support/formats/json.h"
 #include "support/machine.h"
 #include "trials/check/compare.h"
 #include "trials/check/gradient.h"

@@ -33,9 +33,10 @@ endforeach()
 
 file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/runtime/*/*.c src/schema/*/*.c)
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
-file(GLOB tools CONFIGURE_DEPENDS src/definitions/*.c src/definitions/*/*.c src/models/*.c src/models/*/*.c
-                                  src/reports/*.c src/speed/*.c src/support/*.c src/support/*/*.c
-                                  src/targets/*.c src/targets/*/*.c src/trials/*.c src/trials/*/*.c)
+file(GLOB tools CONFIGURE_DEPENDS src/bench/*.c src/build/*.c src/build/*/*.c src/check/*.c
+                                  src/definitions/*.c src/definitions/*/*.c src/models/*.c src/models/*/*.c
+                                  src/reports/*.c src/sampling/*.c src/support/*.c src/support/*/*.c
+                                  src/vendors/*.c src/vendors/*/*.c)
 file(GLOB cli CONFIGURE_DEPENDS src/cli/*.c)
 
 # These run in other programs, so they are never sanitized.
@@ -50,7 +51,7 @@ target_link_libraries(opwright PRIVATE m)
 target_link_options(opwright PRIVATE -Wl,-z,defs,-z,nodelete,-Bsymbolic)
 
 set(embedded sdk/runtime.a "${PROJECT_BINARY_DIR}/libruntime.a"
-             sdk/exports.map "${PROJECT_SOURCE_DIR}/src/targets/native/exports.map")
+             sdk/exports.map "${PROJECT_SOURCE_DIR}/src/build/exports.map")
 macro(embed_folder prefix folder)
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/${folder}" "${folder}/*${ARGN}")
   foreach(name IN LISTS names)
@@ -58,19 +59,19 @@ macro(embed_folder prefix folder)
   endforeach()
 endmacro()
 embed_folder(sdk/opwright include/opwright)
-embed_folder(native src/targets/native/templates)
-embed_folder(wheel src/targets/wheel/templates)
-embed_folder(rules src/targets/rules/templates)
-embed_folder(ascend src/targets/ascend/templates)
-embed_folder(gaudi src/targets/gaudi/templates)
+embed_folder(native src/build/templates)
+embed_folder(wheel src/build/wheel/templates)
+embed_folder(rules src/vendors/rules/templates)
+embed_folder(ascend src/vendors/ascend/templates)
+embed_folder(gaudi src/vendors/gaudi/templates)
 embed_folder(python python/opwright .py)
 embed_folder(starter src/cli/starter)
-embed_folder(check src/trials/check .py)
+embed_folder(check src/check .py)
 embed_folder(tensorflow src/models/tensorflow .txt)
 foreach(name base/dtypes.h runtime/abi/tables.h runtime/abi/accelerator.h runtime/abi/thunks.h)
   list(APPEND embedded sdk/${name} "${PROJECT_SOURCE_DIR}/src/${name}")
 endforeach()
-embed_folder(sdk/cuda src/targets/native/cuda)
+embed_folder(sdk/cuda src/build/cuda)
 # What an AI CPU operator needs of the runtime.
 foreach(name base/arena.h base/dtypes.h base/error.h base/value.c base/value.h runtime/call/sums.c runtime/call/sums.h)
   list(APPEND embedded elements/${name} "${PROJECT_SOURCE_DIR}/src/${name}")

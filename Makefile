@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 # pip's nvcc comes last, so that a machine's own toolkit wins.
 export PATH := $(VENV)/bin:$(PATH):$(VENV)/cuda/bin
-C_FILES = $(shell find include src ops tests bench examples -name build -prune -o \( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -print)
+C_FILES = $(shell find include src ops tests bench examples -name build ! -path src/build -prune -o \( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' \) -print)
 
 PREFIX ?= /usr/local
 

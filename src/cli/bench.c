@@ -1,4 +1,4 @@
-#include "speed/bench.h"
+#include "bench/bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,13 +6,13 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "bench/listing.h"
+#include "bench/roofline.h"
+#include "bench/selection.h"
+#include "build/cuda.h"
 #include "cli/command.h"
 #include "cli/project.h"
 #include "runtime/abi/isa.h"
-#include "speed/listing.h"
-#include "speed/roofline.h"
-#include "speed/selection.h"
-#include "targets/native/cuda.h"
 
 enum { OP, TYPE, SIZE, ATTR, THREADS, ISA, TIME, TIMEOUT, JSON, COMPARE, SVG, DEVICE };
 enum { MOST_THREADS = 1024, MOST_SECONDS = 86400 };

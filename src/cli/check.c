@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/campaign.h"
 #include "cli/command.h"
 #include "cli/model.h"
 #include "cli/project.h"
 #include "support/formats/json.h"
-#include "trials/check/campaign.h"
 
 enum { OP, HOSTS, JSON, SEED, TIMEOUT, CASE, DATA, DEVICE };
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "targets/ascend/ascend.h"
-#include "targets/gaudi/gaudi.h"
+#include "vendors/ascend/ascend.h"
+#include "vendors/gaudi/gaudi.h"
 
 enum { INPUT, FRAMEWORK, UNIT, OUT, MODE, OPERATOR, LANGUAGE, LEGACY };
 

@@ -7,12 +7,12 @@
 #include "base/keywords.h"
 #include "base/output.h"
 #include "base/table.h"
+#include "build/generate.h"
 #include "cli/command.h"
 #include "definitions/files.h"
 #include "definitions/register_op.h"
 #include "models/survey.h"
 #include "support/embedded.h"
-#include "targets/native/generate.h"
 
 enum { FROM, WEIGHTS };
 

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "build/wheel/wheel.h"
 #include "cli/command.h"
 #include "cli/project.h"
-#include "targets/wheel/wheel.h"
 
 enum { CUDA };
 

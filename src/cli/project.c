@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "targets/native/cuda.h"
-#include "trials/gpu.h"
+#include "build/cuda.h"
+#include "sampling/gpu.h"
 
 opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_build_options options,
                                  FILE *to) {

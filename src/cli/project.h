@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "targets/native/build.h"
+#include "build/build.h"
 
 typedef struct {
   const char *folder; /* as the user sees it; it is now the working directory */

@@ -1,7 +1,7 @@
 /* Valid calls are found for hard rules, in every style, and their pins make them again. */
 #include "definitions/ops_yaml.h"
 #include "programs.h"
-#include "trials/sample.h"
+#include "sampling/sample.h"
 
 static const opw_op *real(opw_scope *scope, const char *name) {
   static opw_scope lasting;

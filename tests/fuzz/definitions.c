@@ -2,16 +2,16 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "build/generate.h"
+#include "build/wheel/wheel.h"
 #include "definitions/files.h"
 #include "fuzz.h"
 #include "reports/description.h"
 #include "reports/markdown.h"
 #include "schema/compile/listing.h"
 #include "support/formats/zip.h"
-#include "targets/ascend/ascend.h"
-#include "targets/gaudi/gaudi.h"
-#include "targets/native/generate.h"
-#include "targets/wheel/wheel.h"
+#include "vendors/ascend/ascend.h"
+#include "vendors/gaudi/gaudi.h"
 
 static const char *const paths[] = {[OPW_YAML] = "ops.yaml",
                                     [OPW_IR_JSON] = "ops.json",

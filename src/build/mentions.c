@@ -1,0 +1,40 @@
+#include "build/mentions.h"
+
+#include <regex.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static bool has_word(opw_scope *scope, const char *text, const char *choices) {
+  regex_t words;
+  if (regcomp(&words, opw_format(scope, "\\b(%s)\\b", choices), REG_EXTENDED | REG_NOSUB))
+    opw_raise_no_memory(scope);
+  const bool found = regexec(&words, text, 0, NULL, 0) == 0;
+  regfree(&words);
+  return found;
+}
+
+static void add_new_file(opw_scope *scope, opw_words *files, const char *path) {
+  for (int i = 0; i < files->count; i++) {
+    if (opw_same_file(files->items[i], path)) return;
+  }
+  if (opw_exists(path) && !opw_is_folder(path)) opw_words_add(scope, files, path);
+}
+
+const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices) {
+  opw_words files = {0};
+  add_new_file(scope, &files, path);
+  for (int i = 0; i < files.count; i++) {
+    const opw_bytes source = opw_read_file(scope, files.items[i], SIZE_MAX / 2);
+    const char *text = opw_copy(scope, source.data, source.size);
+    if (has_word(scope, text, choices)) return files.items[i];
+    const opw_words lines = opw_split(scope, text, "\n");
+    for (int line = 0; line < lines.count; line++) {
+      char name[256];
+      if (sscanf(lines.items[line], " # include \"%255[^\"]", name) == 1)
+        add_new_file(scope, &files, opw_path(scope, opw_folder_of(scope, files.items[i]), name));
+    }
+  }
+  return NULL;
+}

@@ -1,0 +1,288 @@
+#include "build/recipe.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#include "base/file.h"
+#include "build/cuda.h"
+#include "build/generate.h"
+#include "build/libraries.h"
+#include "runtime/abi/isa.h"
+#include "support/formats/json.h"
+#include "support/linker.h"
+
+typedef struct {
+  opw_scope *scope;
+  opw_words compiler;
+  opw_words flags;       /* the project's, then the environment's, so that later ones win */
+  opw_cuda_toolkit cuda; /* with no words, unless --cuda was given */
+  opw_tool *c, *cpp, *nvcc;
+  opw_recipe recipe;
+} writer;
+
+opw_words opw_words_of_variable(opw_scope *scope, const char *variable) {
+  opw_words words = {0};
+  const char *value = getenv(variable);
+  wordexp_t split;
+  if (!value) return words;
+  if (wordexp(value, &split, WRDE_NOCMD)) {
+    opw_raise(scope, OPW_NOWHERE, "cannot split %s into words; check its quotes: %s", variable,
+              value);
+  }
+  for (size_t i = 0; i < split.we_wordc; i++)
+    opw_words_add(scope, &words, opw_format(scope, "%s", split.we_wordv[i]));
+  wordfree(&split);
+  return words;
+}
+
+static void add_c_flags(const writer *w, opw_words *words, const char *source) {
+  opw_scope *scope = w->scope;
+  opw_words_extend(scope, words, w->compiler);
+  if (opw_ends_with(source, ".c")) {
+    OPW_ADD(scope, words, "-std=gnu11", "-Werror=implicit-function-declaration",
+            "-Werror=incompatible-pointer-types", "-Werror=return-type");
+  }
+  /* Nothing here reorders arithmetic or drops NaN: these only let loops vectorise. */
+  OPW_ADD(scope, words, "-O3", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math",
+          "-ffp-contract=fast");
+  OPW_ADD(scope, words, "-Wall", "-pipe", "-fPIC", "-fvisibility=hidden", "-iquote", OPW_HEADERS,
+          "-isystem", OPW_SDK);
+  for (int i = 0; i < w->flags.count; i++) {
+    /* This would keep the system's headers, and opwright's, out of the list of what was read. */
+    if (strcmp(w->flags.items[i], "-MMD") != 0) OPW_ADD(scope, words, w->flags.items[i]);
+  }
+}
+
+/* A macro in one file may name a header that a kernel then seeks beside itself. */
+static opw_tool *new_compiler(opw_scope *scope, opw_words programs) {
+  opw_tool *tool = OPW_NEW(scope, opw_tool, 1);
+  opw_words_extend(scope, &tool->programs, programs);
+  OPW_ADD(scope, &tool->folders, "kernels");
+  return tool;
+}
+
+static opw_tool *compiler_of(const writer *w, const char *suffix, const char *language) {
+  opw_scope *scope = w->scope;
+  opw_tool *tool = new_compiler(scope, w->compiler);
+  opw_words words = {0};
+  add_c_flags(w, &words, suffix);
+  opw_add_question(scope, tool, words, "-print-prog-name=as");
+  opw_add_question(
+      scope, tool, words,
+      opw_format(scope, "-w -v -E -dD -MD -MF " OPW_OBJECTS "/asked.d -x %s /dev/null", language));
+  return tool;
+}
+
+static opw_tool *cuda_compiler(const writer *w) {
+  opw_tool *tool = new_compiler(w->scope, w->cuda.programs);
+  OPW_ADD(w->scope, &tool->folders, OPW_HEADERS);
+  opw_add_question(w->scope, tool, w->cuda.compiler, "--version");
+  if (w->cuda.host)
+    opw_add_question(w->scope, tool, (opw_words){(const char **)&w->cuda.host, 1},
+                     "-v -E -x c++ /dev/null");
+  return tool;
+}
+
+/* `last` follows the user's flags: -march=native must not reach the baseline copy. */
+static opw_command *add_compile(writer *w, const char *source, const char *name, opw_words last) {
+  opw_scope *scope = w->scope;
+  opw_command *command = OPW_PUSH(scope, w->recipe.compiles, w->recipe.count);
+  command->output = opw_format(scope, OPW_OBJECTS "/%s.o", name);
+  OPW_ADD(scope, &command->inputs, source);
+  opw_words *words = &command->words;
+  if (opw_ends_with(source, ".cu")) {
+    command->tool = w->nvcc;
+    opw_words_extend(scope, words, w->cuda.compiler);
+  } else {
+    command->tool = opw_ends_with(source, ".c") ? w->c : w->cpp;
+    add_c_flags(w, words, source);
+  }
+  opw_words_extend(scope, words, last);
+  OPW_ADD(scope, words, "-MD", "-MF", opw_format(scope, "%s.d", command->output), "-c", source,
+          "-o", command->output);
+  return command;
+}
+
+static void add_copies(writer *w, const opw_schema *schema, const char *source, const char *level,
+                       const char *flag) {
+  opw_scope *scope = w->scope;
+  for (int variant = 0; variant < schema->variant_count; variant++) {
+    opw_words last = {0};
+    if (flag) OPW_ADD(scope, &last, flag);
+    OPW_ADD(scope, &last,
+            opw_format(scope, "-DOPW_KERNEL_SYMBOL=%s",
+                       opw_kernel_symbol(scope, schema, variant, level)));
+    for (int i = 0; i < schema->type_count; i++) {
+      OPW_ADD(scope, &last,
+              opw_format(scope, "-DOPW_TYPE_%d=opw_%s", i,
+                         opw_dtypes[opw_variant_type(schema, variant, i)].name));
+    }
+    const char *name = opw_format(scope, "kernels/%s/%s-%s", schema->name, level,
+                                  opw_variant_text(scope, schema, variant, NULL, "-"));
+    opw_command *command = add_compile(w, source, name, last);
+    command->types = opw_variant_text(scope, schema, variant, " = ", ", ");
+    command->level = level;
+  }
+}
+
+static void add_kernel(writer *w, const opw_schema *schema) {
+  opw_scope *scope = w->scope;
+  const char *source = opw_format(scope, "kernels/%s.c", schema->name);
+  if (!opw_exists(source)) {
+    opw_raise(scope, schema->definition->at,
+              "%s has no kernel; write %s, with #include \"%s.h\" and OPW_KERNEL(%s) { ... }",
+              schema->name, source, schema->name, schema->name);
+  }
+  for (int level = 0; level < OPW_ISA_COUNT; level++)
+    add_copies(w, schema, source, opw_isas[level].name, opw_isas[level].flag);
+}
+
+static void add_cuda(writer *w, const opw_library *library) {
+  const int first = w->recipe.count;
+  for (int i = 0; i < library->count; i++) {
+    const char *source = opw_cuda_source(w->scope, library->ops[i]);
+    if (!source) continue;
+    opw_check_cuda_kernel(w->scope, library->ops[i]);
+    /* Or the linker would take one type's inline functions and templates for every type's. */
+    add_copies(w, library->ops[i], source, "cuda", "-Xcompiler=-fwhole-program");
+  }
+  if (w->recipe.count == first) {
+    opw_raise(w->scope, library->at,
+              "--cuda finds no CUDA kernel; write kernels/<op>.cu beside an operator's C kernel");
+  }
+  add_compile(w, OPW_SDK "/cuda/accelerator.cu", "accelerator", (opw_words){0});
+}
+
+opw_words opw_find_sources(opw_scope *scope, const char *folder, opw_entries patterns) {
+  opw_text prefix = opw_text_new(scope); /* the folder's own name is no pattern */
+  const char *plain = opw_path(scope, folder, "x");
+  for (const char *c = plain; c[1]; c++)
+    opw_text_add(&prefix, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+  opw_words paths = {0};
+  for (const opw_entry *pattern = patterns.items;
+       pattern && pattern < patterns.items + patterns.count; pattern++) {
+    glob_t found = {0};
+    const bool absolute = *pattern->rule == '/';
+    const bool exact = opw_exists(opw_path(scope, folder, pattern->rule));
+    if (!exact && glob(opw_format(scope, "%s%s", absolute ? "" : prefix.chars, pattern->rule), 0,
+                       NULL, &found)) {
+      opw_raise(scope, pattern->rule_at,
+                "there is no file '%s'; paths start from the folder of ops.yaml", pattern->rule);
+    }
+    for (size_t j = 0; j < (exact ? 1 : found.gl_pathc); j++) {
+      const char *path = opw_plain_path(
+          scope,
+          exact ? pattern->rule
+                : opw_format(scope, "%s", found.gl_pathv[j] + (absolute ? 0 : strlen(plain) - 1)));
+      if (opw_words_find(paths, path) < 0) opw_words_add(scope, &paths, path);
+    }
+    globfree(&found);
+  }
+  return paths;
+}
+
+static void add_sources(writer *w, opw_entries patterns) {
+  opw_scope *scope = w->scope;
+  const opw_words paths = opw_find_sources(scope, ".", patterns);
+  for (int i = 0; i < paths.count; i++) {
+    if (opw_ends_with(paths.items[i], ".cu") && !w->cuda.compiler.count) continue;
+    opw_text name = opw_text_new(scope);
+    for (const char *c = paths.items[i]; *c; c++)
+      opw_text_add(&name, strchr("+%", *c) ? "%%%c" : "%c", *c == '/' ? '+' : *c);
+    add_compile(w, paths.items[i], opw_format(scope, "sources/%s", name.chars), (opw_words){0});
+  }
+}
+
+static void write_link(writer *w, const opw_project *project) {
+  opw_scope *scope = w->scope;
+  opw_command *link = &w->recipe.link;
+  link->output = OPW_OBJECTS "/library.so";
+  for (int i = 1; i < w->recipe.count; i++)
+    OPW_ADD(scope, &link->inputs, w->recipe.compiles[i].output);
+  opw_words *words = &link->words;
+  opw_words_extend(scope, words, w->compiler);
+  opw_link_as_plugin(scope, words, OPW_SDK "/exports.map", OPW_OBJECTS "/library.so.d");
+  /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
+  static const char *const unsafe[] = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"};
+  for (int i = 0; i < w->flags.count; i++) {
+    if (opw_words_find(OPW_WORDS(unsafe), w->flags.items[i]) < 0)
+      OPW_ADD(scope, words, w->flags.items[i]);
+  }
+  const int objects = words->count;
+  opw_words_extend(scope, words, link->inputs);
+  const int libraries = words->count;
+  opw_link_whole_archive(scope, words, OPW_SDK "/runtime.a");
+  OPW_ADD(scope, &link->inputs, OPW_SDK "/runtime.a", OPW_SDK "/exports.map");
+  for (int i = 0; i < project->ldflags.count; i++)
+    OPW_ADD(scope, words, project->ldflags.items[i].rule);
+  opw_words_extend(scope, words, opw_words_of_variable(scope, "LDFLAGS"));
+  opw_link_libraries(scope, &w->recipe, project);
+  opw_words_extend(scope, words, w->cuda.link);
+  OPW_ADD(scope, words, "-lm", "-o", link->output);
+
+  opw_words rest = {0};
+  opw_words_extend(scope, &rest, (opw_words){words->items, objects});
+  opw_words_extend(scope, &rest, (opw_words){words->items + libraries, words->count - libraries});
+  link->tool = OPW_NEW(scope, opw_tool, 1);
+  link->tool->links = true;
+  opw_add_question(scope, link->tool, rest, "-###");
+  opw_add_question(scope, link->tool, rest, "-print-prog-name=ld");
+}
+
+opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project, bool cuda) {
+  writer w = {.scope = scope, .compiler = opw_words_of_variable(scope, "CC")};
+  if (!w.compiler.count) OPW_ADD(scope, &w.compiler, "cc");
+  for (int i = 0; i < project->include.count; i++) {
+    const opw_entry *folder = &project->include.items[i];
+    if (!opw_is_folder(folder->rule))
+      opw_raise(scope, folder->rule_at, "there is no folder '%s'", folder->rule);
+    OPW_ADD(scope, &w.flags, "-I", opw_plain_path(scope, folder->rule));
+  }
+  if (cuda) {
+    w.cuda = opw_find_cuda(scope, opw_words_of_variable(scope, "NVCC"),
+                           opw_words_of_variable(scope, "NVCCFLAGS"));
+    w.recipe.cuda_choices = w.cuda.choices;
+    OPW_ADD(scope, &w.cuda.compiler, "-I", OPW_SDK, "-Xcompiler=-iquote," OPW_HEADERS);
+    opw_words_extend(scope, &w.cuda.compiler, w.flags); /* so far only the folders of headers */
+    opw_words_extend(scope, &w.cuda.compiler, opw_words_of_variable(scope, "NVCCFLAGS"));
+  }
+  for (int i = 0; i < project->cflags.count; i++)
+    OPW_ADD(scope, &w.flags, project->cflags.items[i].rule);
+  opw_words_extend(scope, &w.flags, opw_words_of_variable(scope, "CPPFLAGS"));
+  opw_words_extend(scope, &w.flags, opw_words_of_variable(scope, "CFLAGS"));
+
+  w.c = compiler_of(&w, ".c", "c");
+  w.cpp = compiler_of(&w, ".cpp", "c++");
+  if (cuda) w.nvcc = cuda_compiler(&w);
+
+  /* PyTorch's exceptions pass through the thunks in the tables. */
+  static const char *const generated[] = {"-w", "-funwind-tables"};
+  add_compile(&w, OPW_NAME_PROBE, "names", OPW_WORDS(generated));
+  add_compile(&w, OPW_TABLES, "tables", OPW_WORDS(generated));
+  for (int i = 0; i < project->library.count; i++) add_kernel(&w, project->library.ops[i]);
+  if (cuda) add_cuda(&w, &project->library);
+  add_sources(&w, project->sources);
+  write_link(&w, project);
+  return w.recipe;
+}
+
+opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe) {
+  char *folder = getcwd(NULL, 0);
+  if (!folder) opw_raise_system(scope, ".", "find this folder's path");
+  opw_defer(scope, free, folder);
+  json_t *entries = json_array();
+  for (int i = OPW_GENERATED_SOURCES; i < recipe->count; i++) {
+    const opw_command *command = &recipe->compiles[i];
+    const char *source = command->inputs.items[0];
+    if (strcmp(source, command[-1].inputs.items[0]) == 0) continue;
+    entries = opw_json_append(
+        entries, json_pack("{so so so}", "directory", json_string_nocheck(folder), "file",
+                           json_string_nocheck(opw_path(scope, folder, source)), "arguments",
+                           opw_json_words(command->words)));
+  }
+  const char *text = opw_format(scope, "%s\n", opw_json_text(scope, entries));
+  return (opw_bytes){text, strlen(text)};
+}

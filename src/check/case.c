@@ -1,0 +1,315 @@
+#include "check/case.h"
+
+#include <string.h>
+
+#include "check/accuracy.h"
+#include "check/batch.h"
+#include "check/compare.h"
+#include "check/device.h"
+#include "check/gradient.h"
+#include "check/slopes.h"
+#include "check/views.h"
+#include "runtime/abi/isa.h"
+
+/* As reals, the first is NaN and the second is huge. */
+enum { POISON = 0xff, OTHER_POISON = 0x7a };
+
+enum { MOST_WORK_FOR_SLOPES = 1 << 14, MOST_WORK_FOR_SHUFFLES = 1 << 13, REPEATS = 16 };
+
+static const opw_manner first_manner = {true, OPW_FENCE_END, POISON};
+
+/* An integer may be a count of steps, and one at its type's limit is then no hang. */
+static const double seconds_at_limits = 0.05;
+
+typedef struct {
+  const opw_subject *subject;
+  const opw_case *tried;
+  opw_scope *scope;
+  opw_trial_call call;
+  opw_outcome base;
+  opw_input_strides strides; /* that have passed, and that hosts are given too */
+} trial;
+
+static bool wants(const trial *t, opw_ruling ruling) {
+  return t->tried->trials & OPW_TRIAL(ruling);
+}
+
+static bool is_poison(const opw_tensor *tensor, int64_t at, unsigned char poison) {
+  const size_t size = opw_dtype_size(tensor->dtype);
+  const unsigned char *bytes = (const unsigned char *)tensor->data + (size_t)at * size;
+  size_t same = 0;
+  while (same < size && bytes[same] == poison) same++;
+  return same == size;
+}
+
+static void check_written(const trial *t, const opw_outcome *other) {
+  for (int i = 0; i < t->base.count && i < other->count; i++) {
+    const opw_output *output = &t->base.items[i];
+    const opw_tensor *second = &other->items[i].tensor;
+    if (!second->data || !opw_same_shape(second, &output->tensor) ||
+        memcmp(second->data, output->tensor.data, (size_t)opw_bytes_of(second)) == 0)
+      continue;
+    for (int64_t at = 0, count = opw_elements(second); at < count; at++) {
+      if (!is_poison(&output->tensor, at, POISON) || !is_poison(second, at, OTHER_POISON)) continue;
+      opw_rule(OPW_UNWRITTEN, "leaves %s unwritten, or makes it from memory that is uninitialised",
+               opw_element_name(t->scope, output->name, second, at));
+    }
+  }
+}
+
+/* NULL if it agrees with the first run. */
+static const char *difference_of(const trial *t, const opw_outcome *other, opw_ruling ruling,
+                                 const char *when) {
+  if (other->status)
+    return opw_format(t->scope, "%s, the kernel refuses with \"%s\"", when, other->refusal.message);
+  if (other->count != t->base.count)
+    return opw_format(t->scope, "there are %d results, but %d %s", t->base.count, other->count,
+                      when);
+  const opw_difference difference =
+      opw_compare(t->scope, t->call, &t->base,
+                  (opw_expectation){other->items, .no_excuses = ruling == OPW_UNINITIALISED,
+                                    .fenced = ruling == OPW_ALIGNMENT});
+  if (!difference.output) return NULL;
+  return opw_format(t->scope, "%s is %s, but %s %s", difference.subject, difference.got,
+                    difference.expected, when);
+}
+
+static void expect_base(const trial *t, const opw_outcome *other, opw_ruling ruling,
+                        const char *cause, const char *when) {
+  opw_set_stage("%s", "");
+  const char *difference = t->subject->varies ? NULL : difference_of(t, other, ruling, when);
+  if (!difference) return;
+  if (opw_repeats(t->scope, t->call, first_manner, &t->base, REPEATS))
+    opw_rule(ruling, "the result depends on %s: %s", cause, difference);
+  opw_rule(OPW_UNINITIALISED,
+           "equal calls give different results: %s; look for a variable that is uninitialised or "
+           "static%s",
+           difference,
+           opw_is_stateful(t->subject) ? "" : ", or if that is meant, declare stateful: true");
+}
+
+static void try_manner(const trial *t, opw_manner manner, opw_ruling ruling, const char *cause,
+                       const char *when) {
+  if (!wants(t, ruling)) return;
+  opw_scope scope = opw_inner_scope(t->scope);
+  manner.fenced = true;
+  manner.seed = t->tried->sample.seed + manner.cutting;
+  opw_set_stage("%s", when);
+  const opw_outcome other = opw_run_trial(&scope, t->call, manner);
+  expect_base(t, &other, ruling, cause, when);
+  opw_scope_release(&scope);
+}
+
+static void try_memory(trial *t) {
+  opw_set_stage("%s", "");
+  t->base = opw_run_trial(t->scope, t->call, first_manner);
+  const opw_outcome other =
+      opw_run_trial(t->scope, t->call, (opw_manner){true, OPW_FENCE_START, OTHER_POISON});
+  if (t->base.status && (other.status || t->subject->varies)) {
+    opw_rule(t->base.status == OPW_INVALID && !t->subject->gradient ? OPW_NO_CASE : OPW_REFUSED,
+             "%s", t->base.refusal.message);
+  }
+  if (!t->base.status && !other.status) check_written(t, &other);
+  const opw_expectation exactly = {other.items, .no_excuses = true};
+  if (!t->base.status && !other.status && t->base.count == other.count &&
+      !opw_compare(t->scope, t->call, &t->base, exactly).output)
+    return;
+  /* At the first run's addresses, not even the rounding may differ. */
+  const opw_outcome again =
+      opw_run_trial(t->scope, t->call, (opw_manner){true, OPW_FENCE_END, OTHER_POISON});
+  expect_base(t, t->base.status ? &t->base : &again, OPW_UNINITIALISED, "uninitialised memory",
+              "in another run");
+  expect_base(t, &other, OPW_ALIGNMENT, "alignment", "at other addresses");
+}
+
+/* Aligned scratch ends short of its fence, where only a write leaves a trace. Scratch that is not
+ * aligned breaks a promise, so nothing else that happens with it counts. */
+static void try_tight_scratch(const trial *t) {
+  opw_verdict *verdict = opw_own_verdict();
+  opw_set_stage("%s", "");
+  verdict->only_bounds_count = true;
+  opw_run_trial(t->scope, t->call,
+                (opw_manner){true, OPW_FENCE_END, POISON, .tight_scratch = true});
+}
+
+static void try_manners(const trial *t) {
+  const opw_fence_side side = t->tried->sample.seed & 2 ? OPW_FENCE_START : OPW_FENCE_END;
+  if (t->base.extent > 1) {
+    try_manner(t, (opw_manner){.side = side, POISON, .cutting = OPW_IN_SLICES}, OPW_SLICING,
+               "the slicing", "in slices");
+    /* What is wrong in slices is wrong on threads too, and has been said. */
+    if (wants(t, OPW_SLICING))
+      try_manner(t, (opw_manner){.side = !side, POISON, .cutting = OPW_ON_THREADS}, OPW_THREADS,
+                 "the number of threads", "on several threads");
+  }
+  for (int down = 1; down <= t->call.op->level; down++) {
+    const char *when = opw_format(t->scope, "at level %s", opw_isas[t->call.op->level - down].name);
+    try_manner(
+        t,
+        (opw_manner){
+            .side = t->tried->sample.seed % 3 ? OPW_FENCE_END : OPW_FENCE_START, POISON, down},
+        OPW_LEVELS, "the instruction set", when);
+  }
+  if (t->base.may_share)
+    try_manner(t, (opw_manner){.side = side, POISON, .in_place = true}, OPW_IN_PLACE,
+               "where the outputs are", "in place");
+}
+
+/* In slices, since where one starts in a view is easy to get wrong. */
+static void try_views(trial *t) {
+  const uint64_t seed = t->tried->sample.seed;
+  const opw_manner manner = {
+      true, seed & 2 ? OPW_FENCE_START : OPW_FENCE_END, seed % 3 ? OTHER_POISON : POISON,
+      .cutting = wants(t, OPW_SLICING) ? OPW_IN_SLICES : OPW_WHOLE, seed + OPW_IN_SLICES};
+  t->strides = opw_check_views(t->scope, t->call, t->subject->varies ? NULL : &t->base, manner,
+                               t->tried->every_layout);
+}
+
+/* No order has a place for NaN, so which index it gets is anyone's choice. */
+static bool ranks_nan(const trial *t) {
+  bool ranks = t->call.op->schema->chosen;
+  for (int i = 0; i < t->base.count; i++) {
+    const opw_tensor *result = &t->base.items[i].tensor;
+    ranks |= result->data && !opw_is_inexact(result->dtype) && result->dtype != OPW_BOOL;
+  }
+  return ranks && t->tried->data >= OPW_INFINITE;
+}
+
+/* Sets the call to try. False if its data leaves what the definition asks for. */
+static bool make_call(trial *t, opw_trial_call *out_drawn) {
+  opw_scope *scope = t->scope;
+  opw_verdict *verdict = opw_own_verdict();
+  opw_sample sample = t->tried->sample;
+  const opw_op *gradient = t->subject->gradient;
+  opw_error why;
+  /* Until the gradient's own call, a fault is the forward operator's, which has had its turn. */
+  verdict->excused = gradient;
+  verdict->excuse = OPW_NO_CASE;
+  opw_set_stage("in a callback, while test data is made");
+  opw_start_timer(0);
+  if (!opw_fill_sample(scope, &sample, &why)) opw_rule(OPW_NO_CASE, "%s", why.message);
+  const opw_trial_call drawn = *out_drawn = t->call = (opw_trial_call){sample.op, sample.args};
+  const bool as_asked = opw_restyle(scope, drawn, t->tried->data, sample.seed);
+  if (gradient) t->call = opw_backward_call(scope, drawn, gradient, sample.seed);
+  if (!t->call.args) opw_rule(OPW_NO_CASE, "the forward operator refuses");
+  verdict->excused = false;
+  if (gradient)
+    opw_error_set(&verdict->arguments, OPW_OK, "%s",
+                  opw_describe_arguments(scope, gradient->schema, t->call.args));
+  return as_asked;
+}
+
+static void try_device(const trial *t) {
+  if (t->subject->on_gpu && !ranks_nan(t))
+    opw_check_device(t->scope, t->call, &t->base, !t->subject->varies);
+}
+
+static void try_gradient(const trial *t, opw_trial_call forward) {
+  const opw_op *gradient = t->subject->gradient;
+  const opw_sample *sample = &t->tried->sample;
+  const opw_data_style data = t->tried->data;
+  opw_check_gradient_shapes(t->scope, forward, gradient, &t->base);
+  if (t->subject->varies || sample->work > MOST_WORK_FOR_SLOPES) return;
+  opw_set_stage("near these inputs, for finite differences");
+  if (data <= OPW_SIGNED) opw_check_slopes(t->scope, forward, gradient, sample->seed, sample->work);
+  opw_set_stage("with an input scaled or moved");
+  if (data != OPW_NAN) opw_check_finite_gradient(t->scope, forward, gradient, sample->seed);
+  if (data <= OPW_SIGNED) opw_check_accuracy(t->scope, forward, gradient, sample->seed);
+}
+
+static void try_hosts(const trial *t, opw_trial_call forward) {
+  const opw_subject *subject = t->subject;
+  /* A host's process has a state of its own. */
+  const bool compares = !opw_is_stateful(subject);
+  opw_check_hosts(t->scope, subject->peers, t->call, &t->strides, &t->base, compares);
+  if (subject->gradient)
+    opw_check_host_gradients(t->scope, subject->peers, forward, t->call, &t->base,
+                             t->tried->sample.seed, compares);
+}
+
+static void try_all(opw_scope *scope, void *data) {
+  trial *t = data;
+  t->scope = scope;
+  opw_verdict *verdict = opw_own_verdict();
+  opw_trial_call drawn;
+  const bool as_asked = make_call(t, &drawn);
+  try_memory(t);
+  verdict->kernel_seconds = opw_time_trial(scope, t->call);
+  try_manners(t);
+  if (wants(t, OPW_STRIDES) && t->call.op->schema->has_strided) try_views(t);
+  if (wants(t, OPW_BATCH))
+    opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
+                    t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);
+  if (t->subject->gradient && wants(t, OPW_GRADIENT)) try_gradient(t, drawn);
+  if (wants(t, OPW_REFERENCE) && as_asked && !ranks_nan(t))
+    opw_check_reference(scope, t->subject->peers, t->call, &t->base, t->tried->data);
+  if (wants(t, OPW_HOSTS)) try_hosts(t, drawn);
+  if (wants(t, OPW_DEVICE)) try_device(t);
+  if (t->base.has_padded_scratch) try_tight_scratch(t);
+}
+
+static opw_verdict described(opw_scope *scope, const opw_subject *subject, const opw_case *tried,
+                             opw_verdict verdict) {
+  if (verdict.ruling >= OPW_CRASH &&
+      (!*verdict.arguments.message || verdict.ruling == OPW_GRADIENT))
+    opw_error_set(&verdict.arguments, OPW_OK, "%s",
+                  opw_describe_arguments(scope, subject->drawn->schema, tried->sample.args));
+  return verdict;
+}
+
+opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw_case *tried) {
+  opw_time_limit limit = subject->limit;
+  if (tried->data == OPW_LIMITS) limit.processor = seconds_at_limits;
+  opw_verdict verdict = opw_in_worker(scope, try_all, &(trial){subject, tried}, limit);
+  if (tried->data == OPW_LIMITS && verdict.ruling == OPW_HANG) verdict.ruling = OPW_NO_CASE;
+  if (verdict.only_bounds_count && verdict.ruling != OPW_OUT_OF_BOUNDS) verdict.ruling = OPW_PASSED;
+  if (verdict.in_python) opw_restart_peers(scope, subject->peers);
+  return described(scope, subject, tried, verdict);
+}
+
+static void expect_repeats(opw_scope *scope, opw_trial_call call) {
+  const opw_outcome first = opw_run_trial(scope, call, first_manner);
+  if (!opw_repeats(scope, call, first_manner, &first, REPEATS))
+    opw_rule(OPW_UNINITIALISED, "%s", "");
+}
+
+static void try_repeats(opw_scope *scope, void *data) {
+  trial *t = data;
+  t->scope = scope;
+  opw_trial_call drawn;
+  make_call(t, &drawn);
+  expect_repeats(scope, drawn);
+  if (t->subject->gradient) expect_repeats(scope, t->call);
+}
+
+bool opw_varies(opw_scope *scope, const opw_subject *subject, const opw_case *tried) {
+  return opw_in_worker(scope, try_repeats, &(trial){subject, tried}, subject->limit).ruling ==
+         OPW_UNINITIALISED;
+}
+
+typedef struct {
+  const opw_subject *subject;
+  const opw_case *cases;
+  int count;
+} series;
+
+static void try_series(opw_scope *scope, void *data) {
+  const series *s = data;
+  for (int i = 0; i < s->count; i++) {
+    opw_scope inner = opw_inner_scope(scope);
+    trial t = {s->subject, &s->cases[i], &inner};
+    opw_own_verdict()->reached = i;
+    opw_trial_call drawn;
+    make_call(&t, &drawn);
+    t.base = opw_run_trial(&inner, t.call, (opw_manner){0});
+    try_device(&t);
+    opw_scope_release(&inner);
+  }
+}
+
+opw_verdict opw_try_on_gpu(opw_scope *scope, const opw_subject *subject, const opw_case *cases,
+                           int count) {
+  const opw_verdict verdict =
+      opw_in_worker(scope, try_series, &(series){subject, cases, count}, subject->limit);
+  return described(scope, subject, &cases[verdict.reached], verdict);
+}

@@ -1,9 +1,0 @@
-/* A report as a picture: one roofline for each operator. */
-#ifndef OPW_SPEED_ROOFLINE_H
-#define OPW_SPEED_ROOFLINE_H
-
-#include "speed/report.h"
-
-opw_bytes opw_roofline_svg(opw_scope *scope, const opw_speed_report *report);
-
-#endif

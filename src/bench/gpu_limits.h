@@ -5,9 +5,9 @@
 #include "sampling/gpu.h"
 
 /* In flops a second. `type` is f32 or f64. */
-double opw_gpu_flops(opw_scope *scope, opw_queue *gpu, opw_dtype type, double seconds);
+double opw_gpu_flops(opw_scope *scope, opw_stream *gpu, opw_dtype type, double seconds);
 
 /* In bytes read and written a second, by a copy with this working set. */
-double opw_gpu_bandwidth(opw_scope *scope, opw_queue *gpu, double working_set, double seconds);
+double opw_gpu_bandwidth(opw_scope *scope, opw_stream *gpu, double working_set, double seconds);
 
 #endif

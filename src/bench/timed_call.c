@@ -49,7 +49,7 @@ typedef struct {
   opw_sample sample;
   findings *found;
   opw_host host;
-  opw_queue *gpu; /* holds the operands; each call has a queue of its own */
+  opw_stream *gpu; /* holds the operands; each call has loans of its own */
   output *outputs;
   mutable_input *mutables;
   int output_count, mutable_count;
@@ -157,7 +157,7 @@ static opw_status share_slices(void *self, int64_t count, opw_task *task, void *
 static void call_once(void *data) {
   timed_call *c = data;
   const opw_status status = opw_call(c->sample.op, c->sample.args, &c->host, c->scope->error);
-  if (c->gpu) opw_queue_close(c->host.queue);
+  if (c->gpu) opw_stream_close(c->host.stream);
   opw_scope_check(c->scope, status);
 }
 
@@ -216,7 +216,7 @@ static void measure(opw_scope *scope, void *data) {
   if (setting->threads > 1) c->host.pool = (opw_pool){(void *)&setting->threads, share_slices};
   if (setting->on_gpu) {
     c->gpu = opw_open_gpu(scope, c->sample.op);
-    c->host.queue = opw_open_gpu(scope, c->sample.op);
+    c->host.stream = opw_open_gpu(scope, c->sample.op);
   }
   give_data(c);
   const opw_work work = {call_once, c->mutable_count ? restore_inputs : NULL, c,

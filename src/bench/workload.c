@@ -3,15 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/roles.h"
+#include "bench/guesses.h"
 
-enum { FLOPS_A_BYTE = 8, REPAIR_STEPS = 200, MOST_DOUBLINGS = 512 };
+enum { FLOPS_A_BYTE = 8, SOLVER_STEPS = 200, MOST_DOUBLINGS = 512 };
 
 typedef struct {
   opw_scope *scope;
   opw_draft draft;
-  const opw_size_role *roles;
-  opw_name_set growing, settled; /* a repair may change any but the second */
+  const opw_size_guess *guesses;
+  opw_name_set growing, settled; /* solving may change any but the second */
   uint64_t random;
 } plan;
 
@@ -67,7 +67,7 @@ static bool start(plan *p, const opw_op *op, opw_words pins, opw_error *why) {
     for (int i = 0; i < schema->input_count; i++)
       p->draft.absent_inputs |= (uint32_t)(bare && schema->inputs[i].optional) << i;
     apply_pins(p, pins);
-    if (opw_repair_draft(&p->draft, p->settled, REPAIR_STEPS, &p->random)) return true;
+    if (opw_solve_draft(&p->draft, p->settled, SOLVER_STEPS, &p->random)) return true;
   }
   opw_sample sample;
   if (!opw_draw_sample(p->scope, op, &(opw_wish){p->draft.variant, pins}, &sample, why))
@@ -96,9 +96,9 @@ static bool try_size(opw_draft *draft, int name, int64_t size) {
 static void settle(plan *p) {
   const int count = p->draft.schema->name_count;
   for (int i = 0; i < count; i++) {
-    const opw_size_role role = p->roles[i];
-    if (role.weight > 0) p->growing |= opw_only(i);
-    if (role.weight == 0 && role.usual && try_size(&p->draft, i, role.usual))
+    const opw_size_guess guess = p->guesses[i];
+    if (guess.weight > 0) p->growing |= opw_only(i);
+    if (guess.weight == 0 && guess.usual && try_size(&p->draft, i, guess.usual))
       p->settled |= opw_only(i);
   }
   /* Twice, since one size may hold another up. */
@@ -144,13 +144,13 @@ static bool try_doubling(plan *p, int name, opw_name_set open) {
   for (int more = 1; more < 8; more++) {
     if (try_size(&p->draft, name, doubled + more)) return true;
   }
-  return opw_repair_draft(&p->draft, p->settled | p->growing, REPAIR_STEPS, &p->random);
+  return opw_solve_draft(&p->draft, p->settled | p->growing, SOLVER_STEPS, &p->random);
 }
 
 static opw_name_set still_open(const plan *p, opw_name_set among, bool capped) {
   for (opw_name_set rest = among; rest; rest &= rest - 1) {
     const int name = opw_first(rest);
-    const double most = capped && p->roles[name].usual ? (double)p->roles[name].usual : 0x1p40;
+    const double most = capped && p->guesses[name].usual ? (double)p->guesses[name].usual : 0x1p40;
     if (2 * size_of(&p->draft, name) > most) among &= ~opw_only(name);
   }
   return among;
@@ -160,8 +160,8 @@ static int furthest_behind(const plan *p, opw_name_set open) {
   int best = opw_first(open);
   for (; open; open &= open - 1) {
     const int name = opw_first(open);
-    if (size_of(&p->draft, name) / p->roles[name].weight <
-        size_of(&p->draft, best) / p->roles[best].weight)
+    if (size_of(&p->draft, name) / p->guesses[name].weight <
+        size_of(&p->draft, best) / p->guesses[best].weight)
       best = name;
   }
   return best;
@@ -244,7 +244,7 @@ bool opw_choose_workload(opw_scope *scope, const opw_schema *schema, int variant
   op->schema = schema;
   plan p = {scope, {schema, variant}};
   if (!start(&p, op, pins, why)) return false;
-  p.roles = opw_size_roles(scope, &p.draft);
+  p.guesses = opw_guess_sizes(scope, &p.draft);
   settle(&p);
   if (!grow(&p, bytes, true)) grow(&p, bytes, false);
   if (!opw_draw_sample(scope, op, &(opw_wish){variant, opw_pins_of(scope, &p.draft)}, &out->sample,

@@ -149,7 +149,7 @@ static bool run_wide(const inquiry *q, uint64_t seed, pass *wide) {
     for (int64_t item = 0; (to = opw_input_tensor(wide->backward.args, i, item)); item++) {
       const opw_tensor *from = opw_input_tensor(q->narrow.backward.args, i, item);
       if (!is_saved(wide, i) && opw_is_inexact(to->dtype))
-        *to = opw_tensor_like(scope, to, to->dtype, opw_numbers_of(scope, from).items);
+        *to = opw_tensor_like(scope, to, to->dtype, opw_doubles_of(scope, from).items);
     }
   }
   wide->gradients = opw_run_trial(scope, wide->backward, (opw_manner){0});
@@ -174,7 +174,7 @@ static opw_outcome with_saved_moved(const inquiry *q, int input, double sign) {
   const opw_trial_call call = {q->narrow.backward.op,
                                opw_copy_arguments(q->scope, q->narrow.backward)};
   opw_tensor *saved = opw_input_tensor(call.args, input, 0);
-  const opw_numbers numbers = opw_numbers_of(q->scope, saved);
+  const opw_doubles numbers = opw_doubles_of(q->scope, saved);
   *numbers.items += sign * opw_epsilon(saved->dtype) * exp2(logb(*numbers.items));
   *saved = opw_tensor_like(q->scope, saved, saved->dtype, numbers.items);
   return opw_run_trial(q->scope, call, (opw_manner){0});

@@ -141,7 +141,7 @@ static opw_tensor total_of_integers(const inquiry *q, const arrangement *other, 
 /* Each part has been rounded to the result's type, or has overflowed it, and they may cancel. */
 static opw_tensor total_of_reals(const inquiry *q, const arrangement *other, int result) {
   const opw_tensor *whole = &q->whole.outcome.items[result].tensor;
-  const opw_numbers numbers = opw_numbers_of(q->scope, whole);
+  const opw_doubles numbers = opw_doubles_of(q->scope, whole);
   for (int64_t at = 0; at < numbers.count; at++) {
     double sum = 0;
     double rounding = 0;

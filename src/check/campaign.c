@@ -394,7 +394,7 @@ opw_report opw_check_operator(opw_scope *scope, const opw_subject *subject,
   c.subject = &known;
   c.promise = opw_widest_promise(scope, opw_tried_op(subject)->schema);
   if (known.varies) c.trials &= ~OPW_TRIAL(OPW_BATCH);
-  if (known.varies || opw_words_find(subject->peers->references, opw_subject_name(subject)) < 0)
+  if (known.varies || opw_words_find(subject->bridge->references, opw_subject_name(subject)) < 0)
     c.trials &= ~OPW_TRIAL(OPW_REFERENCE);
   if (subject->forward_is_unsound) c.trials &= ~OPW_TRIAL(OPW_GRADIENT);
   if (plan->replays) {

@@ -221,9 +221,9 @@ static void try_hosts(const trial *t, opw_trial_call forward) {
   const opw_subject *subject = t->subject;
   /* A host's process has a state of its own. */
   const bool compares = !opw_is_stateful(subject);
-  opw_check_hosts(t->scope, subject->peers, t->call, &t->strides, &t->base, compares);
+  opw_check_hosts(t->scope, subject->bridge, t->call, &t->strides, &t->base, compares);
   if (subject->gradient)
-    opw_check_host_gradients(t->scope, subject->peers, forward, t->call, &t->base,
+    opw_check_host_gradients(t->scope, subject->bridge, forward, t->call, &t->base,
                              t->tried->sample.seed, compares);
 }
 
@@ -242,7 +242,7 @@ static void try_all(opw_scope *scope, void *data) {
                     t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);
   if (t->subject->gradient && wants(t, OPW_GRADIENT)) try_gradient(t, drawn);
   if (wants(t, OPW_REFERENCE) && as_asked && !ranks_nan(t))
-    opw_check_reference(scope, t->subject->peers, t->call, &t->base, t->tried->data);
+    opw_check_reference(scope, t->subject->bridge, t->call, &t->base, t->tried->data);
   if (wants(t, OPW_HOSTS)) try_hosts(t, drawn);
   if (wants(t, OPW_DEVICE)) try_device(t);
   if (t->base.has_padded_scratch) try_tight_scratch(t);
@@ -263,7 +263,7 @@ opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw
   opw_verdict verdict = opw_in_worker(scope, try_all, &(trial){subject, tried}, limit);
   if (tried->data == OPW_LIMITS && verdict.ruling == OPW_HANG) verdict.ruling = OPW_NO_CASE;
   if (verdict.only_bounds_count && verdict.ruling != OPW_OUT_OF_BOUNDS) verdict.ruling = OPW_PASSED;
-  if (verdict.in_python) opw_restart_peers(scope, subject->peers);
+  if (verdict.in_python) opw_restart_bridge(scope, subject->bridge);
   return described(scope, subject, tried, verdict);
 }
 

@@ -3,8 +3,8 @@
 #define OPW_CHECK_CASE_H
 
 #include "check/data.h"
-#include "check/peers.h"
 #include "check/promise.h"
+#include "check/python_bridge.h"
 #include "check/worker.h"
 #include "sampling/sample.h"
 
@@ -13,7 +13,7 @@
 typedef struct {
   const opw_op *drawn;
   const opw_op *gradient; /* NULL to try `drawn` itself */
-  opw_peers *peers;
+  opw_python_bridge *bridge;
   opw_time_limit limit;
   bool forward_is_unsound; /* so that it has no slopes to compare with */
   bool on_gpu;             /* it has a CUDA kernel, which is to be tried too */

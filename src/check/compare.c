@@ -42,7 +42,7 @@ static bool is_8_bit_real(opw_dtype dtype) {
 }
 
 static void survey_input(comparison *c, const opw_tensor *tensor, bool free) {
-  const opw_numbers numbers = opw_numbers_of(c->scope, tensor);
+  const opw_doubles numbers = opw_doubles_of(c->scope, tensor);
   const bool whole = !opw_is_inexact(tensor->dtype);
   c->epsilon = fmax(c->epsilon, opw_epsilon(opw_dtypes[tensor->dtype].acc));
   c->biggest = fmax(c->biggest, (double)numbers.count);
@@ -61,7 +61,7 @@ static void survey_input(comparison *c, const opw_tensor *tensor, bool free) {
 }
 
 /* What cancellation may have hidden: numbers as large as the other results, or as the inputs. */
-static double scale_of(opw_numbers numbers) {
+static double scale_of(opw_doubles numbers) {
   double sum = 0;
   for (int64_t i = 0; i < numbers.count; i++)
     sum += isfinite(numbers.items[i]) ? log2(1 + fabs(numbers.items[i])) : 0;
@@ -70,8 +70,8 @@ static double scale_of(opw_numbers numbers) {
 
 static void compare_reals(comparison *c, int output, const opw_tensor *got,
                           const opw_tensor *expected) {
-  const opw_numbers ours = opw_numbers_of(c->scope, got);
-  const opw_numbers theirs = opw_numbers_of(c->scope, expected);
+  const opw_doubles ours = opw_doubles_of(c->scope, got);
+  const opw_doubles theirs = opw_doubles_of(c->scope, expected);
   const double terms = fmax(c->longest_axis, c->biggest / (double)ours.count);
   const double computing = fmax(c->epsilon, opw_epsilon(opw_dtypes[got->dtype].acc));
   const double relative = fmax(computing * (ROUNDINGS + terms / 4), c->expected.precision);
@@ -109,8 +109,8 @@ static void compare_reals(comparison *c, int output, const opw_tensor *got,
 
 static void compare_integers(comparison *c, int output, const opw_tensor *got,
                              const opw_tensor *expected) {
-  const opw_numbers ours = opw_numbers_of(c->scope, got);
-  const opw_numbers theirs = opw_numbers_of(c->scope, expected);
+  const opw_doubles ours = opw_doubles_of(c->scope, got);
+  const opw_doubles theirs = opw_doubles_of(c->scope, expected);
   const size_t size = opw_dtype_size(got->dtype);
   for (int64_t i = 0; i < ours.count; i++) {
     if (memcmp((char *)got->data + (size_t)i * size, (char *)expected->data + (size_t)i * size,
@@ -175,7 +175,7 @@ static bool is_huge(const comparison *c, const opw_tensor *result) {
   if (!result->data || !opw_is_inexact(result->dtype)) return false;
   const double limit =
       sqrt(c->epsilon > DBL_EPSILON ? FLT_MAX : opw_largest(opw_dtypes[result->dtype].acc));
-  const opw_numbers numbers = opw_numbers_of(c->scope, result);
+  const opw_doubles numbers = opw_doubles_of(c->scope, result);
   for (int64_t i = 0; i < numbers.count; i++) {
     if (isfinite(numbers.items[i]) && fabs(numbers.items[i]) > limit) return true;
   }

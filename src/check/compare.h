@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
   const opw_output *output; /* NULL if there is no difference */
-  int64_t at;               /* among opw_numbers_of it; OPW_NO_INDEX if the shape differs */
+  int64_t at;               /* among opw_doubles_of it; OPW_NO_INDEX if the shape differs */
   const char *subject;      /* "y[1, 2]", or "the shape of y" */
   const char *got, *expected;
 } opw_difference;

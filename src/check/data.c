@@ -23,10 +23,10 @@ int64_t opw_number_count(const opw_tensor *tensor) {
   return opw_elements(tensor) << opw_dtype_is_complex(tensor->dtype);
 }
 
-opw_numbers opw_numbers_of(opw_scope *scope, const opw_tensor *tensor) {
+opw_doubles opw_doubles_of(opw_scope *scope, const opw_tensor *tensor) {
   enum { BLOCK = 256 };
   const opw_tensor parts = in_parts(tensor);
-  const opw_numbers numbers = {OPW_NEW(scope, double, opw_number_count(tensor)),
+  const opw_doubles numbers = {OPW_NEW(scope, double, opw_number_count(tensor)),
                                opw_number_count(tensor)};
   const bool real = opw_dtype_is_real(parts.dtype);
   for (int64_t first = 0; first < numbers.count; first += BLOCK) {
@@ -133,7 +133,7 @@ static double free_number(opw_dtype dtype, opw_data_style style, uint64_t *rando
 /* Ties among values that must keep to a range; and for lengths, empty ones. */
 static void repeat_values(opw_scope *scope, const opw_operand *input, const opw_tensor *tensor,
                           uint64_t *random) {
-  const opw_numbers numbers = opw_numbers_of(scope, tensor);
+  const opw_doubles numbers = opw_doubles_of(scope, tensor);
   if (input->ascending || (input->total.expr && (input->low.expr || input->fill_low.expr))) return;
   for (int64_t i = 0; i < numbers.count; i++) {
     const int64_t other = opw_random_below(random, numbers.count);
@@ -200,7 +200,7 @@ const char *opw_move_input(opw_scope *scope, opw_trial_call *call, uint64_t seed
   call->args = opw_copy_arguments(scope, *call);
   opw_tensor *tensor = NULL;
   for (int64_t item = 0; (tensor = opw_input_tensor(call->args, input, item)); item++) {
-    const opw_numbers numbers = opw_numbers_of(scope, tensor);
+    const opw_doubles numbers = opw_doubles_of(scope, tensor);
     for (int64_t i = 0; i < numbers.count; i++)
       numbers.items[i] = numbers.items[i] * factor + offset;
     *tensor = opw_tensor_like(scope, tensor, tensor->dtype, numbers.items);
@@ -225,7 +225,7 @@ static opw_tensor nudged_tensor(opw_scope *scope, const opw_tensor *tensor, opw_
   const double step = fmax(least.relative, epsilon * (epsilon > opw_epsilon(OPW_F32) ? 1 : 4));
   const bool within_range = round & 1;
   const bool keeps_whole_numbers = round & 2;
-  const opw_numbers numbers = opw_numbers_of(scope, tensor);
+  const opw_doubles numbers = opw_doubles_of(scope, tensor);
   double low = INFINITY;
   double high = -INFINITY;
   for (int64_t i = 0; within_range && i < numbers.count; i++) {

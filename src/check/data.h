@@ -53,9 +53,9 @@ double opw_largest(opw_dtype dtype);
 typedef struct {
   double *items;
   int64_t count;
-} opw_numbers;
+} opw_doubles;
 
-opw_numbers opw_numbers_of(opw_scope *scope, const opw_tensor *tensor);
+opw_doubles opw_doubles_of(opw_scope *scope, const opw_tensor *tensor);
 int64_t opw_number_count(const opw_tensor *tensor);
 double opw_number_at(const opw_tensor *tensor, int64_t at);
 /* The greatest magnitude: 0 if it is empty, and infinite if some number is not finite. */

@@ -15,7 +15,7 @@ static const double grace_seconds = 60;
 
 typedef struct {
   opw_scope *scope;
-  opw_queue *gpu;
+  opw_stream *gpu;
   const opw_outcome *base;
   opw_output *results;
 } device_run;
@@ -62,10 +62,10 @@ void opw_check_device(opw_scope *scope, opw_trial_call call, const opw_outcome *
   opw_start_timer(grace_seconds);
   device_run run = {scope, opw_open_gpu(scope, call.op), base,
                     OPW_NEW(scope, opw_output, base->count)};
-  const opw_host host = {&run, allocate, .functional = true, .queue = run.gpu};
+  const opw_host host = {&run, allocate, .functional = true, .stream = run.gpu};
   if (opw_call(call.op, call.args, &host, scope->error))
     opw_rule(OPW_DEVICE, "the call fails with \"%s\"", scope->error->message);
-  const char *failure = run.gpu->accelerator->wait(run.gpu->stream);
+  const char *failure = run.gpu->accelerator->wait(run.gpu->handle);
   if (failure) opw_rule(OPW_DEVICE, "the CUDA kernel fails with \"%s\"", failure);
   opw_stop_timer();
   opw_set_stage("%s", "");

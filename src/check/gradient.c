@@ -107,7 +107,7 @@ opw_trial_call opw_widened(opw_scope *scope, opw_trial_call call, opw_dtype enou
         dtype = opw_type_given(&schema->inputs[i], dtype);
       }
       if (opw_is_inexact(dtype))
-        *tensor = opw_tensor_like(scope, tensor, dtype, opw_numbers_of(scope, tensor).items);
+        *tensor = opw_tensor_like(scope, tensor, dtype, opw_doubles_of(scope, tensor).items);
     }
   }
   for (int i = 0; i < schema->attr_count; i++) {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "check/stand_in.h"
+#include "check/guarded_call.h"
 #include "check/worker.h"
 
 static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {

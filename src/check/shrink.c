@@ -83,7 +83,7 @@ static bool is_valid(shrinker *s, int changed, const char *pin) {
   for (int i = 0; i < now.op->schema->name_count; i++) opw_draw_name(&draft, i, OPW_ONES, &random);
   for (int i = 0; i < now.pins.count; i++)
     opw_apply_pin(s->scope, &draft, i == changed ? pin : now.pins.items[i]);
-  return opw_repair_draft(&draft, 0, 8, &random);
+  return opw_solve_draft(&draft, 0, 8, &random);
 }
 
 static bool try_pin(shrinker *s, int changed, const char *pin, bool may_loosen) {

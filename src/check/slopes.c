@@ -25,7 +25,7 @@ typedef struct {
   opw_scope *scope;
   opw_trial_call backward, wide;
   opw_outcome gradients, base;
-  opw_numbers *weights,
+  opw_doubles *weights,
       *values;    /* for each forward result; no weights if the gradient takes none */
   double epsilon; /* of the least precise wide result */
   double floor;   /* the largest term of the loss */
@@ -41,14 +41,14 @@ static bool visit(point *p, opw_scope *scope, opw_trial_call forward, const opw_
                opw_run_trial(scope, backward, (opw_manner){0}), .floor = 1};
   p->base = opw_run_trial(scope, p->wide, (opw_manner){0});
   if (p->gradients.status || !opw_has_same_shapes(&outcome, &p->base)) return false;
-  p->weights = OPW_NEW(scope, opw_numbers, outcome.count);
-  p->values = OPW_NEW(scope, opw_numbers, outcome.count);
+  p->weights = OPW_NEW(scope, opw_doubles, outcome.count);
+  p->values = OPW_NEW(scope, opw_doubles, outcome.count);
   for (int i = 0; i < outcome.count && i < p->base.count; i++) {
     const opw_tensor *result = &p->base.items[i].tensor;
     if (!opw_takes_gradient_of(gradient, forward.op->schema, &outcome.items[i])) continue;
     const opw_tensor weights = opw_weights_of(scope, &outcome, i, seed);
-    p->weights[i] = opw_numbers_of(scope, &weights);
-    p->values[i] = opw_numbers_of(scope, result);
+    p->weights[i] = opw_doubles_of(scope, &weights);
+    p->values[i] = opw_doubles_of(scope, result);
     p->epsilon = fmax(p->epsilon, opw_epsilon(result->dtype));
     for (int64_t at = 0; at < p->values[i].count; at++) {
       if (isnan(p->values[i].items[at])) return false; /* outside the function's domain */
@@ -76,7 +76,7 @@ static slope one_sided(const point *p, const opw_tensor *input, int64_t at, doub
   double squares = p->floor * p->floor;
   for (int i = 0; alike && i < moved.count; i++) {
     if (!p->weights[i].count) continue;
-    const opw_numbers now = opw_numbers_of(&scope, &moved.items[i].tensor);
+    const opw_doubles now = opw_doubles_of(&scope, &moved.items[i].tensor);
     for (int64_t j = 0; j < now.count; j++) {
       const double before = p->values[i].items[j];
       if (now.items[j] == before) continue;
@@ -151,7 +151,7 @@ static opw_difference probe(const point *p, int index, int64_t at) {
   const double found = contradiction(p, input, at, opw_number_at(claimed, at), 1);
   if (isnan(found)) return (opw_difference){0};
   opw_output *expected = OPW_NEW(p->scope, opw_output, p->gradients.count);
-  const opw_numbers numbers = opw_numbers_of(p->scope, claimed);
+  const opw_doubles numbers = opw_doubles_of(p->scope, claimed);
   numbers.items[at] = found;
   expected[index].tensor = opw_tensor_like(
       p->scope, claimed, opw_dtype_is_complex(claimed->dtype) ? OPW_C128 : OPW_F64, numbers.items);

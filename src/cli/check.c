@@ -177,13 +177,13 @@ static bool is_gradient(const opw_library *library, const opw_schema *schema) {
 }
 
 static void check_library(checker *c, const opw_library *library, opw_registry *registry,
-                          opw_peers *peers) {
+                          opw_python_bridge *bridge) {
   for (int i = 0; i < library->count; i++) {
     const opw_schema *schema = library->ops[i];
     const char *gradient = schema->definition->grad.rule;
     opw_subject subject = {
         opw_find(registry, opw_format(c->scope, "%s::%s", library->name, schema->name), NULL), NULL,
-        peers, c->limit};
+        bridge, c->limit};
     subject.on_gpu = c->cuda && subject.drawn->on_device;
     if (is_wanted(c, schema->name) && !is_gradient(library, schema))
       subject.forward_is_unsound = !check_subject(c, &subject);
@@ -208,13 +208,13 @@ static void check_names(opw_scope *scope, const opw_library *library, opw_words 
 }
 
 /* What was meant to be compared, and will not be. */
-static void report_peers(checker *c, const opw_library *library, const opw_peers *peers) {
-  if (peers->fault) add_finding(c, &(opw_finding){OPW_REFERENCE, NULL, peers->fault}, NULL);
-  for (int i = 0; i < peers->host_faults.count; i++)
-    add_finding(c, &(opw_finding){OPW_HOSTS, NULL, peers->host_faults.items[i]}, NULL);
+static void report_bridge(checker *c, const opw_library *library, const opw_python_bridge *bridge) {
+  if (bridge->fault) add_finding(c, &(opw_finding){OPW_REFERENCE, NULL, bridge->fault}, NULL);
+  for (int i = 0; i < bridge->host_faults.count; i++)
+    add_finding(c, &(opw_finding){OPW_HOSTS, NULL, bridge->host_faults.items[i]}, NULL);
   opw_words names = {0};
   for (int i = 0; i < library->count; i++) opw_words_add(c->scope, &names, library->ops[i]->name);
-  const char *unused = opw_unused_reference(c->scope, peers, names);
+  const char *unused = opw_unused_reference(c->scope, bridge, names);
   if (unused) add_finding(c, &(opw_finding){OPW_REFERENCE, NULL, unused}, NULL);
 }
 
@@ -228,22 +228,24 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   c.folder = built.folder;
   check_names(scope, library, c.wanted);
   if (c.cuda) fprintf(stderr, "GPU: %s\n", opw_find_gpu(scope, library));
-  opw_peers *peers = OPW_NEW(scope, opw_peers, 1);
-  *peers = (opw_peers){opw_format(scope, "build/lib%s.so", library->name),
-                       arguments->values[HOSTS].count};
+  opw_python_bridge *bridge = OPW_NEW(scope, opw_python_bridge, 1);
+  *bridge = (opw_python_bridge){opw_format(scope, "build/lib%s.so", library->name),
+                                arguments->values[HOSTS].count};
   opw_registry *registry =
-      opw_open_registry(scope, (opw_words){&peers->library, 1}, (opw_words){0}, NULL);
-  opw_start_peers(scope, peers);
-  if (peers->hosts.count) fprintf(stderr, "Hosts: %s\n", opw_words_join(scope, peers->hosts, ", "));
-  for (int i = 0; i < peers->notes.count; i++) fprintf(stderr, "note: %s\n", peers->notes.items[i]);
-  report_peers(&c, library, peers);
-  check_library(&c, library, registry, peers);
+      opw_open_registry(scope, (opw_words){&bridge->library, 1}, (opw_words){0}, NULL);
+  opw_start_bridge(scope, bridge);
+  if (bridge->hosts.count)
+    fprintf(stderr, "Hosts: %s\n", opw_words_join(scope, bridge->hosts, ", "));
+  for (int i = 0; i < bridge->notes.count; i++)
+    fprintf(stderr, "note: %s\n", bridge->notes.items[i]);
+  report_bridge(&c, library, bridge);
+  check_library(&c, library, registry, bridge);
   const size_t count = json_array_size(c.findings);
   if (arguments->values[JSON].count) {
-    puts(opw_json_text(scope,
-                       json_pack("{sssbsosOsOso}", "library", library->name, "ok", !count, "hosts",
-                                 opw_json_words(peers->hosts), "ops", c.ops, "findings", c.findings,
-                                 "notes", opw_json_words(peers->notes))));
+    puts(opw_json_text(
+        scope, json_pack("{sssbsosOsOso}", "library", library->name, "ok", !count, "hosts",
+                         opw_json_words(bridge->hosts), "ops", c.ops, "findings", c.findings,
+                         "notes", opw_json_words(bridge->notes))));
   } else if (!count) {
     puts("No findings");
   }

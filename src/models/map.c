@@ -4,14 +4,14 @@
 
 #include "models/survey.h"
 #include "runtime/api/registry.h"
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 #include "support/source.h"
 #include "support/warnings.h"
 
 /* The nodes of one origin that a plugin takes, nearly takes, or that nothing does. */
 typedef struct tally {
   opw_origin origin;
-  const opw_origin_claim *claim;
+  const opw_origin_owner *owner;
   bool standard;
   int count;
   struct tally *next; /* of the same type */
@@ -41,7 +41,7 @@ static tally *tally_of(mapping *m, opw_origin origin) {
   origin.domain = opw_format(m->scope, "%s", origin.domain);
   *t = (tally){
       origin,
-      opw_find_origin_claim(m->scope, opw_registry_claims(m->registry), m->framework, origin),
+      opw_find_origin_owner(m->scope, opw_registry_origins(m->registry), m->framework, origin),
       .next = first};
   opw_table_put(m->scope, &m->by_type, origin.type, t);
   return *OPW_PUSH(m->scope, m->tallies, m->count) = t;
@@ -51,14 +51,14 @@ static bool wants(opw_visitor *visitor, opw_origin origin, bool standard) {
   tally *t = tally_of((mapping *)visitor, origin);
   t->standard = standard;
   t->count++;
-  return t->claim;
+  return t->owner;
 }
 
 static void apply(opw_scope *scope, void *data) {
   mapping *m = data;
-  const opw_origin_claim *claim = tally_of(m, m->source->origin)->claim;
+  const opw_origin_owner *owner = tally_of(m, m->source->origin)->owner;
   m->mapped = OPW_NEW(scope, opw_mapped_node, 1);
-  *m->mapped = opw_apply_plugin(scope, claim->op, claim->plugin, m->source);
+  *m->mapped = opw_apply_plugin(scope, owner->op, owner->plugin, m->source);
 }
 
 static const opw_mapped_node *visit(opw_visitor *visitor, const opw_source_node *source) {
@@ -81,7 +81,7 @@ static const opw_mapped_node *visit(opw_visitor *visitor, const opw_source_node 
 static bool is_used(const mapping *m, const opw_compiled_plugin *plugin) {
   for (int i = 0; i < plugin->plugin->origins.count; i++) {
     for (const tally *t = opw_table_get(&m->by_type, plugin->origins[i].type); t; t = t->next) {
-      if (t->claim && t->claim->plugin == plugin) return true;
+      if (t->owner && t->owner->plugin == plugin) return true;
     }
   }
   return false;
@@ -106,10 +106,10 @@ static const char *fixed_line(const mapping *m, const opw_compiled_plugin *plugi
 }
 
 /* A standard node is near only to a plugin of its own framework and domain. */
-static const opw_origin_claim *nearest_claim(const mapping *m, const tally *t) {
-  const opw_origin_claim *nearest = NULL;
-  for (const opw_origin_claim *near =
-           opw_claims_near(opw_registry_claims(m->registry), t->origin.type);
+static const opw_origin_owner *nearest_owner(const mapping *m, const tally *t) {
+  const opw_origin_owner *nearest = NULL;
+  for (const opw_origin_owner *near =
+           opw_origins_near(opw_registry_origins(m->registry), t->origin.type);
        near; near = near->next) {
     const bool same_framework = near->plugin->framework == m->framework;
     if (same_framework && strcmp(near->origin.domain, t->origin.domain) == 0) return near;
@@ -120,7 +120,7 @@ static const opw_origin_claim *nearest_claim(const mapping *m, const tally *t) {
 
 /* A plugin that maps nothing else was surely meant for these nodes. */
 static bool report_near_miss(mapping *m, const tally *t) {
-  const opw_origin_claim *near = nearest_claim(m, t);
+  const opw_origin_owner *near = nearest_owner(m, t);
   if (!near) return false;
   const char *origin = opw_origin_text(m->scope, t->origin);
   const opw_place at = near->plugin->plugin->at;
@@ -142,8 +142,8 @@ static void finish(opw_visitor *visitor) {
   for (int i = 0; i < m->count; i++) {
     const tally *t = m->tallies[i];
     const char *origin = opw_origin_text(m->scope, t->origin);
-    if (t->claim) {
-      opw_text_add(&m->report, "%s -> %s: %d node%s\n", origin, opw_op_name(t->claim->op), t->count,
+    if (t->owner) {
+      opw_text_add(&m->report, "%s -> %s: %d node%s\n", origin, opw_op_name(t->owner->op), t->count,
                    t->count == 1 ? "" : "s");
     } else if (!opw_is_ours(m->scope, m->registry, m->framework, t->origin) &&
                !report_near_miss(m, t) && !t->standard) {

@@ -5,7 +5,7 @@
 
 #include "runtime/api/registry.h"
 #include "runtime/graph/onnx.h"
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 #include "support/formats/json.h"
 #include "support/source.h"
 
@@ -55,7 +55,7 @@ static bool wants(opw_visitor *visitor, opw_origin origin, bool standard) {
   if (op) return op->text;
   op = OPW_NEW(s->scope, opw_foreign_op, 1);
   opw_table_put(s->scope, &s->by_origin, opw_format(s->scope, "%s", text), op);
-  if (opw_find_origin_claim(s->scope, opw_registry_claims(s->registry), s->survey.framework,
+  if (opw_find_origin_owner(s->scope, opw_registry_origins(s->registry), s->survey.framework,
                             origin) ||
       opw_is_ours(s->scope, s->registry, s->survey.framework, origin))
     return false;

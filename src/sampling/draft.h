@@ -42,7 +42,7 @@ void opw_draw_name(opw_draft *draft, int name, opw_sizing sizing, uint64_t *rand
 double opw_bind_draft(const opw_draft *draft, opw_match *match, opw_value *args);
 
 /* Changes names that are neither pinned nor `kept` until the rule is met. False if it gives up. */
-bool opw_repair_draft(opw_draft *draft, opw_name_set kept, int tries, uint64_t *random);
+bool opw_solve_draft(opw_draft *draft, opw_name_set kept, int tries, uint64_t *random);
 
 /* Raises if the pin makes no sense. */
 void opw_apply_pin(opw_scope *scope, opw_draft *draft, const char *pin);

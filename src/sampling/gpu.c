@@ -6,19 +6,19 @@
 
 #include "support/process.h"
 
-static void *stream;
+static void *handle;
 static char name[256];
 
-static void close_queue(void *queue) { opw_queue_close(queue); }
+static void close_stream(void *stream) { opw_stream_close(stream); }
 
-opw_queue *opw_open_gpu(opw_scope *scope, const opw_op *op) {
-  opw_queue *gpu = OPW_NEW(scope, opw_queue, 1);
-  *gpu = (opw_queue){{OPW_CUDA, 0}, .moves_operands = true};
-  opw_scope_check(scope, opw_queue_open(gpu, op, scope->error));
-  const char *failure = *name ? NULL : gpu->accelerator->open(&stream, name, sizeof name);
+opw_stream *opw_open_gpu(opw_scope *scope, const opw_op *op) {
+  opw_stream *gpu = OPW_NEW(scope, opw_stream, 1);
+  *gpu = (opw_stream){{OPW_CUDA, 0}, .moves_operands = true};
+  opw_scope_check(scope, opw_stream_open(gpu, op, scope->error));
+  const char *failure = *name ? NULL : gpu->accelerator->open(&handle, name, sizeof name);
   if (failure) opw_raise(scope, OPW_NOWHERE, "--device cuda finds no GPU: %s", failure);
-  gpu->stream = stream;
-  opw_defer(scope, close_queue, gpu);
+  gpu->handle = handle;
+  opw_defer(scope, close_stream, gpu);
   return gpu;
 }
 
@@ -59,23 +59,23 @@ const char *opw_gpu_name(opw_scope *scope, const char *library_path, const char 
   opw_raise(scope, OPW_NOWHERE, "%s%s", p->answered ? "" : "opening the GPU ", p->error.message);
 }
 
-void *opw_gpu_memory(opw_scope *scope, opw_queue *gpu, size_t bytes) {
-  void *memory = opw_queue_borrow(gpu, bytes);
+void *opw_gpu_memory(opw_scope *scope, opw_stream *gpu, size_t bytes) {
+  void *memory = opw_stream_borrow(gpu, bytes);
   opw_scope_check(scope, memory ? OPW_OK : OPW_NO_MEMORY);
   return memory;
 }
 
-void opw_gpu_wait(opw_scope *scope, const opw_queue *gpu) {
+void opw_gpu_wait(opw_scope *scope, const opw_stream *gpu) {
   opw_scope_check(
-      scope, opw_queue_outcome(gpu, "the work on the GPU", gpu->accelerator->wait(gpu->stream)));
+      scope, opw_stream_outcome(gpu, "the work on the GPU", gpu->accelerator->wait(gpu->handle)));
 }
 
-void opw_gpu_copy(opw_scope *scope, const opw_queue *gpu, opw_gpu_way way, void *to,
+void opw_gpu_copy(opw_scope *scope, const opw_stream *gpu, opw_gpu_way way, void *to,
                   const void *from, size_t bytes) {
   const int64_t size = (int64_t)bytes;
   opw_tensor target = {to, &size, NULL, 1, OPW_U8};
   opw_tensor source = opw_dense_view(&target, from);
   if (way != OPW_FROM_GPU) target.device = gpu->device;
   if (way != OPW_TO_GPU) source.device = gpu->device;
-  opw_scope_check(scope, opw_queue_copy(gpu, &target, &source));
+  opw_scope_check(scope, opw_stream_copy(gpu, &target, &source));
 }

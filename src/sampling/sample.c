@@ -1,4 +1,4 @@
-/* Draws a draft, repairs it, grows it, and has the call path confirm it. */
+/* Draws a draft, solves it, grows it, and has the call path confirm it. */
 #include "sampling/sample.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #include "schema/compile/parallel.h"
 #include "schema/rules/elements.h"
 
-enum { FRESH_STARTS = 32, REPAIR_STEPS = 200, FILL_TRIES = 24, FLOPS_PER_ELEMENT = 64 };
+enum { FRESH_STARTS = 32, SOLVER_STEPS = 200, FILL_TRIES = 24, FLOPS_PER_ELEMENT = 64 };
 
 typedef struct {
   opw_scope *scope;
@@ -136,7 +136,7 @@ static void grow(sampler *s) {
          s->op->schema->names[name].kind == OPW_NAME_ITEMS && even && i < OPW_MOST_DRAWN_ITEMS; i++)
       size[i] = *size;
     if (size->integer <= s->wish->work &&
-        opw_repair_draft(&s->draft, opw_only(name), REPAIR_STEPS, &s->random) &&
+        opw_solve_draft(&s->draft, opw_only(name), SOLVER_STEPS, &s->random) &&
         work_of(s) <= (double)s->wish->work)
       continue;
     s->draft = before;
@@ -262,16 +262,16 @@ bool opw_draw_sample(opw_scope *scope, const opw_op *op, const opw_wish *wish, o
     const opw_name_set attributes = opw_only(op->schema->attr_count % OPW_MAX_NAMES) - 1;
     const opw_name_set kept =
         start % 4 == 2 ? 0 : special | (wish->sizing < OPW_SMALL ? attributes : 0);
-    const bool repaired = opw_repair_draft(&s.draft, kept, REPAIR_STEPS, &s.random);
-    if (!repaired && start + 1 < FRESH_STARTS) continue; /* the last goes on, for the reason */
-    if (repaired && wish->work) grow(&s);
+    const bool solved = opw_solve_draft(&s.draft, kept, SOLVER_STEPS, &s.random);
+    if (!solved && start + 1 < FRESH_STARTS) continue; /* the last goes on, for the reason */
+    if (solved && wish->work) grow(&s);
     const double work = work_of(&s);
     opw_value *args = arguments_of(&s);
     if (opw_check_rule(op, args, why)) continue;
-    if (!repaired || work > 0x1p60) {
+    if (!solved || work > 0x1p60) {
       opw_error_set(why, OPW_INVALID, "%s: %s", op->schema->name,
-                    repaired ? "the tensors are too large"
-                             : "no sizes fit the values given and the inputs' ranges");
+                    solved ? "the tensors are too large"
+                           : "no sizes fit the values given and the inputs' ranges");
       continue;
     }
     *out = (opw_sample){op,   s.draft.variant, wish->seed, opw_pins_of(scope, &s.draft),

@@ -140,7 +140,7 @@ static opw_status parallel_for(void *call, int64_t count, opw_task *task, void *
                       &unused);
 }
 
-static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
+static opw_status compute(frame *f, opw_stream *stream, opw_error *error) {
   node_kernel *kernel = f->kernel;
   const opw_schema *schema = kernel->variant->op->schema;
   opw_value args[OPW_MAX_ARGUMENTS];
@@ -152,7 +152,7 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
     CHECK(opw_ort.KernelContext_GetInput(f->call, i, &value));
     row[i].kind = value ? OPW_TENSOR : OPW_NONE;
     if (value) OPW_TRY(opw_ort_view(&f->memory, value, &row[i].tensor, error));
-    if (queue && !opw_ort_stays_on_host(kernel->variant, i)) row[i].tensor.device = queue->device;
+    if (stream && !opw_ort_stays_on_host(kernel->variant, i)) row[i].tensor.device = stream->device;
   }
   if (kernel->shares) opw_group_inputs(schema, kernel->shares, row, args);
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
@@ -162,7 +162,7 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
                          .kinds = kernel->kinds,
                          .pool = {f->call, parallel_for},
                          .functional = true,
-                         .queue = queue,
+                         .stream = stream,
                          .node = &kernel->calls};
   OPW_TRY(opw_call(kernel->variant->op, args, &host, error));
   return opw_check_results(schema, f->made, (int)kernel->output_count, error);
@@ -170,11 +170,11 @@ static opw_status compute(frame *f, opw_queue *queue, opw_error *error) {
 
 /* The provider has made its device current. */
 static opw_status compute_on_gpu(frame *f, opw_error *error) {
-  opw_queue queue = {{OPW_CUDA, -1}, .moves_operands = true};
-  CHECK(opw_ort.KernelContext_GetGPUComputeStream(f->call, &queue.stream));
-  OPW_TRY(opw_queue_open(&queue, f->kernel->variant->op, error));
-  const opw_status status = compute(f, &queue, error);
-  opw_queue_close(&queue);
+  opw_stream stream = {{OPW_CUDA, -1}, .moves_operands = true};
+  CHECK(opw_ort.KernelContext_GetGPUComputeStream(f->call, &stream.handle));
+  OPW_TRY(opw_stream_open(&stream, f->kernel->variant->op, error));
+  const opw_status status = compute(f, &stream, error);
+  opw_stream_close(&stream);
   return status;
 }
 

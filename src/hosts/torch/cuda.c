@@ -33,18 +33,18 @@ static void take_back(void *self, const opw_loan *loan) {
 }
 
 opw_status opw_torch_call_on_gpu(opw_torch_frame *frame, const opw_op *op, opw_host host) {
-  opw_queue queue = {frame->device, .self = frame, .lend = lend, .take_back = take_back};
-  OPW_TRY(opw_queue_open(&queue, op, &frame->error));
+  opw_stream stream = {frame->device, .self = frame, .lend = lend, .take_back = take_back};
+  OPW_TRY(opw_stream_open(&stream, op, &frame->error));
   torch_guard *guard = NULL;
   if (!opw_torch_find_cuda() ||
-      opw_torch.aoti_torch_get_current_cuda_stream(queue.device.index, &queue.stream) ||
-      opw_torch.aoti_torch_create_cuda_guard(queue.device.index, &guard)) {
+      opw_torch.aoti_torch_get_current_cuda_stream(stream.device.index, &stream.handle) ||
+      opw_torch.aoti_torch_create_cuda_guard(stream.device.index, &guard)) {
     return opw_error_set(&frame->error, OPW_FAILED, "%s: PyTorch gives no stream for cuda:%d",
-                         op->schema->name, (int)queue.device.index);
+                         op->schema->name, (int)stream.device.index);
   }
-  host.queue = &queue;
+  host.stream = &stream;
   const opw_status status = opw_call(op, frame->args, &host, &frame->error);
-  opw_queue_close(&queue);
+  opw_stream_close(&stream);
   opw_torch.aoti_torch_delete_cuda_guard(guard);
   return status;
 }

@@ -10,7 +10,7 @@ typedef struct {
   const opw_schema *schema;
   const xla_frame *frame;
   opw_error *error;
-  opw_queue *queue; /* NULL on the CPU */
+  opw_stream *stream; /* NULL on the CPU */
   const char *kinds;
   const int64_t *counts; /* as opw_group_operands takes them */
   opw_value widened;     /* the positions of operands that stand for their 64-bit types */
@@ -34,7 +34,7 @@ static inline opw_tensor opw_xla_view(const opw_xla_call *call, const xla_buffer
                       NULL,
                       (int32_t)buffer->rank,
                       opw_xla_dtype(buffer->dtype),
-                      call->queue ? call->queue->device : (opw_device){0}};
+                      call->stream ? call->stream->device : (opw_device){0}};
 }
 
 /* Fills the attributes among `args`, and those of the call's own. */

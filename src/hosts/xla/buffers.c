@@ -23,7 +23,7 @@ static opw_dtype wider(opw_dtype dtype) {
 static opw_status find_memory(opw_xla_call *call, opw_tensor *tensor) {
   const size_t bytes = (size_t)opw_elements(tensor) * opw_dtype_size(tensor->dtype);
   if (tensor->device.type) {
-    tensor->data = opw_queue_borrow(call->queue, bytes);
+    tensor->data = opw_stream_borrow(call->stream, bytes);
     return tensor->data ? OPW_OK : OPW_NO_MEMORY;
   }
   tensor->data = opw_workspace_add(&call->memory, bytes);
@@ -34,17 +34,17 @@ static opw_status find_memory(opw_xla_call *call, opw_tensor *tensor) {
 
 static opw_status convert_on_gpu(const opw_xla_call *call, const opw_tensor *to,
                                  const opw_tensor *from) {
-  const opw_queue *queue = call->queue;
+  const opw_stream *stream = call->stream;
   if (to->dtype == OPW_I32 || to->dtype == OPW_U32) {
     opw_value_check check = {.ranged = true, .size = sizeof check};
     opw_integer_limits(to->dtype, &check.low, &check.high);
     check.high++;
     snprintf(check.complaint, sizeof check.complaint, TOO_LARGE, call->schema->name,
              opw_dtype_name(to->dtype));
-    OPW_TRY(opw_queue_outcome(queue, "checking values",
-                              queue->accelerator->check(from, &check, queue->stream)));
+    OPW_TRY(opw_stream_outcome(stream, "checking values",
+                               stream->accelerator->check(from, &check, stream->handle)));
   }
-  return opw_queue_copy(queue, to, from);
+  return opw_stream_copy(stream, to, from);
 }
 
 /* Replaces a dense tensor by a copy of another type. */
@@ -53,7 +53,7 @@ static opw_status convert(opw_xla_call *call, opw_tensor *tensor, opw_dtype dtyp
   const int64_t count = opw_elements(&from);
   tensor->dtype = dtype;
   OPW_TRY(find_memory(call, tensor));
-  if (call->queue) return convert_on_gpu(call, tensor, &from);
+  if (call->stream) return convert_on_gpu(call, tensor, &from);
   int64_t least = INT64_MIN;
   int64_t most = INT64_MAX;
   if (!opw_dtype_is_real(dtype)) opw_integer_limits(dtype, &least, &most);
@@ -126,21 +126,21 @@ opw_status opw_xla_deliver(opw_xla_call *call, const int64_t *chosen) {
   for (int i = 0; i < size_count; i++) {
     const opw_tensor given = {(void *)&chosen[i], .dtype = OPW_I64};
     opw_tensor size = {.dtype = OPW_I64,
-                       .device = call->queue ? call->queue->device : given.device};
+                       .device = call->stream ? call->stream->device : given.device};
     OPW_TRY(opw_xla_allocate(call, (opw_result){0, call->made}, &size, call->error));
-    if (size.data) OPW_TRY(opw_queue_copy(call->queue, &size, &given));
+    if (size.data) OPW_TRY(opw_stream_copy(call->stream, &size, &given));
   }
   for (struct opw_xla_staged *staged = call->staged; staged; staged = staged->next) {
     opw_tensor *tensor = &staged->tensor;
     const opw_tensor *buffer = &staged->buffer;
     if (tensor->dtype != buffer->dtype) OPW_TRY(convert(call, tensor, buffer->dtype));
     if (!opw_elements(buffer)) continue;
-    OPW_TRY(opw_queue_zero(call->queue, buffer));
+    OPW_TRY(opw_stream_zero(call->stream, buffer));
     int64_t strides[OPW_MAX_RANK];
     opw_dense_strides(buffer->rank, buffer->shape, strides);
     const opw_tensor corner = {buffer->data, tensor->shape, strides,
                                tensor->rank, tensor->dtype, buffer->device};
-    OPW_TRY(opw_queue_copy(call->queue, &corner, tensor));
+    OPW_TRY(opw_stream_copy(call->stream, &corner, tensor));
   }
   return OPW_OK;
 }

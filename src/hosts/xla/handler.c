@@ -58,7 +58,7 @@ static opw_status execute(opw_xla_call *call, const opw_op *op) {
     const xla_buffer *buffer = operands->args[i];
     opw_set_dense(&row[i], opw_xla_dtype(buffer->dtype), (int)buffer->rank, buffer->dims,
                   buffer->data);
-    if (OPW_UNLIKELY(call->queue)) row[i].tensor.device = call->queue->device;
+    if (OPW_UNLIKELY(call->stream)) row[i].tensor.device = call->stream->device;
   }
   for (int64_t i = 0; i < call->widened.list.count; i++) {
     const int64_t position = call->widened.list.ints[i];
@@ -75,7 +75,7 @@ static opw_status execute(opw_xla_call *call, const opw_op *op) {
                          .pool = {(void *)call->frame, parallel_for},
                          .chosen = chosen,
                          .functional = true,
-                         .queue = call->queue};
+                         .stream = call->stream};
   OPW_TRY(opw_call(op, args, &host, call->error));
   return opw_xla_deliver(call, chosen);
 }
@@ -100,12 +100,12 @@ static opw_status execute_on_gpu(opw_xla_call *call, const opw_op *op) {
   xla_stream request = {sizeof request, NULL, frame->ctx};
   if (!succeeded(frame, frame->api->XLA_FFI_Stream_Get(&request)))
     return opw_error_set(call->error, OPW_FAILED, "%s: XLA gives no stream", op->schema->name);
-  opw_queue queue = {{OPW_CUDA, -1}, request.stream, true, (void *)frame, lend, take_back};
-  OPW_TRY(opw_queue_open(&queue, op, call->error));
-  call->queue = &queue;
+  opw_stream stream = {{OPW_CUDA, -1}, request.stream, true, (void *)frame, lend, take_back};
+  OPW_TRY(opw_stream_open(&stream, op, call->error));
+  call->stream = &stream;
   const opw_status status = execute(call, op);
-  call->queue = NULL;
-  opw_queue_close(&queue);
+  call->stream = NULL;
+  opw_stream_close(&stream);
   return status;
 }
 
@@ -115,7 +115,7 @@ static opw_status run_frame(const opw_op *op, const xla_frame *frame, bool on_gp
   call.schema = op->schema;
   call.frame = frame;
   call.error = error;
-  call.queue = NULL;
+  call.stream = NULL;
   call.kinds = NULL;
   call.counts = NULL;
   call.widened.list.count = call.made = 0;

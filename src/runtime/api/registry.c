@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "opwright/plugin.h"
 #include "runtime/graph/onnx.h"
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 
 enum { REMEMBERED_GRAPHS = 64, MOST_SUGGESTED = 1000 };
 
@@ -14,7 +14,7 @@ struct opw_registry {
   pthread_mutex_t lock; /* for everything but look-ups in `table` */
   opw_scope scope;
   opw_table table;
-  opw_table claims;
+  opw_table origins;
   opw_table failures; /* why a name from OPW_REGISTER or a newer library has no operator */
   const opw_tables **libraries;
   int library_count;
@@ -119,7 +119,7 @@ static void insert(opw_scope *scope, void *data) {
    */
   for (const opw_op *op = a->ops; op < a->ops + a->count; op++) {
     for (int i = 0; !op->refusal && i < op->descriptor.schema.plugins.count; i++)
-      opw_add_claims(scope, &registry->claims, &op->schema->plugins[i], op, !a->tables);
+      opw_add_origins(scope, &registry->origins, &op->schema->plugins[i], op, !a->tables);
   }
   if (a->tables) *OPW_PUSH(scope, registry->libraries, registry->library_count) = a->tables;
   for (opw_op *op = a->ops; op < a->ops + a->count; op++) {
@@ -163,7 +163,7 @@ static void insert_plugin(opw_scope *scope, void *data) {
   opw_compiled_plugin *compiled = OPW_NEW(scope, opw_compiled_plugin, 1);
   *plugin = a->plugin;
   *compiled = opw_plugin_compile(scope, a->op->schema, plugin);
-  opw_add_claims(scope, &a->registry->claims, compiled, a->op, true);
+  opw_add_origins(scope, &a->registry->origins, compiled, a->op, true);
 }
 
 opw_status opw_register_plugin(opw_registry *registry, const char *op, const opw_plugin *plugin,
@@ -172,8 +172,8 @@ opw_status opw_register_plugin(opw_registry *registry, const char *op, const opw
   return a.op ? run_locked(a.registry, insert_plugin, &a, error) : OPW_INVALID;
 }
 
-const opw_table *opw_registry_claims(opw_registry *registry) {
-  return &or_default(registry)->claims;
+const opw_table *opw_registry_origins(opw_registry *registry) {
+  return &or_default(registry)->origins;
 }
 
 typedef struct {

@@ -14,8 +14,8 @@ void *opw_library_symbol(opw_scope *scope, const char *path, const char *name);
 opw_status opw_register_tables(opw_registry *registry, const opw_tables *tables, const char *file,
                                opw_error *error);
 
-/* Its plugins, for schema/plugins/claims.h. */
-const opw_table *opw_registry_claims(opw_registry *registry);
+/* Its plugins, for schema/plugins/origins.h. */
+const opw_table *opw_registry_origins(opw_registry *registry);
 
 /* For an operator that has a `registry`, or a `find_registry`. */
 extern const struct opw_subgraph_services opw_own_subgraphs;

@@ -3,7 +3,7 @@
 #define OPW_RUNTIME_CALL_CALL_H
 
 #include "opwright/execute.h"
-#include "runtime/call/queue.h"
+#include "runtime/call/stream.h"
 #include "schema/match/match.h"
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
   bool functional;
   bool reuses_memory; /* a result's memory may be an input's */
   bool takes_strides; /* on the CPU, `allocate` honours the strides of a result that is permuted */
-  opw_queue *queue;   /* open, for a call on a GPU; else NULL */
+  opw_stream *stream; /* open, for a call on a GPU; else NULL */
   opw_node_calls *node;                /* may be NULL */
   const struct opw_launcher *launcher; /* runs the kernel in the runtime's place; may be NULL */
 } opw_host;

@@ -27,9 +27,9 @@ static inline opw_context *opw_enter(opw_slice *slice, opw_invocation *call, opw
   opw_context *ctx = &slice->ctx;
   ctx->begin = 0;
   ctx->end = 1;
-  const opw_queue *queue = call->host->queue;
-  ctx->device = queue ? queue->device.index : 0;
-  ctx->stream = queue ? queue->stream : NULL;
+  const opw_stream *stream = call->host->stream;
+  ctx->device = stream ? stream->device.index : 0;
+  ctx->stream = stream ? stream->handle : NULL;
   ctx->inputs = call->shown_inputs;
   ctx->outputs = NULL;
   ctx->input_count = call->input_count;

@@ -34,7 +34,7 @@ static opw_status describe_node(opw_invocation *call, opw_node *out) {
                     {names, call->input_count},
                     {names + call->input_count, outputs},
                     {attrs, 0},
-                    .device = call->host->queue->device};
+                    .device = call->host->stream->device};
   for (int i = 0, position = 0; i < schema->input_count; i++) {
     for (int item = 0; item < opw_input_width(call, i); item++)
       *names++ = call->inputs[position++].kind ? schema->inputs[i].entry->name : "";
@@ -86,12 +86,12 @@ static void add_device(opw_error *error, opw_device device) {
 opw_status opw_bring_to(opw_invocation *call, const char *name, opw_device place,
                         opw_tensor *tensor) {
   if (same_device(tensor->device, place)) return OPW_OK;
-  const opw_queue *queue = call->host->queue;
-  if (queue && queue->moves_operands) {
+  const opw_stream *stream = call->host->stream;
+  if (stream && stream->moves_operands) {
     const opw_tensor given = *tensor;
     tensor->device = place;
     OPW_TRY(opw_make_temporary(call, tensor));
-    return opw_queue_copy(queue, tensor, &given);
+    return opw_stream_copy(stream, tensor, &given);
   }
   opw_refuse(&call->match, 0, "%s must be on ", name);
   add_device(call->error, place);
@@ -133,9 +133,9 @@ opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
                            .real_other = limits.other.real};
   snprintf(check.complaint, sizeof check.complaint, "%s: the values of %s are not %s",
            call->schema->name, operand->entry->name, operand->entry->rule);
-  const opw_queue *queue = call->host->queue;
-  return opw_queue_outcome(queue, "checking values",
-                           queue->accelerator->check(&dense, &check, queue->stream));
+  const opw_stream *stream = call->host->stream;
+  return opw_stream_outcome(stream, "checking values",
+                            stream->accelerator->check(&dense, &check, stream->handle));
 }
 
 static opw_tensor one_size(int64_t *memory, opw_device device) {
@@ -143,10 +143,10 @@ static opw_tensor one_size(int64_t *memory, opw_device device) {
 }
 
 opw_status opw_choose_on_device(opw_invocation *call, int64_t *memory, int64_t size) {
-  const opw_queue *queue = call->host->queue;
-  const opw_tensor to = one_size(memory, queue->device);
+  const opw_stream *stream = call->host->stream;
+  const opw_tensor to = one_size(memory, stream->device);
   const opw_tensor from = one_size(&size, (opw_device){0});
-  return opw_queue_copy(queue, &to, &from);
+  return opw_stream_copy(stream, &to, &from);
 }
 
 /* Points each `a->K` at a zero on the device. */
@@ -155,15 +155,15 @@ static opw_status open_sizes(opw_invocation *call, opw_tensor *sizes) {
   int64_t *next = sizes->data;
   for (opw_name_set rest = call->schema->chosen; rest; rest &= rest - 1)
     call->match.slots[call->schema->names[opw_first(rest)].slot + 2].pointer = next++;
-  return opw_queue_zero(call->host->queue, sizes);
+  return opw_stream_zero(call->host->stream, sizes);
 }
 
 static opw_status fetch_sizes(opw_invocation *call, const opw_tensor *sizes) {
-  const opw_queue *queue = call->host->queue;
+  const opw_stream *stream = call->host->stream;
   int64_t chosen[OPW_MAX_NAMES];
   const opw_tensor on_host = opw_dense_view(sizes, chosen);
-  OPW_TRY(opw_queue_outcome(queue, "waiting for the size that the kernel chose",
-                            queue->accelerator->copy(&on_host, sizes, queue->stream)));
+  OPW_TRY(opw_stream_outcome(stream, "waiting for the size that the kernel chose",
+                             stream->accelerator->copy(&on_host, sizes, stream->handle)));
   const int64_t *next = chosen;
   for (opw_name_set rest = call->schema->chosen; rest; rest &= rest - 1)
     call->match.slots[call->schema->names[opw_first(rest)].slot].integer = *next++;
@@ -176,7 +176,7 @@ static opw_status open_sum(opw_invocation *call, const opw_sum *sum) {
   output->dtype = opw_dtypes[sum->dtype].acc;
   if (output->dtype != sum->dtype) OPW_TRY(opw_make_temporary(call, output));
   call->match.slots[call->schema->input_count + sum->output].pointer = output->data;
-  return opw_queue_zero(call->host->queue, output);
+  return opw_stream_zero(call->host->stream, output);
 }
 
 static opw_status finish_sum(opw_invocation *call, const opw_sum *sum) {
@@ -186,7 +186,7 @@ static opw_status finish_sum(opw_invocation *call, const opw_sum *sum) {
   output->data = sum->result;
   return output->dtype == accumulators.dtype
              ? OPW_OK
-             : opw_queue_copy(call->host->queue, output, &accumulators);
+             : opw_stream_copy(call->host->stream, output, &accumulators);
 }
 
 /* CUDA refuses a grid with no blocks, so a kernel is spared the calls that would need one. */
@@ -203,7 +203,7 @@ static bool has_work(const opw_invocation *call, int64_t extent) {
 }
 
 static opw_status run_kernel(opw_invocation *call, int64_t extent) {
-  const opw_queue *queue = call->host->queue;
+  const opw_stream *stream = call->host->stream;
   opw_slice slice;
   opw_context *ctx = opw_enter(&slice, call, call->error);
   ctx->end = extent;
@@ -212,14 +212,15 @@ static opw_status run_kernel(opw_invocation *call, int64_t extent) {
   ctx->output_count = call->output_count;
   const opw_status status =
       opw_leave(&slice, call->op->on_device[call->match.variant](call->params, ctx), "kernel");
-  const char *failure = queue->accelerator->launched(); /* even so, or the next call would get it */
+  const char *failure =
+      stream->accelerator->launched(); /* even so, or the next call would get it */
   if (status) return status == OPW_INVALID ? OPW_FAILED : status;
-  return opw_queue_outcome(queue, "the CUDA launch", failure);
+  return opw_stream_outcome(stream, "the CUDA launch", failure);
 }
 
 opw_status opw_launch_on_device(opw_invocation *call, int64_t extent) {
   const int64_t size_count = call->schema->chosen_count;
-  opw_tensor sizes = {NULL, &size_count, NULL, 1, OPW_I64, call->host->queue->device};
+  opw_tensor sizes = {NULL, &size_count, NULL, 1, OPW_I64, call->host->stream->device};
   if (size_count) OPW_TRY(open_sizes(call, &sizes));
   for (int i = 0; i < call->sum_count; i++) OPW_TRY(open_sum(call, &call->sums[i]));
   if (has_work(call, extent)) OPW_TRY(run_kernel(call, extent));

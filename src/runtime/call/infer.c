@@ -63,7 +63,7 @@ static opw_status give_graph_results(opw_invocation *call, const opw_graph *grap
   return status;
 }
 
-static opw_status give_likeness(opw_invocation *call, const opw_likeness *like) {
+static opw_status give_from_source(opw_invocation *call, const opw_any_source *like) {
   const opw_value *arg = &call->match.args[like->argument];
   if (arg->kind == OPW_GRAPH) return give_graph_results(call, arg->graph);
   if (arg->kind != OPW_LIST) return opw_give(call, arg, 0);
@@ -77,7 +77,7 @@ static opw_status give_likeness(opw_invocation *call, const opw_likeness *like) 
 static opw_status infer_any(opw_invocation *call, opw_result result) {
   const opw_definition *definition = call->schema->definition;
   const opw_operand *output = &call->schema->outputs[result.operand];
-  for (int i = 0; i < output->like_count; i++) OPW_TRY(give_likeness(call, &output->likes[i]));
+  for (int i = 0; i < output->like_count; i++) OPW_TRY(give_from_source(call, &output->likes[i]));
   if (!definition->callbacks.infer && output->like_count) return OPW_OK;
   if (!definition->callbacks.infer || !(definition->partial_shapes || opw_may_call_back(call))) {
     return give_up(call, (opw_result){result.operand, call->next_result}, OPW_UNKNOWN_TYPE);

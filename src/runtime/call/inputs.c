@@ -10,7 +10,7 @@ opw_status opw_replace_by_copy(opw_invocation *call, opw_tensor *tensor) {
   opw_tensor dense = opw_dense_view(tensor, NULL);
   dense.device = tensor->device;
   OPW_TRY(opw_make_temporary(call, &dense));
-  OPW_TRY(opw_queue_copy(call->host->queue, &dense, tensor));
+  OPW_TRY(opw_stream_copy(call->host->stream, &dense, tensor));
   *tensor = dense;
   return OPW_OK;
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdalign.h>
 
+#include "runtime/call/any_results.h"
 #include "runtime/call/context.h"
-#include "runtime/call/likeness.h"
 #include "runtime/call/unpack.h"
 #include "schema/compile/nodes.h"
 #include "schema/match/refuse.h"
@@ -51,7 +51,7 @@ opw_status opw_begin(opw_invocation *call, const opw_op *op, const opw_value *ar
   call->sum_count = 0;
   call->reserved = NULL;
   call->in_pieces = false;
-  call->likeness = 0;
+  call->any_digest = 0;
   opw_workspace_open(&call->match.workspace);
   call->bytes = 0;
   call->extent = 0;
@@ -106,7 +106,7 @@ static opw_status ask_shape(opw_invocation *call, const opw_operand *output, int
   opw_slice slice;
   const opw_context *ctx = opw_enter(&slice, call, call->error);
   OPW_TRY(opw_leave(&slice, output->entry->shape(ctx, item, shape), "shape function"));
-  if (call->host->queue && !is_known(shape)) {
+  if (call->host->stream && !is_known(shape)) {
     return opw_refuse_operand(&call->match, output,
                               " has no shape, since its function cannot read what is on the GPU; "
                               "declare the input that it needs `on host`");
@@ -145,7 +145,7 @@ opw_status opw_skip_result(opw_invocation *call, opw_result result) {
   const opw_dtype dtype =
       opw_match_type(&call->match, opw_result_operand(call->schema, result.operand));
   opw_tensor empty = {NULL, &none, NULL, 1, dtype};
-  if (call->host->queue) empty.device = call->host->queue->device;
+  if (call->host->stream) empty.device = call->host->stream->device;
   result.absent = true;
   return call->host->allocate(call->host->self, result, &empty, call->error);
 }
@@ -162,7 +162,7 @@ opw_status opw_refuse_size(const opw_invocation *call, const char *name, const o
 opw_status opw_make_temporary(opw_invocation *call, opw_tensor *measured) {
   const int64_t bytes = opw_bytes_of(measured);
   if (OPW_UNLIKELY(bytes && measured->device.type)) {
-    measured->data = opw_queue_borrow(call->host->queue, (size_t)bytes);
+    measured->data = opw_stream_borrow(call->host->stream, (size_t)bytes);
     return measured->data ? OPW_OK : OPW_NO_MEMORY;
   }
   /* Hosts give NULL for an empty tensor, but to a kernel NULL means an absent one. */

@@ -25,8 +25,8 @@ typedef struct {
   struct opw_reservation *reserved;
   bool in_pieces; /* some operand is a view that the kernel cannot take whole */
   int64_t extent, slice_count;
-  uint64_t likeness; /* a digest of the kinds, types and shapes of what `any` has given */
-  double bytes;      /* read and written */
+  uint64_t any_digest; /* a digest of the kinds, types and shapes of what `any` has given */
+  double bytes;        /* read and written */
   const void *params;
   opw_match match;
 } opw_invocation;

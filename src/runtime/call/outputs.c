@@ -6,8 +6,8 @@
 
 /* Where the host will have a result, which the kernel may write elsewhere. */
 static opw_device final_place(const opw_invocation *call, const opw_tensor *room) {
-  const opw_queue *queue = call->host->queue;
-  return queue && queue->moves_operands ? queue->device : room->device;
+  const opw_stream *stream = call->host->stream;
+  return stream && stream->moves_operands ? stream->device : room->device;
 }
 
 /* Its shape function may read the data, so this output was not planned. */
@@ -60,7 +60,7 @@ static opw_status crop(opw_invocation *call, opw_result result, int item, const 
   OPW_TRY(opw_measure(call, output->entry->name, out, &bytes));
   OPW_TRY(final_place(call, room).type == room->device.type ? opw_make_result(call, result, out)
                                                             : opw_make_temporary(call, out));
-  return opw_queue_copy(call->host->queue, out, room);
+  return opw_stream_copy(call->host->stream, out, room);
 }
 
 static opw_status finish_output(opw_invocation *call, opw_result result, int item) {
@@ -75,7 +75,7 @@ static opw_status finish_output(opw_invocation *call, opw_result result, int ite
   opw_tensor moved = tensor;
   moved.device = final_place(call, room);
   OPW_TRY(opw_make_result(call, result, &moved));
-  return opw_queue_copy(call->host->queue, &moved, &tensor);
+  return opw_stream_copy(call->host->stream, &moved, &tensor);
 }
 
 static inline opw_status for_each_output(opw_invocation *call,

@@ -1,9 +1,9 @@
 /* Runs a prepared call: everything that needs the data. */
 #include <string.h>
 
+#include "runtime/call/any_results.h"
 #include "runtime/call/context.h"
 #include "runtime/call/device.h"
-#include "runtime/call/likeness.h"
 #include "runtime/call/prepared.h"
 
 static opw_status pack_params(opw_invocation *call) {
@@ -32,7 +32,7 @@ static inline bool take_pointers(opw_invocation *call) {
 
 static inline opw_status take_inputs(opw_invocation *call, unsigned chores) {
   OPW_TRY(opw_spread_inputs(call));
-  if (OPW_UNLIKELY(call->host->queue)) OPW_TRY(opw_place_operands(call));
+  if (OPW_UNLIKELY(call->host->stream)) OPW_TRY(opw_place_operands(call));
   if (OPW_UNLIKELY(chores & OPW_MIND_INPUTS || !take_pointers(call)))
     OPW_TRY(opw_ready_inputs(call));
   return OPW_UNLIKELY(!call->op->generated) ? pack_params(call) : OPW_OK;
@@ -72,16 +72,16 @@ __attribute__((noinline)) static opw_status launch_and_finish(opw_invocation *ca
   if (schema->mut_count && host->before_writing)
     OPW_TRY(host->before_writing(host->self, call->error));
   OPW_TRY(opw_launch(call));
-  if (schema->gives_any) OPW_TRY(opw_check_likeness(call));
+  if (schema->gives_any) OPW_TRY(opw_check_any_results(call));
   if (schema->mut_count && !host->functional) OPW_TRY(opw_write_back(call));
-  if (!schema->chosen && !schema->has_contracts && !host->queue) return OPW_OK;
+  if (!schema->chosen && !schema->has_contracts && !host->stream) return OPW_OK;
   const opw_status status = opw_finish_outputs(call);
   return status == OPW_INVALID ? OPW_FAILED : status; /* the kernel has run */
 }
 
 static inline opw_status run(opw_invocation *call, const opw_prepared_call *prepared) {
   const opw_host *host = call->host;
-  const unsigned chores = OPW_UNLIKELY(host->queue) ? ~0U : prepared->chores;
+  const unsigned chores = OPW_UNLIKELY(host->stream) ? ~0U : prepared->chores;
   OPW_TRY(take_inputs(call, chores));
   OPW_TRY(take_outputs(call, prepared->outputs, chores));
   if (host->reuses_memory ||

@@ -1,15 +1,15 @@
 /* What the runtime does for a kernel or a callback. */
+#include "runtime/call/any_results.h"
 #include "runtime/call/context.h"
 #include "runtime/call/device.h"
 #include "runtime/call/kinds.h"
 #include "runtime/call/layout.h"
-#include "runtime/call/likeness.h"
 #include "runtime/call/subgraphs.h"
 #include "schema/match/refuse.h"
 
 /* A kernel, that is. Callbacks stay on the host. */
 static bool is_on_gpu(const opw_slice *slice) {
-  return slice->call->host->queue && slice->ctx.outputs;
+  return slice->call->host->stream && slice->ctx.outputs;
 }
 
 opw_status opw_explain_failure(const opw_slice *slice, opw_status returned, const char *what) {
@@ -32,7 +32,7 @@ struct opw_scratch_block {
 };
 
 static void *scratch(opw_slice *slice, size_t bytes) {
-  if (is_on_gpu(slice)) return opw_queue_borrow(slice->call->host->queue, bytes);
+  if (is_on_gpu(slice)) return opw_stream_borrow(slice->call->host->stream, bytes);
   struct opw_scratch_block *block = *slice->next_block;
   if (!block || block->bytes < bytes) {
     /* One that is outgrown stays in the arena, so each is twice the last. */
@@ -98,13 +98,13 @@ static opw_status choose(opw_slice *slice, const char *text, int64_t chosen) {
   }
   opw_slot *slots = &slice->call->match.slots[schema->names[index].slot];
   slots[0].integer = chosen;
-  if (slice->call->host->queue && !slice->failure)
+  if (slice->call->host->stream && !slice->failure)
     slice->failure = opw_choose_on_device(slice->call, (int64_t *)slots[2].pointer, chosen);
   return slice->failure;
 }
 
 static opw_status mark(opw_invocation *call, char letter) {
-  call->likeness = opw_digest(call->likeness, letter);
+  call->any_digest = opw_digest(call->any_digest, letter);
   return call->host->mark ? call->host->mark(call->host->self, letter, call->error) : OPW_OK;
 }
 
@@ -120,7 +120,7 @@ static opw_status add_result(opw_invocation *call, char letter, opw_tensor *tens
     return opw_refuse(&call->match, 0, "%s has more than %d results", name, OPW_MAX_ITEMS);
   }
   OPW_TRY(mark(call, letter));
-  call->likeness = opw_digest_tensor(call->likeness, tensor);
+  call->any_digest = opw_digest_tensor(call->any_digest, tensor);
   if (call->inference) return opw_report_result(call, result, *tensor);
   int64_t bytes = 0;
   OPW_TRY(opw_measure(call, name, tensor, &bytes));

@@ -95,7 +95,7 @@ static opw_status copy_to_result(opw_invocation *call, opw_result result, opw_va
   OPW_TRY(opw_make_result(call, result, &value->tensor));
   /* XLA may hand back the input's own memory, once nothing else needs it. */
   if (value->tensor.data == given.data) return OPW_OK;
-  return opw_queue_copy(call->host->queue, &value->tensor, &given);
+  return opw_stream_copy(call->host->stream, &value->tensor, &given);
 }
 
 opw_status opw_copy_to_results(opw_invocation *call) {
@@ -117,7 +117,7 @@ opw_status opw_write_back(const opw_invocation *call) {
     for (int64_t item = 0; call->schema->inputs[i].mut && item < opw_item_count(arg); item++) {
       const opw_tensor *given = &opw_item(arg, item)->tensor;
       if (written[item].tensor.data != given->data)
-        OPW_TRY(opw_queue_copy(call->host->queue, given, &written[item].tensor));
+        OPW_TRY(opw_stream_copy(call->host->stream, given, &written[item].tensor));
     }
   }
   return OPW_OK;
@@ -160,7 +160,7 @@ static opw_status move_into_outputs(opw_invocation *call) {
       const opw_tensor *to = &call->outputs[j];
       if (!to->data || to->data == from->data || opw_sharing_of(call->schema, i, j) != OPW_ENFORCED)
         continue;
-      OPW_TRY(opw_queue_copy(call->host->queue, to, from));
+      OPW_TRY(opw_stream_copy(call->host->stream, to, from));
       *from = *to;
     }
   }

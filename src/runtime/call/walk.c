@@ -43,7 +43,7 @@ bool opw_comes_in_pieces(const opw_invocation *call, const opw_operand *input,
                          const opw_tensor *tensor) {
   const opw_schema *schema = call->schema;
   int axes[OPW_MAX_RANK];
-  return schema->takes_views && call->extent && !call->host->queue && !call->host->launcher &&
+  return schema->takes_views && call->extent && !call->host->stream && !call->host->launcher &&
          !call->op->descriptor.pack_params &&
          opw_batch_axes_before(&call->match, schema->batch_count) <= OPW_MAX_RANK &&
          opw_locate_batch(&call->match, input, tensor->rank, axes) &&

@@ -3,7 +3,7 @@
 
 #include "runtime/api/registry.h"
 #include "runtime/mapping/mapper.h"
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 
 opw_value opw_take_attribute(opw_mapping *mapping, const char *name) {
   return mapping->mapper->take(mapping, name);
@@ -59,10 +59,10 @@ static void map(opw_scope *scope, void *data) {
   opw_source_node source = {opw_framework_named(scope, r->framework, OPW_NOWHERE),
                             .node = *r->source, .constant = find_constant, .self = r};
   source.origin = opw_parse_origin(scope, source.framework, r->source->op, OPW_NOWHERE);
-  const opw_origin_claim *claim = opw_find_origin_claim(scope, opw_registry_claims(r->registry),
+  const opw_origin_owner *owner = opw_find_origin_owner(scope, opw_registry_origins(r->registry),
                                                         source.framework, source.origin);
-  if (!claim) return;
-  opw_node node = opw_apply_plugin(scope, claim->op, claim->plugin, &source).node;
+  if (!owner) return;
+  opw_node node = opw_apply_plugin(scope, owner->op, owner->plugin, &source).node;
   node.inputs = copy_names(scope, node.inputs);
   node.outputs = copy_names(scope, node.outputs);
   if (node.name) node.name = opw_format(scope, "%s", node.name);

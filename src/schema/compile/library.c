@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 #include "schema/rules/gradient.h"
 
 static int compare_names(const void *a, const void *b) {
@@ -129,10 +129,10 @@ opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at
     opw_raise(scope, (a < b ? b : a)->at, "'%s' is already defined on line %d; choose another name",
               a->name, (a < b ? a : b)->at.line);
   }
-  opw_table claims = {0};
+  opw_table origins = {0};
   for (int i = 0; i < count; i++) {
     for (int j = 0; j < definitions[i].plugins.count; j++)
-      opw_add_claims(scope, &claims, &library.ops[i]->plugins[j], NULL, true);
+      opw_add_origins(scope, &origins, &library.ops[i]->plugins[j], NULL, true);
     if (definitions[i].grad.rule) check_gradient(scope, &library, library.ops[i]);
   }
   return library;

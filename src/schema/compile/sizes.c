@@ -277,7 +277,7 @@ static void resolve_input(opw_scope *scope, opw_schema *schema, opw_operand *inp
   resolve_operand(scope, schema, input);
 }
 
-static void resolve_like(opw_scope *scope, const opw_schema *schema, opw_likeness *like) {
+static void resolve_like(opw_scope *scope, const opw_schema *schema, opw_any_source *like) {
   opw_words known = {0};
   for (int i = 0; i < schema->input_count + schema->attr_count; i++) {
     const bool input = i < schema->input_count;

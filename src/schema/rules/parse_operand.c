@@ -182,7 +182,7 @@ static void parse_any(opw_lexer *lexer, opw_operand *operand) {
   operand->type_variable = OPW_NO_INDEX;
   operand->dtype = OPW_UNKNOWN_TYPE;
   for (bool more = opw_lexer_accept(lexer, "like"); more; more = opw_lexer_accept(lexer, ",")) {
-    opw_likeness *like = OPW_PUSH(lexer->scope, operand->likes, operand->like_count);
+    opw_any_source *like = OPW_PUSH(lexer->scope, operand->likes, operand->like_count);
     like->name = parse_name(lexer, "an input or a graph attribute").expr;
     like->item = OPW_NO_INDEX;
     if (!opw_lexer_accept(lexer, "[")) continue;

@@ -56,7 +56,7 @@ typedef struct {
   const opw_expr *name;
   int argument; /* an input, or a graph attribute */
   int64_t item; /* of a variadic or `any` input; OPW_NO_INDEX for all */
-} opw_likeness;
+} opw_any_source;
 
 typedef struct {
   const opw_entry *entry;
@@ -84,7 +84,7 @@ typedef struct {
   opw_formula fill_low, fill_high;
   /* for index < count. An `any` input's count is its name with _len. */
   opw_formula index, count;
-  opw_likeness *likes;
+  opw_any_source *likes;
   int like_count;
 } opw_operand;
 

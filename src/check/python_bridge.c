@@ -1,5 +1,5 @@
 /* Each message is a line of JSON, and then the bytes of the tensors that it describes. */
-#include "check/peers.h"
+#include "check/python_bridge.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -17,13 +17,13 @@
 enum { PYTHON_GRACE_SECONDS = 60 };
 
 /* A float attribute has 32 bits in some hosts, and so have many a kernel's constants. */
-static const double peer_precision = 2e-7;
+static const double responder_precision = 2e-7;
 
 /* NULL if the other end has gone. */
-static json_t *read_message(opw_scope *scope, const opw_peers *peers) {
+static json_t *read_message(opw_scope *scope, const opw_python_bridge *bridge) {
   char *line = NULL;
   size_t room = 0;
-  const ssize_t length = getline(&line, &room, peers->python.output);
+  const ssize_t length = getline(&line, &room, bridge->python.output);
   opw_defer(scope, free, line);
   return length > 0 ? opw_json_parse(scope, "Python's reply", line) : NULL;
 }
@@ -47,59 +47,60 @@ static int become_python(void *data) {
 }
 
 /* Gives its greeting, or NULL. */
-static json_t *launch(opw_scope *scope, opw_peers *peers, const char *python) {
-  const char *source = opw_render(scope, "check/peers.py", NULL, 0).data;
+static json_t *launch(opw_scope *scope, opw_python_bridge *bridge, const char *python) {
+  const char *source = opw_render(scope, "check/python_bridge.py", NULL, 0).data;
   const char *words[] = {
-      python, "-B", "-c", source, peers->library, peers->wants_hosts ? "hosts" : "", NULL};
-  opw_start_piped(scope, python, become_python, (void *)words, &peers->python);
+      python, "-B", "-c", source, bridge->library, bridge->wants_hosts ? "hosts" : "", NULL};
+  opw_start_piped(scope, python, become_python, (void *)words, &bridge->python);
   /* An empty object says that it has NumPy. What follows may take the user's code. */
-  if (!read_message(scope, peers)) {
-    opw_stop_piped(&peers->python);
+  if (!read_message(scope, bridge)) {
+    opw_stop_piped(&bridge->python);
     return NULL;
   }
-  json_t *greeting = read_message(scope, peers);
+  json_t *greeting = read_message(scope, bridge);
   if (greeting) return greeting;
-  opw_stop_piped(&peers->python);
+  opw_stop_piped(&bridge->python);
   return opw_json_hold(scope, json_pack("{ss}", "fault", "it cannot be imported: Python ended"));
 }
 
 /* The one that was named, or the one that opwright was installed beside, or the one on the path. */
-static json_t *find_python(opw_scope *scope, opw_peers *peers) {
+static json_t *find_python(opw_scope *scope, opw_python_bridge *bridge) {
   const char *named = getenv("PYTHON");
-  if (named && *named) return launch(scope, peers, named);
+  if (named && *named) return launch(scope, bridge, named);
   const char *folder = opw_command_folder(scope);
-  json_t *greeting = folder ? launch(scope, peers, opw_path(scope, folder, "python3")) : NULL;
-  return greeting ? greeting : launch(scope, peers, "python3");
+  json_t *greeting = folder ? launch(scope, bridge, opw_path(scope, folder, "python3")) : NULL;
+  return greeting ? greeting : launch(scope, bridge, "python3");
 }
 
-void opw_start_peers(opw_scope *scope, opw_peers *peers) {
+void opw_start_bridge(opw_scope *scope, opw_python_bridge *bridge) {
   static const char missing[] = "there is no python3 with NumPy; set PYTHON to one";
-  if (!peers->wants_hosts && !opw_exists("reference.py")) return;
-  const json_t *greeting = find_python(scope, peers);
-  if (!greeting && peers->wants_hosts)
+  if (!bridge->wants_hosts && !opw_exists("reference.py")) return;
+  const json_t *greeting = find_python(scope, bridge);
+  if (!greeting && bridge->wants_hosts)
     opw_raise(scope, OPW_NOWHERE, "--hosts cannot run: %s", missing);
-  peers->references = words_at(scope, greeting, "references");
-  peers->uncalled = words_at(scope, greeting, "uncalled");
-  peers->hosts = words_at(scope, greeting, "hosts");
-  peers->notes = words_at(scope, greeting, "notes");
-  peers->host_faults = words_at(scope, greeting, "host_faults");
-  peers->fault =
+  bridge->references = words_at(scope, greeting, "references");
+  bridge->uncalled = words_at(scope, greeting, "uncalled");
+  bridge->hosts = words_at(scope, greeting, "hosts");
+  bridge->notes = words_at(scope, greeting, "notes");
+  bridge->host_faults = words_at(scope, greeting, "host_faults");
+  bridge->fault =
       greeting ? text_at(greeting, "fault") : opw_format(scope, "it cannot run: %s", missing);
-  if (peers->wants_hosts && !peers->hosts.count)
-    opw_raise(
-        scope, OPW_NOWHERE, "--hosts cannot run: %s",
-        peers->host_faults.count ? opw_words_join(scope, peers->host_faults, "; ") : peers->fault);
+  if (bridge->wants_hosts && !bridge->hosts.count)
+    opw_raise(scope, OPW_NOWHERE, "--hosts cannot run: %s",
+              bridge->host_faults.count ? opw_words_join(scope, bridge->host_faults, "; ")
+                                        : bridge->fault);
 }
 
-const char *opw_unused_reference(opw_scope *scope, const opw_peers *peers, opw_words operators) {
+const char *opw_unused_reference(opw_scope *scope, const opw_python_bridge *bridge,
+                                 opw_words operators) {
   opw_words lacking = {0};
   for (int i = 0; i < operators.count; i++) {
-    if (opw_words_find(peers->references, operators.items[i]) < 0 &&
+    if (opw_words_find(bridge->references, operators.items[i]) < 0 &&
         !opw_ends_with(operators.items[i], "_grad"))
       opw_words_add(scope, &lacking, operators.items[i]);
   }
-  for (int i = 0; i < peers->uncalled.count; i++) {
-    const char *name = peers->uncalled.items[i];
+  for (int i = 0; i < bridge->uncalled.count; i++) {
+    const char *name = bridge->uncalled.items[i];
     const char *guess = opw_suggest(scope, name, lacking);
     if (opw_words_find(operators, name) < 0 && opw_starts_with(guess, "; did you mean"))
       return opw_format(
@@ -110,9 +111,9 @@ const char *opw_unused_reference(opw_scope *scope, const opw_peers *peers, opw_w
   return NULL;
 }
 
-void opw_restart_peers(opw_scope *scope, opw_peers *peers) {
-  opw_stop_piped(&peers->python);
-  if (!find_python(scope, peers) || !peers->python.process)
+void opw_restart_bridge(opw_scope *scope, opw_python_bridge *bridge) {
+  opw_stop_piped(&bridge->python);
+  if (!find_python(scope, bridge) || !bridge->python.process)
     opw_raise(scope, OPW_NOWHERE, "Python did not start again");
 }
 
@@ -178,15 +179,17 @@ typedef struct {
   int result_count;
 } question;
 
-static void send_request(const opw_peers *peers, const char *peer, const question *q) {
-  json_object_set_new(q->request, "peer", json_string(peer));
-  json_dumpf(q->request, peers->python.input, JSON_COMPACT);
-  fputc('\n', peers->python.input);
-  fwrite(q->data.chars, 1, q->data.length, peers->python.input);
-  fflush(peers->python.input);
+static void send_request(const opw_python_bridge *bridge, const char *responder,
+                         const question *q) {
+  json_object_set_new(q->request, "responder", json_string(responder));
+  json_dumpf(q->request, bridge->python.input, JSON_COMPACT);
+  fputc('\n', bridge->python.input);
+  fwrite(q->data.chars, 1, q->data.length, bridge->python.input);
+  fflush(bridge->python.input);
 }
 
-static opw_tensor read_tensor(opw_scope *scope, const opw_peers *peers, const json_t *about) {
+static opw_tensor read_tensor(opw_scope *scope, const opw_python_bridge *bridge,
+                              const json_t *about) {
   if (!json_is_object(about)) return (opw_tensor){0};
   const json_t *sizes = json_object_get(about, "shape");
   int64_t *shape = OPW_NEW(scope, int64_t, json_array_size(sizes));
@@ -196,7 +199,7 @@ static opw_tensor read_tensor(opw_scope *scope, const opw_peers *peers, const js
   const opw_tensor tensor =
       opw_tensor_like(scope, &model, opw_dtype_named(text_at(about, "dtype")), NULL);
   const size_t bytes = (size_t)opw_bytes_of(&tensor);
-  if (fread(tensor.data, 1, bytes, peers->python.output) != bytes)
+  if (fread(tensor.data, 1, bytes, bridge->python.output) != bytes)
     opw_rule(OPW_CRASH, "Python ended");
   return tensor;
 }
@@ -207,27 +210,27 @@ typedef struct {
   double seconds;
 } answer;
 
-/* With no items and nothing raised, the peer has no opinion. */
-static answer ask(opw_scope *scope, const opw_peers *peers, const char *peer, opw_ruling blame,
-                  const question *q) {
+/* With no items and nothing raised, the responder has no opinion. */
+static answer ask(opw_scope *scope, const opw_python_bridge *bridge, const char *responder,
+                  opw_ruling blame, const question *q) {
   opw_verdict *verdict = opw_own_verdict();
   verdict->in_python = verdict->excused = true;
   verdict->excuse = blame;
   opw_start_timer(PYTHON_GRACE_SECONDS);
-  send_request(peers, peer, q);
-  const json_t *reply = read_message(scope, peers);
+  send_request(bridge, responder, q);
+  const json_t *reply = read_message(scope, bridge);
   if (!reply) opw_rule(OPW_CRASH, "Python ended");
   const json_t *results = json_object_get(reply, "results");
   opw_output *items = results ? OPW_NEW(scope, opw_output, q->result_count + 1) : NULL;
   for (int i = 0; items && i < q->result_count; i++)
-    items[i].tensor = read_tensor(scope, peers, json_array_get(results, (size_t)i));
+    items[i].tensor = read_tensor(scope, bridge, json_array_get(results, (size_t)i));
   opw_stop_timer();
   verdict->in_python = verdict->excused = false;
   const double precision = json_number_value(json_object_get(reply, "precision"));
-  return (answer){
-      text_at(reply, "raised"),
-      {items, precision > peer_precision ? precision : peer_precision, blame == OPW_REFERENCE},
-      json_number_value(json_object_get(reply, "seconds"))};
+  return (answer){text_at(reply, "raised"),
+                  {items, precision > responder_precision ? precision : responder_precision,
+                   blame == OPW_REFERENCE},
+                  json_number_value(json_object_get(reply, "seconds"))};
 }
 
 static question about(opw_scope *scope, opw_trial_call call, const opw_outcome *got) {
@@ -249,7 +252,7 @@ static void look_at_ties(opw_scope *scope, opw_trial_call call, const opw_outcom
 /* A reference is most exact in f64. But it may be meant to overflow or round as the kernel does, or
  * look at its inputs' types, so it agrees if it does in any of these. The last is for one whose own
  * integers overflow. */
-void opw_check_reference(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
+void opw_check_reference(opw_scope *scope, const opw_python_bridge *bridge, opw_trial_call call,
                          const opw_outcome *got, opw_data_style data) {
   static const char *const widths[] = {"wide", "single", "native", "long"};
   opw_verdict *verdict = opw_own_verdict();
@@ -258,7 +261,7 @@ void opw_check_reference(opw_scope *scope, const opw_peers *peers, opw_trial_cal
   json_object_set_new(q.request, "at_limits", json_boolean(data == OPW_LIMITS));
   opw_set_stage("in reference.py");
   for (int i = 0; i < OPW_COUNT(widths) - (data != OPW_LIMITS); i++) {
-    const answer reply = ask(scope, peers, widths[i], OPW_REFERENCE, &q);
+    const answer reply = ask(scope, bridge, widths[i], OPW_REFERENCE, &q);
     if (i == 0) verdict->reference_seconds = reply.seconds;
     if (reply.raised && i == 0) opw_error_set(&verdict->declined, OPW_FAILED, "%s", reply.raised);
     if (!reply.expected.items && !reply.raised && data == OPW_LIMITS) return;
@@ -277,12 +280,12 @@ void opw_check_reference(opw_scope *scope, const opw_peers *peers, opw_trial_cal
 }
 
 /* `how` goes before a host's name. */
-static void ask_hosts(opw_scope *scope, const opw_peers *peers, const question *q, const char *how,
-                      opw_trial_call call, const opw_outcome *got, bool compares) {
-  for (int i = 0; i < peers->hosts.count; i++) {
-    const char *host = opw_format(scope, "%s%s", how, peers->hosts.items[i]);
+static void ask_hosts(opw_scope *scope, const opw_python_bridge *bridge, const question *q,
+                      const char *how, opw_trial_call call, const opw_outcome *got, bool compares) {
+  for (int i = 0; i < bridge->hosts.count; i++) {
+    const char *host = opw_format(scope, "%s%s", how, bridge->hosts.items[i]);
     opw_set_stage("in %s", host);
-    const answer reply = ask(scope, peers, peers->hosts.items[i], OPW_HOSTS, q);
+    const answer reply = ask(scope, bridge, bridge->hosts.items[i], OPW_HOSTS, q);
     opw_set_stage("%s", "");
     if (reply.raised) opw_rule(OPW_HOSTS, "%s fails with %s", host, reply.raised);
     if (!reply.expected.items || !compares) continue;
@@ -294,7 +297,7 @@ static void ask_hosts(opw_scope *scope, const opw_peers *peers, const question *
   }
 }
 
-void opw_check_hosts(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
+void opw_check_hosts(opw_scope *scope, const opw_python_bridge *bridge, opw_trial_call call,
                      const opw_input_strides *strides, const opw_outcome *got, bool compares) {
   const question q = about(scope, call, got);
   for (int i = 0; i < call.op->schema->input_count; i++) {
@@ -303,7 +306,7 @@ void opw_check_hosts(opw_scope *scope, const opw_peers *peers, opw_trial_call ca
     json_object_set_new(json_array_get(json_object_get(q.request, "args"), (size_t)i), "strides",
                         opw_json_value(&steps));
   }
-  ask_hosts(scope, peers, &q, "", call, got, compares);
+  ask_hosts(scope, bridge, &q, "", call, got, compares);
 }
 
 /* For each of the gradient's results, its input's name and item; or null if a host would not give
@@ -324,9 +327,9 @@ static json_t *targets_json(opw_trial_call forward, const opw_op *gradient,
   return targets;
 }
 
-void opw_check_host_gradients(opw_scope *scope, const opw_peers *peers, opw_trial_call forward,
-                              opw_trial_call backward, const opw_outcome *got, uint64_t seed,
-                              bool compares) {
+void opw_check_host_gradients(opw_scope *scope, const opw_python_bridge *bridge,
+                              opw_trial_call forward, opw_trial_call backward,
+                              const opw_outcome *got, uint64_t seed, bool compares) {
   const opw_outcome results = opw_run_trial(scope, forward, (opw_manner){0});
   if (results.status || forward.op->schema->mut_count) return;
   question q = about(scope, forward, &results);
@@ -341,5 +344,5 @@ void opw_check_host_gradients(opw_scope *scope, const opw_peers *peers, opw_tria
   json_object_set_new(q.request, "weights", weights);
   json_object_set_new(q.request, "targets", targets_json(forward, backward.op, got));
   q.result_count = got->count;
-  ask_hosts(scope, peers, &q, "differentiation by ", backward, got, compares);
+  ask_hosts(scope, bridge, &q, "differentiation by ", backward, got, compares);
 }

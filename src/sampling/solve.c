@@ -263,7 +263,7 @@ static void change(opw_draft *draft, int name, const hints *found, double gap, u
   }
 }
 
-bool opw_repair_draft(opw_draft *draft, opw_name_set kept, int tries, uint64_t *random) {
+bool opw_solve_draft(opw_draft *draft, opw_name_set kept, int tries, uint64_t *random) {
   opw_error ignored;
   opw_match match = {.error = &ignored};
   opw_value args[OPW_MAX_ARGUMENTS];

@@ -1,7 +1,7 @@
 /* The launcher that moves every buffer of a call behind fences, and runs the kernel there in the
  * manner wanted. */
-#ifndef OPW_CHECK_STAND_IN_H
-#define OPW_CHECK_STAND_IN_H
+#ifndef OPW_CHECK_GUARDED_CALL_H
+#define OPW_CHECK_GUARDED_CALL_H
 
 #include "check/run.h"
 #include "runtime/call/launcher.h"

@@ -1,4 +1,4 @@
-#include "schema/plugins/claims.h"
+#include "schema/plugins/origins.h"
 
 #include <string.h>
 
@@ -17,16 +17,16 @@ static type_key key_of(const char *type) {
   return key;
 }
 
-const opw_origin_claim *opw_claims_near(const opw_table *claims, const char *type) {
+const opw_origin_owner *opw_origins_near(const opw_table *origins, const char *type) {
   const type_key key = key_of(type);
-  return opw_table_get(claims, key.text);
+  return opw_table_get(origins, key.text);
 }
 
-static bool covers(const opw_origin_claim *claim, opw_framework framework, opw_origin origin) {
-  return claim->plugin->framework == framework && strcmp(claim->origin.type, origin.type) == 0 &&
+static bool covers(const opw_origin_owner *owner, opw_framework framework, opw_origin origin) {
+  return owner->plugin->framework == framework && strcmp(owner->origin.type, origin.type) == 0 &&
          (framework != OPW_ONNX ||
-          (strcmp(claim->origin.domain, origin.domain) == 0 && claim->origin.first <= origin.last &&
-           origin.first <= claim->origin.last));
+          (strcmp(owner->origin.domain, origin.domain) == 0 && owner->origin.first <= origin.last &&
+           origin.first <= owner->origin.last));
 }
 
 static const char *describe(opw_scope *scope, const opw_compiled_plugin *plugin) {
@@ -45,41 +45,41 @@ static _Noreturn void refuse_both(opw_scope *scope, opw_origin origin,
             describe(scope, older), describe(scope, newer));
 }
 
-void opw_add_claims(opw_scope *scope, opw_table *claims, const opw_compiled_plugin *plugin,
-                    const struct opw_op *op, bool strict) {
+void opw_add_origins(opw_scope *scope, opw_table *origins, const opw_compiled_plugin *plugin,
+                     const struct opw_op *op, bool strict) {
   const int count = plugin->plugin->origins.count;
   for (int i = 0; strict && i < count; i++) {
     int earlier = 0;
-    for (const opw_origin_claim *claim = opw_claims_near(claims, plugin->origins[i].type); claim;
-         claim = claim->next) {
+    for (const opw_origin_owner *owner = opw_origins_near(origins, plugin->origins[i].type); owner;
+         owner = owner->next) {
       if (++earlier == MAX_ORIGINS)
         opw_raise(scope, plugin->plugin->at,
                   "more than %d origins have the type %.100s; write a range of opsets, as in 7..13",
                   MAX_ORIGINS, plugin->origins[i].type);
-      if (covers(claim, plugin->framework, plugin->origins[i]))
-        refuse_both(scope, plugin->origins[i], claim->plugin, plugin);
+      if (covers(owner, plugin->framework, plugin->origins[i]))
+        refuse_both(scope, plugin->origins[i], owner->plugin, plugin);
     }
   }
-  opw_origin_claim *added = OPW_NEW(scope, opw_origin_claim, count);
+  opw_origin_owner *added = OPW_NEW(scope, opw_origin_owner, count);
   type_key *keys = OPW_NEW(scope, type_key, count);
-  opw_table_reserve(scope, claims, (size_t)count);
+  opw_table_reserve(scope, origins, (size_t)count);
   for (int i = 0; i < count; i++) {
     keys[i] = key_of(plugin->origins[i].type);
     added[i] =
-        (opw_origin_claim){plugin, plugin->origins[i], op, opw_table_get(claims, keys[i].text)};
-    opw_table_put(scope, claims, keys[i].text, &added[i]);
+        (opw_origin_owner){plugin, plugin->origins[i], op, opw_table_get(origins, keys[i].text)};
+    opw_table_put(scope, origins, keys[i].text, &added[i]);
   }
 }
 
-const opw_origin_claim *opw_find_origin_claim(opw_scope *scope, const opw_table *claims,
+const opw_origin_owner *opw_find_origin_owner(opw_scope *scope, const opw_table *origins,
                                               opw_framework framework, opw_origin origin) {
-  const opw_origin_claim *found = NULL;
-  for (const opw_origin_claim *claim = opw_claims_near(claims, origin.type); claim;
-       claim = claim->next) {
-    if (!covers(claim, framework, origin)) continue;
-    if (found && found->plugin != claim->plugin)
-      refuse_both(scope, origin, claim->plugin, found->plugin);
-    found = claim;
+  const opw_origin_owner *found = NULL;
+  for (const opw_origin_owner *owner = opw_origins_near(origins, origin.type); owner;
+       owner = owner->next) {
+    if (!covers(owner, framework, origin)) continue;
+    if (found && found->plugin != owner->plugin)
+      refuse_both(scope, origin, owner->plugin, found->plugin);
+    found = owner;
   }
   return found;
 }

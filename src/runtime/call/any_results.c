@@ -1,4 +1,4 @@
-#include "runtime/call/likeness.h"
+#include "runtime/call/any_results.h"
 
 #include "runtime/call/kinds.h"
 #include "schema/match/refuse.h"
@@ -30,7 +30,7 @@ static const opw_operand *any_output(const opw_invocation *call) {
 
 opw_status opw_check_liked_items(const opw_invocation *call) {
   for (int i = 0; i < any_output(call)->like_count; i++) {
-    const opw_likeness *like = &any_output(call)->likes[i];
+    const opw_any_source *like = &any_output(call)->likes[i];
     if (like->item < opw_item_count(&call->match.args[like->argument])) continue;
     return opw_refuse(&call->match, 0, "a result is like %s[%d], but there is no such item",
                       like->name->name, (int)like->item);
@@ -38,12 +38,12 @@ opw_status opw_check_liked_items(const opw_invocation *call) {
   return OPW_OK;
 }
 
-opw_status opw_check_likeness(const opw_invocation *call) {
+opw_status opw_check_any_results(const opw_invocation *call) {
   const opw_operand *output = any_output(call);
   if (!output->like_count || call->schema->definition->callbacks.infer) return OPW_OK;
   uint64_t digest = 0;
   for (int i = 0; i < output->like_count; i++) {
-    const opw_likeness *like = &output->likes[i];
+    const opw_any_source *like = &output->likes[i];
     const opw_value *arg = &call->match.args[like->argument];
     if (arg->kind == OPW_GRAPH) return OPW_OK;
     for (int64_t item = 0; item < (arg->kind == OPW_LIST ? arg->list.count : 1); item++) {
@@ -51,7 +51,7 @@ opw_status opw_check_likeness(const opw_invocation *call) {
         digest = digest_value(digest, opw_item(arg, item));
     }
   }
-  if (digest == call->likeness) return OPW_OK;
+  if (digest == call->any_digest) return OPW_OK;
   return opw_error_set(call->error, OPW_FAILED,
                        "%s: the kernel's results do not have the kinds, types and shapes of '%s'",
                        call->schema->name, output->entry->rule);

@@ -1,4 +1,4 @@
-#include "check/stand_in.h"
+#include "check/guarded_call.h"
 
 #include <inttypes.h>
 #include <pthread.h>

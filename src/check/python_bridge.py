@@ -1,4 +1,4 @@
-"""Answers `opwright check` with what reference.py and the frameworks give. See peers.c."""
+"""Answers `opwright check` with what reference.py and the frameworks give. See python_bridge.c."""
 
 import ast
 import ctypes
@@ -32,7 +32,7 @@ FRAMEWORKS = ["numpy", "torch", "onnxruntime", "tensorflow", "jax"]
 
 
 class NoOpinionError(Exception):
-    """The peer cannot take this case, through no fault of the operator's."""
+    """The responder cannot take this case, through no fault of the operator's."""
 
 
 def dtype_of(name: str) -> Any:
@@ -58,9 +58,9 @@ def read_numbers(source: IO[bytes], name: str, count: int) -> Any:
     return np.where(bits & 0x7F == 0x7F, np.float32("nan"), scaled * 256)
 
 
-def read_value(value: Any, source: IO[bytes], peer: str) -> Any:
+def read_value(value: Any, source: IO[bytes], responder: str) -> Any:
     if isinstance(value, list):
-        return [read_value(item, source, peer) for item in value]
+        return [read_value(item, source, responder) for item in value]
     if not isinstance(value, dict):
         return value
     if "real" in value:
@@ -69,11 +69,11 @@ def read_value(value: Any, source: IO[bytes], peer: str) -> Any:
     if "shape" not in value:
         return dtype_of(name)
     array = read_numbers(source, name, math.prod(value["shape"]))
-    if peer == "long" and array.dtype.kind in "iu":
+    if responder == "long" and array.dtype.kind in "iu":
         name = "i64"
-    if peer in ("wide", "long") and array.dtype.kind in "fc":
+    if responder in ("wide", "long") and array.dtype.kind in "fc":
         name = "f64" if array.dtype.kind == "f" else "c128"
-    if peer == "single" and name in ("f16", *ADDED):
+    if responder == "single" and name in ("f16", *ADDED):
         name = "f32"
     return array.astype(dtype_of(name)).reshape(value["shape"])
 
@@ -209,7 +209,7 @@ def differentiate(ops: Any, request: Json, values: Json, weights: Tensors) -> Te
     """One for each of the gradient operator's results, through the host's own differentiation."""
     targets = [(target["name"], target["item"]) for target in request["targets"] if target]
     used = [weight for weight in weights if weight is not None]
-    if not targets or not used or (request["peer"] == "jax" and request["chosen"]):
+    if not targets or not used or (request["responder"] == "jax" and request["chosen"]):
         raise NoOpinionError
     lists = {k: list(v) if isinstance(v, list) else [v] for k, v in values.items()}
 
@@ -221,7 +221,7 @@ def differentiate(ops: Any, request: Json, values: Json, weights: Tensors) -> Te
         return [r for r, weight in zip(results, weights, strict=True) if weight is not None]
 
     inputs = [lists[name][item] for name, item in targets]
-    gradients = list(GRADIENTS[request["peer"]](forward, inputs, used))
+    gradients = list(GRADIENTS[request["responder"]](forward, inputs, used))
     for (name, _), gradient in zip(targets, gradients, strict=True):
         if gradient is None:
             raise ValueError(f"{name} gets no gradient")
@@ -232,7 +232,7 @@ def run_in_python(ops: Any, convert: Callable[[Any], Any], request: Json) -> Any
     for arg in request["args"]:
         arg["value"] = each_array(convert, arg["value"])
         if "strides" in arg:
-            arg["value"] = as_view(arg["value"], arg["strides"], request["peer"])
+            arg["value"] = as_view(arg["value"], arg["strides"], request["responder"])
     values = {arg["name"]: arg["value"] for arg in request["args"]}
     if "targets" in request:
         return differentiate(ops, request, values, each_array(convert, request["weights"]))
@@ -351,7 +351,7 @@ def fits(array: Any, dtype: Any) -> bool:
 
 
 def encode(items: list[Any], request: Json) -> tuple[Json, bytes]:
-    """Reals go as f64, and the precision allows for a peer that has computed in less."""
+    """Reals go as f64, and the precision allows for a responder that has computed in less."""
     described: list[Json | None] = []
     data, precision = [], 0.0
     results: list[Json] = request.get("targets") or request["results"]
@@ -383,12 +383,12 @@ def explain(error: BaseException) -> str:
 def answer(request: Json, references: Json, hosts: Json) -> tuple[Json, bytes]:
     start = time.thread_time()
     try:
-        if request["peer"] in hosts:
+        if request["responder"] in hosts:
             if dtype_of("bf16").itemsize != 2 and any(name in request["text"] for name in ADDED):
                 raise NoOpinionError
-            if "targets" in request and request["peer"] not in GRADIENTS:
+            if "targets" in request and request["responder"] not in GRADIENTS:
                 raise NoOpinionError
-            returned = hosts[request["peer"]](request)
+            returned = hosts[request["responder"]](request)
         else:
             returned = call_reference(references[request["op"]], request["args"])
         if returned is NotImplemented:
@@ -453,8 +453,8 @@ def main() -> None:
     for line in requests:
         request = json.loads(line) | {"text": line.decode()}
         for arg in request["args"]:
-            arg["value"] = read_value(arg["value"], requests, request["peer"])
-        request["weights"] = read_value(request.get("weights"), requests, request["peer"])
+            arg["value"] = read_value(arg["value"], requests, request["responder"])
+        request["weights"] = read_value(request.get("weights"), requests, request["responder"])
         send(*answer(request, references, hosts))
 
 

@@ -1,6 +1,7 @@
-/* The Python process that runs reference.py and the frameworks. peers.py is the other end. */
-#ifndef OPW_CHECK_PEERS_H
-#define OPW_CHECK_PEERS_H
+/* The Python process that runs reference.py and the frameworks. python_bridge.py is the other end.
+ */
+#ifndef OPW_CHECK_PYTHON_BRIDGE_H
+#define OPW_CHECK_PYTHON_BRIDGE_H
 
 #include "check/data.h"
 #include "check/views.h"
@@ -16,27 +17,28 @@ typedef struct {
   opw_words notes;             /* about the frameworks that are not installed */
   opw_words host_faults;       /* why those that are cannot run */
   const char *fault;           /* why reference.py cannot run */
-} opw_peers;
+} opw_python_bridge;
 
 /* In the project's folder. Does nothing if there is nothing to ask. The scope stops the process. */
-void opw_start_peers(opw_scope *scope, opw_peers *peers);
+void opw_start_bridge(opw_scope *scope, opw_python_bridge *bridge);
 
 /* Says which function of reference.py has just missed an operator's name, or gives NULL. */
-const char *opw_unused_reference(opw_scope *scope, const opw_peers *peers, opw_words operators);
+const char *opw_unused_reference(opw_scope *scope, const opw_python_bridge *bridge,
+                                 opw_words operators);
 
 /* After a worker died in the middle of a question. */
-void opw_restart_peers(opw_scope *scope, opw_peers *peers);
+void opw_restart_bridge(opw_scope *scope, opw_python_bridge *bridge);
 
 /* In a worker, which they end if the answer is not `got`. Unless it `compares`, a host has only to
  * give one. Hosts that have views get inputs with those `strides`. */
-void opw_check_reference(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
+void opw_check_reference(opw_scope *scope, const opw_python_bridge *bridge, opw_trial_call call,
                          const opw_outcome *got, opw_data_style data);
-void opw_check_hosts(opw_scope *scope, const opw_peers *peers, opw_trial_call call,
+void opw_check_hosts(opw_scope *scope, const opw_python_bridge *bridge, opw_trial_call call,
                      const opw_input_strides *strides, const opw_outcome *got, bool compares);
 
 /* Each host differentiates `forward`, with the d_ inputs that `backward` had from this seed. */
-void opw_check_host_gradients(opw_scope *scope, const opw_peers *peers, opw_trial_call forward,
-                              opw_trial_call backward, const opw_outcome *got, uint64_t seed,
-                              bool compares);
+void opw_check_host_gradients(opw_scope *scope, const opw_python_bridge *bridge,
+                              opw_trial_call forward, opw_trial_call backward,
+                              const opw_outcome *got, uint64_t seed, bool compares);
 
 #endif

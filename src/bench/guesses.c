@@ -1,4 +1,4 @@
-#include "bench/roles.h"
+#include "bench/guesses.h"
 
 #include "schema/rules/gradient.h"
 
@@ -116,32 +116,32 @@ static bool is_short_list(const opw_schema *schema, const usage *u, int name) {
   return false;
 }
 
-static opw_size_role role_of_attribute(const opw_schema *schema, const usage *u, int name) {
+static opw_size_guess guess_for_attribute(const opw_schema *schema, const usage *u, int name) {
   const opw_name_set self = opw_only(name);
-  if (u->factors & self) return (opw_size_role){64, 128};
-  if (u->divisors & self) return (opw_size_role){0, 2};
-  if (u->added & self) return (opw_size_role){0, 1};
-  if (!(u->in_outputs & self)) return (opw_size_role){0};
-  return schema->input_count ? (opw_size_role){0, 8} : (opw_size_role){1};
+  if (u->factors & self) return (opw_size_guess){64, 128};
+  if (u->divisors & self) return (opw_size_guess){0, 2};
+  if (u->added & self) return (opw_size_guess){0, 1};
+  if (!(u->in_outputs & self)) return (opw_size_guess){0};
+  return schema->input_count ? (opw_size_guess){0, 8} : (opw_size_guess){1};
 }
 
-static opw_size_role role_of_axis(const opw_schema *schema, const usage *u, int name) {
+static opw_size_guess guess_for_axis(const opw_schema *schema, const usage *u, int name) {
   const opw_name_set self = opw_only(name);
-  if (u->segments & self) return (opw_size_role){1.0 / 16};
+  if (u->segments & self) return (opw_size_guess){1.0 / 16};
   if (u->bounds & self && !(u->last & self))
-    return (opw_size_role){0.99}; /* so no row goes unread */
-  if (u->factors & self) return (opw_size_role){1, 32};
-  if (u->last_of_four & self) return (opw_size_role){1, 128};
-  if (u->last & self && u->bounds & ~self) return (opw_size_role){16, 128};
-  if (u->last & self && u->linear) return (opw_size_role){16, 4096};
-  if (u->batch & self) return (opw_size_role){1.0 / 16};
-  if (u->heads & self && !u->linear) return (opw_size_role){1.0 / 4};
-  return (opw_size_role){1, is_short_list(schema, u, name) ? 64 : 0};
+    return (opw_size_guess){0.99}; /* so no row goes unread */
+  if (u->factors & self) return (opw_size_guess){1, 32};
+  if (u->last_of_four & self) return (opw_size_guess){1, 128};
+  if (u->last & self && u->bounds & ~self) return (opw_size_guess){16, 128};
+  if (u->last & self && u->linear) return (opw_size_guess){16, 4096};
+  if (u->batch & self) return (opw_size_guess){1.0 / 16};
+  if (u->heads & self && !u->linear) return (opw_size_guess){1.0 / 4};
+  return (opw_size_guess){1, is_short_list(schema, u, name) ? 64 : 0};
 }
 
-const opw_size_role *opw_size_roles(opw_scope *scope, const opw_draft *draft) {
+const opw_size_guess *opw_guess_sizes(opw_scope *scope, const opw_draft *draft) {
   const opw_schema *schema = draft->schema;
-  opw_size_role *roles = OPW_NEW(scope, opw_size_role, schema->name_count);
+  opw_size_guess *guesses = OPW_NEW(scope, opw_size_guess, schema->name_count);
   usage u = usage_of(draft);
   const opw_name_set windows = window_axes(draft, &u);
   const opw_name_set derived =
@@ -154,11 +154,11 @@ const opw_size_role *opw_size_roles(opw_scope *scope, const opw_draft *draft) {
       continue;
     if (attribute && !opw_is_required(&schema->attrs[i])) continue;
     if (windows & opw_only(i)) {
-      roles[i].usual =
+      guesses[i].usual =
           __builtin_popcountll(windows & schema->sizes) > 1 || draft->names[i].count > 1 ? 3 : 4;
     } else {
-      roles[i] = (attribute ? role_of_attribute : role_of_axis)(schema, &u, i);
+      guesses[i] = (attribute ? guess_for_attribute : guess_for_axis)(schema, &u, i);
     }
   }
-  return roles;
+  return guesses;
 }

@@ -56,7 +56,7 @@ def load(path: PathLike) -> Operators:
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:
-    registry = _private.Defaults(library.name, "FRAGMENT")
+    registry = _private.Defaults(library.name)
     _caches.note_library(library)
     hand_over = getattr(getattr(torch.ops, library.name), "opw_hand_over", None)
     if hand_over:  # a stored library may have no autograd kernels of its own to take back

@@ -35,6 +35,9 @@ PARKING_KEY = "TESTING_ONLY_GenericWrapper"
 class Defaults(torch.library.Library):
     """Registrations that give way to a user's, whether those come earlier or later."""
 
+    def __init__(self, library: str) -> None:
+        super().__init__(library, "FRAGMENT")  # type: ignore[no-untyped-call]
+
     def has(self, name: str, key: str) -> bool:
         return bool(_C._dispatch_has_kernel_for_dispatch_key(f"{self.ns}::{name}", key))
 
@@ -252,7 +255,7 @@ def traced_base_of(tensor: torch.Tensor) -> torch.Tensor:
 
 def _copy_at_offset(tensor: torch.Tensor) -> torch.Tensor:
     """The graph goes on to view it as it would the tensor, so it keeps the offset too."""
-    layout = tensor.shape, tensor.stride(), tensor.storage_offset()
+    layout: Any = tensor.shape, tensor.stride(), tensor.storage_offset()
     room = tensor.new_empty(torch._prims_common.compute_required_storage_length(*layout))
     return room.as_strided(*layout).copy_(tensor)
 

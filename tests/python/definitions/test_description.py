@@ -50,4 +50,5 @@ def test_an_older_description_gets_the_same_pairs(shadowed):
         for op in older["ops"]:
             for operand in op["inputs"] + op["outputs"] if op["grad"] else []:
                 del operand["gradient"]
-        assert read_description(json.dumps(older).encode()) == described(path)
+        read = [read_description(json.dumps(d).encode()) for d in (older, described(path))]
+        assert read[0] == read[1]

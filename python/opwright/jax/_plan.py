@@ -80,7 +80,8 @@ class Plan:
 
     def aliases(self) -> dict[int, int]:
         """Each operand that is written in place, and its result."""
-        op, pairs = self.op, {}
+        op = self.op
+        pairs: dict[int, int] = {}
         result = len(flat(self.views[: len(op.outputs)]))
         changed = [i for i, p in enumerate(op.inputs) if p.mut]
         for i, group in zip(changed, self.views[len(op.outputs) :], strict=True):

@@ -8,8 +8,8 @@ from typing import Any
 
 from jax._src import core, effects, xla_bridge
 from jax._src.interpreters import mlir, partial_eval
-from jax._src.lib import xla_client
 from jax.interpreters import batching
+from jaxlib import xla_client
 
 
 def allow_in_gradients(kinds: Iterable[Any]) -> None:

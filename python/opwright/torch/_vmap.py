@@ -153,7 +153,7 @@ def _in_general(op: Operator, call: Any, level: int, arguments: Sequence[Any]) -
     dims: list[int | None] = []
     tensors = []
 
-    def unwrap(batched: torch.Tensor) -> torch.Tensor:
+    def unwrap(batched: torch.Tensor) -> Any:
         tensor, dim = _private.unwrap_batched(batched, level)
         dims.append(dim)
         tensors.append(tensor)

@@ -5,6 +5,8 @@ build:
 ops:
   runs:
     doc: How many times a kernel has run since this was last asked.
+    inputs:
+      unused: f32[]?
     outputs:
       count: i32[]
     stateful: true

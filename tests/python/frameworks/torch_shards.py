@@ -116,6 +116,13 @@ def check_writes():
         ops.bump(DTensor.from_local(reals(4, 2), LINE, [Partial()]), placed(reals(4), None))
 
 
+def check_that_ranks_agree_on_a_stateful_result():
+    ops.runs()
+    for _ in range(1 + rank):
+        ops.flip(reals(2))
+    assert ops.runs(placed(reals(), None)).to_local() == 1
+
+
 def check_errors():
     with pytest.raises(opwright.Refused, match="make weight a DTensor too"):
         ops.scale(placed(reals(4, 3), 0), reals(3))

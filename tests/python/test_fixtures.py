@@ -166,6 +166,17 @@ def test_format_2_refuses_and_writes_a_list(where):
     assert [p.tolist() for p in stepped] == [[0.5, 1, 1.5], [0]]
 
 
+@pytest.mark.host("onnxruntime")
+def test_a_saved_node_divides_its_inputs_by_its_counts(tmp_path):
+    """Three parameters and one gradient, which would otherwise be read as two of each."""
+    from hosts.in_onnxruntime import session
+
+    feeds = {"a": X[0] * 4, "b": X[0] * 3, "c": X[0] * 2, "d": X[0]}
+    for library in (SECOND, build(shutil.copytree(SECOND.parent, tmp_path / "copy"))):
+        stepped = session(SECOND.with_name("counts.onnx"), library).run(None, feeds)
+        assert [p.tolist() for p in stepped] == [[3, 6, 9], [3, 6, 9], [2, 4, 6]]
+
+
 @pytest.mark.host("torch")
 def test_format_2_is_cast_and_batched():
     import torch

@@ -83,7 +83,8 @@ static void generate_gaudi(opw_scope *scope, void *data) {
 static void call(opw_scope *scope, void *data) {
   const subject *s = data;
   const opw_op *op = NULL;
-  opw_list_ops(fuzz_register(scope, &s->read.project.library), &op, 1);
+  /* A runtime leaves out an operator that no kernel can take, and registers the rest. */
+  if (!opw_list_ops(fuzz_register(scope, &s->read.project.library), &op, 1)) return;
   fuzz_call_operator(scope, op, (opw_bytes){"", 0});
   fuzz_call_operator(scope, op, s->input);
 }

@@ -7,14 +7,11 @@
 static opw_status add_output_axes(opw_match *match, const opw_operand *output, const opw_dim *dim,
                                   opw_shape *result) {
   opw_slot size;
-  const int64_t *axes = &size.integer;
-  int64_t count = 1;
   if (dim->kind != OPW_DIM_RUN && !opw_eval(match, dim->size.expr, &size))
     return opw_refuse_formula(match, dim->size);
-  if (opw_is_run(dim)) {
-    axes = opw_run_axes(match, dim).sizes;
-    count = opw_run_axes(match, dim).count;
-  }
+  const opw_axes found = opw_is_run(dim) ? opw_run_axes(match, dim) : (opw_axes){&size.integer, 1};
+  const int64_t *axes = found.sizes;
+  const int64_t count = found.count;
   if (count > OPW_MAX_RANK - result->rank) {
     return opw_refuse(match, output->runs, "%s would have more than %d axes", output->entry->name,
                       OPW_MAX_RANK);

@@ -71,13 +71,15 @@ opw_status opw_xla_run_items(opw_xla_runner *run, const opw_op *op, const xla_fr
   xla_frame item = *frame;
   item.args.args = (xla_buffer **)(buffers + total);
   item.rets.args = item.args.args + operands;
-  opw_status status = OPW_OK;
-  for (int64_t i = 0; i < total && !status; i++) {
+  for (int64_t i = 0; i < total; i++) {
     buffers[i].whole = i < operands ? frame->args.args[i] : frame->rets.args[i - operands];
     item.args.args[i] = &buffers[i].item;
-    if (!open_buffer(&buffers[i], counts, looped, (uint64_t)numbers[1 + i]))
-      status = refuse(op, error);
+    if (!open_buffer(&buffers[i], counts, looped, (uint64_t)numbers[1 + i])) {
+      free(buffers);
+      return refuse(op, error);
+    }
   }
+  opw_status status = OPW_OK;
   int64_t index[MOST_AXES] = {0};
   bool more = true;
   for (int64_t i = 0; i < looped; i++) more &= counts[i] > 0;

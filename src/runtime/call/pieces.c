@@ -206,6 +206,7 @@ opw_status opw_run_pieces(const opw_invocation *call, const opw_walk *walk,
   r.whole = call;
   r.walk = walk;
   r.level = 0;
+  r.any_buffered = false;
   opw_status status = open_runner(&r, outputs, error);
   if (status == OPW_OK) status = run_slice(&r, begin, end);
   opw_arena_release(&r.slice.scratch);

@@ -94,7 +94,7 @@ static opw_node_calls nodes[2];
 static void make_caches(opw_scope *scope, void *data) {
   opw_op *op = data;
   op->cache = opw_call_cache_new(scope, op->schema);
-  for (int i = 0; i < OPW_COUNT(nodes); i++) opw_open_node_calls(scope, op->schema, &nodes[i]);
+  for (int i = 0; i < OPW_COUNT(nodes); i++) opw_open_node_calls(scope, op, &nodes[i]);
 }
 
 TEST(a_kept_call_is_used_only_for_arguments_like_its_own) {

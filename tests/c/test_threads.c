@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "programs.h"
+#include "runtime/call/call.h"
 #include "runtime/call/threads.h"
 
 enum { THREADS = 4, ROUNDS = 200, LARGE = 1 << 17 };
@@ -75,4 +76,49 @@ TEST(everything_at_once) {
   opw_registry_free(registry);
 }
 
-RUN_TESTS(CASE(everything_at_once))
+enum { SIZES_IN_TURN = 24 }; /* more than an operator and a node keep together */
+static opw_op keeping;
+static opw_node_calls nodes[2];
+
+static void make_caches(opw_scope *scope, void *unused) {
+  (void)unused;
+  keeping.cache = opw_call_cache_new(scope, keeping.schema);
+  for (int i = 0; i < OPW_COUNT(nodes); i++) opw_open_node_calls(scope, &keeping, &nodes[i]);
+}
+
+static opw_status lend(void *self, opw_result result, opw_tensor *tensor, opw_error *unused) {
+  (void)result, (void)unused;
+  tensor->data = self;
+  return OPW_OK;
+}
+
+static void *call_with_many_sizes(void *seed) {
+  float x[SIZES_IN_TURN];
+  for (int i = 0; i < SIZES_IN_TURN; i++) x[i] = 1;
+  for (int round = 0; round < 10 * ROUNDS; round++) {
+    const int64_t size = 1 + (int64_t)(next_random(seed) % SIZES_IN_TURN);
+    const uint64_t caller = next_random(seed) % 3;
+    float y[SIZES_IN_TURN + 1] = {0};
+    const opw_value args[] = {opw_dense(OPW_F32, 1, &size, x), opw_float((double)size)};
+    const opw_host host = {y, lend, .node = caller ? &nodes[caller - 1] : NULL};
+    opw_error failure;
+    faults +=
+        opw_call(&keeping, args, &host, &failure) || y[size - 1] != (float)size || y[size] != 0;
+  }
+  return NULL;
+}
+
+TEST(kept_calls_are_shared_and_replaced) {
+  keeping = *registered(scale_descriptor);
+  opw_scope memory = {0};
+  OK(opw_scope_run(&memory, make_caches, NULL, &error));
+  pthread_t threads[THREADS];
+  uint64_t seeds[THREADS] = {1, 2, 3, 4};
+  for (int i = 0; i < THREADS; i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, call_with_many_sizes, &seeds[i]), 0);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  assert_int_equal(faults, 0);
+  opw_scope_release(&memory);
+}
+
+RUN_TESTS(CASE(everything_at_once), CASE(kept_calls_are_shared_and_replaced))

@@ -6,11 +6,14 @@
 /* In a large graph it is cold, so what every call reads comes first. */
 typedef struct {
   opw_node_calls calls;
-  const opw_ort_variant *variant;
+  const opw_op *op;
   size_t input_count, output_count;
-  const int *shares; /* of the inputs, by operand; NULL if each has one */
-  opw_value *args;   /* with the attributes filled in */
+  bool on_gpu;
+  bool has_fixed_types; /* the variant decides them, so the model's are this call's */
+  const int *shares;    /* of the inputs, by operand; NULL if each has one */
   const char *kinds;
+  opw_value *args; /* with the attributes filled in */
+  const opw_ort_variant *variant;
   const ort_node *node; /* only while the kernel is being made */
   opw_scope memory;
 } node_kernel;
@@ -23,7 +26,9 @@ static ort_status *to_host(opw_status status, const opw_error *error) {
 
 static void read_node(opw_scope *scope, void *data) {
   node_kernel *kernel = data;
-  const opw_op *op = kernel->variant->op;
+  const opw_op *op = kernel->op = kernel->variant->op;
+  kernel->on_gpu = kernel->variant->on_gpu;
+  kernel->has_fixed_types = kernel->variant->variant != OPW_NO_INDEX && op->schema->type_count < 2;
   opw_ort_check(scope, opw_ort.KernelInfo_GetInputCount(kernel->node, &kernel->input_count));
   opw_ort_check(scope, opw_ort.KernelInfo_GetOutputCount(kernel->node, &kernel->output_count));
   kernel->args = OPW_NEW(scope, opw_value, op->schema->input_count + op->schema->attr_count);
@@ -31,7 +36,7 @@ static void read_node(opw_scope *scope, void *data) {
   kernel->kinds = opw_ort_read_attrs(scope, op->schema, kernel->node, NULL, kernel->args);
   opw_scope_check(scope, opw_unpack_attrs(scope, op, kernel->args, scope->error));
   opw_scope_check(scope, opw_check_attrs(op->schema, kernel->args, scope->error));
-  opw_open_node_calls(scope, op->schema, &kernel->calls);
+  opw_open_node_calls(scope, op, &kernel->calls);
   kernel->shares =
       opw_ort_read_shares(scope, op->schema, kernel->node, NULL, kernel->args, kernel->input_count);
   if (opw_is_one_each(op->schema, (int64_t)kernel->input_count)) kernel->shares = NULL;
@@ -68,8 +73,10 @@ typedef struct {
     if (OPW_UNLIKELY(failure)) return opw_ort_take(failure, error); \
   } while (0)
 
-static opw_status copy_shape(opw_workspace *memory, const ort_value *value, unsigned *out_type,
-                             const int64_t **out_shape, size_t *out_rank, opw_error *error) {
+__attribute__((noinline)) static opw_status copy_shape(opw_workspace *memory,
+                                                       const ort_value *value, unsigned *out_type,
+                                                       const int64_t **out_shape, size_t *out_rank,
+                                                       opw_error *error) {
   ort_shape *shape = NULL;
   CHECK(opw_ort.GetTensorTypeAndShape(value, &shape));
   ort_status *status = opw_ort.GetTensorElementType(shape, out_type);
@@ -82,20 +89,41 @@ static opw_status copy_shape(opw_workspace *memory, const ort_value *value, unsi
   return sizes ? OPW_OK : opw_no_memory(error);
 }
 
-opw_status opw_ort_view(opw_workspace *memory, const ort_value *value, opw_tensor *out,
-                        opw_error *error) {
+static inline opw_status view(opw_workspace *memory, const ort_value *value, opw_tensor *out,
+                              opw_error *error) {
   unsigned type = 0;
   size_t rank = 0;
-  const int64_t *shape = NULL;
-  void *data = NULL;
-  if (opw_ort.version >= OPW_ORT_MODERN) {
-    CHECK(opw_ort.GetTensorElementTypeAndShapeDataReference(value, &type, &shape, &rank));
+  *out = (opw_tensor){0};
+  if (OPW_UNLIKELY(opw_ort.version < OPW_ORT_MODERN)) {
+    OPW_TRY(copy_shape(memory, value, &type, &out->shape, &rank, error));
   } else {
-    OPW_TRY(copy_shape(memory, value, &type, &shape, &rank, error));
+    CHECK(opw_ort.GetTensorElementTypeAndShapeDataReference(value, &type, &out->shape, &rank));
   }
-  CHECK(opw_ort.GetTensorMutableData((ort_value *)value, &data));
-  *out = (opw_tensor){data, shape, NULL, (int32_t)rank, opw_dtype_from_onnx(type)};
+  out->rank = (int32_t)rank;
+  out->dtype = opw_dtype_from_onnx(type);
+  CHECK(opw_ort.GetTensorMutableData((ort_value *)value, &out->data));
   return OPW_OK;
+}
+
+opw_status opw_ort_view(opw_workspace *memory, const ort_value *value, opw_tensor *out,
+                        opw_error *error) {
+  return view(memory, value, out, error);
+}
+
+/* The host gives a result the type that the model has for it, which may not be this call's. */
+__attribute__((noinline)) static opw_status take_if_typed_alike(frame *f, const ort_value *value,
+                                                                opw_result result,
+                                                                opw_tensor *tensor,
+                                                                opw_error *error) {
+  const opw_schema *schema = f->kernel->op->schema;
+  opw_tensor made = {0};
+  OPW_TRY(opw_ort_view(&f->memory, value, &made, error));
+  tensor->data = made.data;
+  if (made.dtype == tensor->dtype) return OPW_OK;
+  return opw_error_set(
+      error, OPW_INVALID, "%s: output %d, for %s, is %s in this call, but %s in the model",
+      schema->name, result.position, opw_result_operand(schema, result.operand)->entry->name,
+      opw_dtype_name(tensor->dtype), opw_dtype_name(made.dtype));
 }
 
 static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
@@ -106,21 +134,9 @@ static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, op
   CHECK(opw_ort.KernelContext_GetOutput(f->call, (size_t)result.position, tensor->shape,
                                         (size_t)tensor->rank, &value));
   if (!value) return OPW_OK;
-  const opw_ort_variant *variant = f->kernel->variant;
-  const opw_schema *schema = variant->op->schema;
-  if (variant->variant != OPW_NO_INDEX && schema->type_count < 2) {
-    CHECK(opw_ort.GetTensorMutableData(value, &tensor->data));
-    return OPW_OK;
-  }
-  /* The host gives a result the type that the model has for it, which may not be this call's. */
-  opw_tensor made = {0};
-  OPW_TRY(opw_ort_view(&f->memory, value, &made, error));
-  tensor->data = made.data;
-  if (made.dtype == tensor->dtype) return OPW_OK;
-  return opw_error_set(
-      error, OPW_INVALID, "%s: output %d, for %s, is %s in this call, but %s in the model",
-      schema->name, result.position, opw_result_operand(schema, result.operand)->entry->name,
-      opw_dtype_name(tensor->dtype), opw_dtype_name(made.dtype));
+  if (!f->kernel->has_fixed_types) return take_if_typed_alike(f, value, result, tensor, error);
+  CHECK(opw_ort.GetTensorMutableData(value, &tensor->data));
+  return OPW_OK;
 }
 
 typedef struct {
@@ -140,9 +156,10 @@ static opw_status parallel_for(void *call, int64_t count, opw_task *task, void *
                       &unused);
 }
 
-static opw_status compute(frame *f, opw_stream *stream, opw_error *error) {
+static inline __attribute__((always_inline)) opw_status compute(frame *f, opw_stream *stream,
+                                                                opw_error *error) {
   node_kernel *kernel = f->kernel;
-  const opw_schema *schema = kernel->variant->op->schema;
+  const opw_schema *schema = kernel->op->schema;
   opw_value args[OPW_MAX_ARGUMENTS];
   opw_value *row =
       kernel->shares ? opw_workspace_add(&f->memory, kernel->input_count * sizeof *row) : args;
@@ -151,28 +168,25 @@ static opw_status compute(frame *f, opw_stream *stream, opw_error *error) {
     const ort_value *value = NULL;
     CHECK(opw_ort.KernelContext_GetInput(f->call, i, &value));
     row[i].kind = value ? OPW_TENSOR : OPW_NONE;
-    if (value) OPW_TRY(opw_ort_view(&f->memory, value, &row[i].tensor, error));
+    if (value) OPW_TRY(view(&f->memory, value, &row[i].tensor, error));
     if (stream && !opw_ort_stays_on_host(kernel->variant, i)) row[i].tensor.device = stream->device;
   }
   if (kernel->shares) opw_group_inputs(schema, kernel->shares, row, args);
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = kernel->args[i];
-  const opw_host host = {f,
-                         allocate,
-                         .kinds = kernel->kinds,
-                         .pool = {f->call, parallel_for},
-                         .functional = true,
-                         .stream = stream,
-                         .node = &kernel->calls};
-  OPW_TRY(opw_call(kernel->variant->op, args, &host, error));
+  opw_host host = opw_functional_host(f, allocate, (opw_pool){f->call, parallel_for});
+  host.kinds = kernel->kinds;
+  host.stream = stream;
+  host.node = &kernel->calls;
+  OPW_TRY(opw_call(kernel->op, args, &host, error));
   return opw_check_results(schema, f->made, (int)kernel->output_count, error);
 }
 
 /* The provider has made its device current. */
-static opw_status compute_on_gpu(frame *f, opw_error *error) {
+__attribute__((noinline)) static opw_status compute_on_gpu(frame *f, opw_error *error) {
   opw_stream stream = {{OPW_CUDA, -1}, .moves_operands = true};
   CHECK(opw_ort.KernelContext_GetGPUComputeStream(f->call, &stream.handle));
-  OPW_TRY(opw_stream_open(&stream, f->kernel->variant->op, error));
+  OPW_TRY(opw_stream_open(&stream, f->kernel->op, error));
   const opw_status status = compute(f, &stream, error);
   opw_stream_close(&stream);
   return status;
@@ -186,7 +200,7 @@ ort_status *opw_ort_compute(void *kernel, ort_call *call) {
   f.made = 0;
   opw_workspace_open(&f.memory);
   const opw_status status =
-      f.kernel->variant->on_gpu ? compute_on_gpu(&f, &error) : compute(&f, NULL, &error);
+      f.kernel->on_gpu ? compute_on_gpu(&f, &error) : compute(&f, NULL, &error);
   opw_workspace_close(&f.memory);
   return to_host(status, &error);
 }

@@ -76,6 +76,7 @@ enum { OPW_TF_INVALID_ARGUMENT = 3, OPW_TF_RESOURCE_EXHAUSTED = 8, OPW_TF_UNKNOW
 
 /* In another of TensorFlow's files, which a program may not have. */
 #define OPW_TF_OPTIONAL_FUNCTIONS(X) \
+  X(Version, const char *, void)     \
   X(GetRegisteredKernelsForOp, tf_buffer *, const char *, tf_status *)
 
 #define OPW_TF_FIELD(name, result, ...) result (*name)(__VA_ARGS__);
@@ -84,5 +85,33 @@ typedef struct {
   OPW_TF_FUNCTIONS(OPW_TF_FIELD)
   OPW_TF_OPTIONAL_FUNCTIONS(OPW_TF_FIELD)
 } opw_tf_api;
+
+/* The rest is of the C++ interface, and only for private.c. */
+
+enum { OPW_TF_SHORT_SIZES, OPW_TF_LONG_SIZES }; /* any other form has its sizes on the heap */
+enum { OPW_TF_SHORT_LIMIT = UINT16_MAX - 1 };
+#define OPW_TF_LONG_LIMIT (UINT32_MAX - 1)
+
+/* A TensorShape. A Tensor begins with one, and keeps its type there. */
+typedef struct {
+  union {
+    uint16_t short_sizes[6];
+    uint32_t long_sizes[3];
+  };
+  uint8_t unused, type, rank, form;
+  int64_t elements;
+} tf_inline_shape;
+
+/* A Status is one word, but is returned through memory, as C returns only a larger struct. */
+typedef struct {
+  uintptr_t word, unused[2];
+} tf_returned_status;
+
+typedef struct {
+  const tf_inline_shape *(*input)(const tf_call *, int);
+  tf_returned_status (*allocate_output)(tf_call *, int, const tf_inline_shape *,
+                                        tf_inline_shape **);
+  void *(*data)(const tf_inline_shape *);
+} opw_tf_methods;
 
 #endif

@@ -26,6 +26,15 @@ typedef struct {
 
 opw_tf_settings opw_tf_read_node(opw_scope *scope, opw_bytes node_def);
 
+/* A short way to a call's tensors. Each of the last two does nothing and returns false where the C
+ * API must be used. */
+void opw_tf_find_methods(void *library);
+bool opw_tf_peek_input(tf_call *call, int index, opw_workspace *memory, opw_value *out);
+/* `out_type` is the one that the graph declares. If there is no memory, it is 0 and `status`, which
+ * must have been clear, says so. */
+bool opw_tf_make_output(tf_call *call, int index, opw_tensor *tensor, unsigned *out_type,
+                        tf_status *status);
+
 void *opw_tf_create(tf_node *node);
 void opw_tf_compute(void *data, tf_call *call);
 void opw_tf_destroy(void *data);

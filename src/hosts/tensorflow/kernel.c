@@ -28,7 +28,7 @@ static void set_failure(tf_status *status, opw_status ours, const opw_error *err
 static void read_node(opw_scope *scope, void *data) {
   node_kernel *kernel = data;
   kernel->settings = opw_tf_read_node(scope, kernel->node_def);
-  opw_open_node_calls(scope, kernel->settings.op->schema, &kernel->calls);
+  opw_open_node_calls(scope, kernel->settings.op, &kernel->calls);
 }
 
 void opw_tf_destroy(void *data) {
@@ -70,21 +70,29 @@ typedef struct {
   opw_workspace memory;
 } frame;
 
+/* Gives the type that the graph declares, which TensorFlow goes by; 0 if there is no memory. */
+static unsigned make_output(frame *f, int index, opw_tensor *tensor) {
+  unsigned declared = 0;
+  if (opw_tf_make_output(f->call, index, tensor, &declared, f->status)) return declared;
+  const size_t bytes = (size_t)opw_elements(tensor) * opw_dtype_size(tensor->dtype);
+  tf_tensor *made = opw_tf.AllocateOutput(f->call, index, opw_tf_type(tensor->dtype), tensor->shape,
+                                          tensor->rank, bytes, f->status);
+  if (!made) return 0;
+  declared = opw_tf.TensorType(made);
+  tensor->data = opw_tf.TensorData(made);
+  opw_tf.DeleteTensor(made); /* the call keeps the memory */
+  return declared;
+}
+
 static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
   frame *f = self;
   f->made++;
   if (result.position >= f->output_count) return OPW_OK;
-  const unsigned type = opw_tf_type(tensor->dtype);
-  const size_t bytes = (size_t)opw_elements(tensor) * opw_dtype_size(tensor->dtype);
-  tf_tensor *made = opw_tf.AllocateOutput(f->call, result.position, type, tensor->shape,
-                                          tensor->rank, bytes, f->status);
-  if (!made)
+  const unsigned declared = make_output(f, result.position, tensor);
+  if (!declared)
     return opw_error_set(error, OPW_NO_MEMORY, "%s: %s", f->schema->name,
                          opw_tf.Message(f->status));
-  const unsigned declared = opw_tf.TensorType(made); /* TensorFlow goes by the graph */
-  tensor->data = opw_tf.TensorData(made);
-  opw_tf.DeleteTensor(made); /* the call keeps the memory */
-  if (declared == type) return OPW_OK;
+  if (declared == opw_tf_type(tensor->dtype)) return OPW_OK;
   return opw_error_set(error, OPW_INVALID, "%s: output %d is %s in this call, but %s in the graph",
                        f->schema->name, result.position, opw_dtype_name(tensor->dtype),
                        opw_dtype_name(opw_tf_dtype(declared)));
@@ -104,6 +112,7 @@ static opw_status parallel_for(void *self, int64_t count, opw_task *task, void *
 }
 
 static opw_status read_input(frame *f, int index, opw_value *out, opw_error *error) {
+  if (opw_tf_peek_input(f->call, index, &f->memory, out)) return OPW_OK;
   tf_tensor *handle = NULL;
   opw_tf.GetInput(f->call, index, &handle, f->status);
   if (!handle)
@@ -122,19 +131,16 @@ static opw_status compute(frame *f, node_kernel *kernel, opw_error *error) {
   const int count = opw_tf.NumInputs(f->call);
   opw_value args[OPW_MAX_ARGUMENTS];
   const opw_schema *schema = f->schema = settings->op->schema;
-  const bool direct = opw_is_one_each(schema, count);
+  const bool direct = !settings->counts && opw_is_one_each(schema, count);
   opw_value *row = direct ? args : opw_workspace_add(&f->memory, (size_t)count * sizeof *row);
   if (!row) return opw_no_memory(error);
   for (int i = 0; i < count; i++) OPW_TRY(read_input(f, i, &row[i], error));
   for (int i = schema->input_count; i < schema->input_count + schema->attr_count; i++)
     args[i] = settings->args[i];
   if (!direct) OPW_TRY(opw_group_operands(schema, row, count, settings->counts, args, error));
-  const opw_host host = {f,
-                         allocate,
-                         .kinds = settings->kinds,
-                         .pool = {NULL, parallel_for},
-                         .functional = true,
-                         .node = &kernel->calls};
+  opw_host host = opw_functional_host(f, allocate, (opw_pool){NULL, parallel_for});
+  host.kinds = settings->kinds;
+  host.node = &kernel->calls;
   OPW_TRY(opw_call(settings->op, args, &host, error));
   return opw_check_results(schema, f->made, f->output_count, error);
 }

@@ -21,6 +21,7 @@ static void find_functions(opw_scope *scope, void *loader) {
   void *rest = dlopen("libtensorflow_cc.so.2", RTLD_LAZY | RTLD_NOLOAD);
 #define FIND_OPTIONAL(name, ...) opw_find_symbol(rest ? rest : loader, "TF_" #name, &opw_tf.name);
   OPW_TF_OPTIONAL_FUNCTIONS(FIND_OPTIONAL)
+  opw_tf_find_methods(loader);
 }
 
 /* TensorFlow would drop a second op of one name, but add its kernel to the first, and so break it.

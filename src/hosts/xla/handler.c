@@ -69,13 +69,11 @@ static opw_status execute(opw_xla_call *call, const opw_op *op) {
     OPW_TRY(
         opw_group_operands(op->schema, row, (int)operands->size, call->counts, args, call->error));
   int64_t chosen[OPW_MAX_NAMES];
-  const opw_host host = {call,
-                         opw_xla_allocate,
-                         .kinds = call->kinds,
-                         .pool = {(void *)call->frame, parallel_for},
-                         .chosen = chosen,
-                         .functional = true,
-                         .stream = call->stream};
+  opw_host host =
+      opw_functional_host(call, opw_xla_allocate, (opw_pool){(void *)call->frame, parallel_for});
+  host.kinds = call->kinds;
+  host.chosen = chosen;
+  host.stream = call->stream;
   OPW_TRY(opw_call(op, args, &host, call->error));
   return opw_xla_deliver(call, chosen);
 }

@@ -12,7 +12,8 @@ typedef struct {
   bool absent;  /* it does not exist in this call, and stands as a tensor of shape [0] */
 } opw_result;
 
-/* The last few calls of one operator, prepared. Any threads may use it at once. */
+/* The first and the latest few calls of one operator, prepared. Any threads may use it at once.
+ * NULL if there is no memory. */
 typedef struct opw_call_cache opw_call_cache;
 opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema);
 
@@ -20,16 +21,20 @@ opw_call_cache *opw_call_cache_new(opw_scope *scope, const opw_schema *schema);
  * finds in the processor's cache; once that has no room, each keeps a few of its own. */
 typedef struct {
   _Atomic(struct opw_kept_call *) latest;
-  opw_call_cache *own;
+  _Atomic(opw_call_cache *) own; /* NULL until it is needed */
 } opw_node_calls;
-void opw_open_node_calls(opw_scope *scope, const opw_schema *schema, opw_node_calls *out);
+/* `out` must stay where it is until the scope is released. */
+void opw_open_node_calls(opw_scope *scope, const opw_op *op, opw_node_calls *out);
+
+typedef opw_status opw_result_maker(void *self, opw_result result, opw_tensor *tensor,
+                                    opw_error *error);
 
 /* What a host lends to one call. */
 typedef struct {
   void *self;
   /* Sets the data of a dense result on its device, or leaves it NULL if that is empty or unwanted.
    * It is called once for each position, and for the tensors of one operand in order. */
-  opw_status (*allocate)(void *self, opw_result result, opw_tensor *tensor, opw_error *error);
+  opw_result_maker *allocate;
   /* Takes the kinds of the results of `any`, a letter at a time, as kinds.h spells them. May be
    * NULL. */
   opw_status (*mark)(void *self, char letter, opw_error *error);
@@ -48,6 +53,25 @@ typedef struct {
   opw_node_calls *node;                /* may be NULL */
   const struct opw_launcher *launcher; /* runs the kernel in the runtime's place; may be NULL */
 } opw_host;
+
+/* It names every field, since gcc would otherwise zero the whole with an instruction that takes
+ * as long as a small kernel. */
+static inline opw_host opw_functional_host(void *self, opw_result_maker *allocate, opw_pool pool) {
+  return (opw_host){self,
+                    allocate,
+                    .mark = NULL,
+                    .kinds = NULL,
+                    .pool = pool,
+                    .before_writing = NULL,
+                    .allocator = NULL,
+                    .chosen = NULL,
+                    .functional = true,
+                    .reuses_memory = false,
+                    .takes_strides = false,
+                    .stream = NULL,
+                    .node = NULL,
+                    .launcher = NULL};
+}
 
 /* `args` holds the inputs and then the attributes, with OPW_NONE for any not given. A variadic or
  * `any` input is a list. A graph or tensor attribute may be its text. After OPW_INVALID no argument
@@ -88,7 +112,10 @@ opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, in
                               const int64_t *counts, opw_value *args, opw_error *error);
 
 /* Whether such a row is the inputs as they stand, with nothing to divide. */
-bool opw_is_one_each(const opw_schema *schema, int64_t total);
+static inline bool opw_is_one_each(const opw_schema *schema, int64_t total) {
+  return total == schema->input_count && !schema->variadic_inputs && !schema->takes_any &&
+         !schema->has_objects;
+}
 
 /* After a call that gave `made` results to a node that names `named`. */
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error);

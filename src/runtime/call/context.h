@@ -55,6 +55,25 @@ static inline opw_status opw_leave(opw_slice *slice, opw_status returned, const 
                                                   : OPW_OK;
 }
 
+/* The call's own, or copies with a slice's accumulators. */
+typedef struct {
+  const void *params;
+  const opw_tensor *outputs;
+} opw_operands;
+
+static inline opw_status opw_run_kernel(opw_invocation *call, opw_operands given, int64_t begin,
+                                        int64_t end, opw_error *error) {
+  opw_slice slice;
+  opw_context *ctx = opw_enter(&slice, call, error);
+  ctx->begin = begin;
+  ctx->end = end;
+  ctx->outputs = given.outputs;
+  ctx->output_count = call->output_count;
+  slice.may_return = call->schema->gives_any;
+  const opw_status status = opw_leave(&slice, opw_kernel_of(call)(given.params, ctx), "kernel");
+  return status == OPW_INVALID ? OPW_FAILED : status;
+}
+
 /* Adds a value to the results of `any`. */
 opw_status opw_give(opw_invocation *call, const opw_value *value, int depth);
 

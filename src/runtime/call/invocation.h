@@ -135,8 +135,8 @@ opw_status opw_fill_operand_slots(opw_invocation *call);
 
 /* Depends on the shapes alone, and never on the number of threads. */
 int64_t opw_count_slices(opw_invocation *call);
-/* Runs the kernel: on one slice, or on several in the host's pool. */
-opw_status opw_launch(opw_invocation *call);
+/* For a call with several slices, a `sum` output or a view. */
+opw_status opw_run_sliced(opw_invocation *call);
 opw_status opw_hand_to_launcher(opw_invocation *call);
 
 static inline bool opw_leaves_data_alone(const opw_invocation *call) {

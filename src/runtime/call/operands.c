@@ -24,11 +24,6 @@ opw_status opw_group_operands(const opw_schema *schema, const opw_value *row, in
       schema->name, total);
 }
 
-bool opw_is_one_each(const opw_schema *schema, int64_t total) {
-  return total == schema->input_count && !schema->variadic_inputs && !schema->takes_any &&
-         !schema->has_objects;
-}
-
 opw_status opw_check_results(const opw_schema *schema, int made, int named, opw_error *error) {
   if (made == named ||
       (made > named && !schema->variadic_outputs && !schema->mut_lists && !schema->gives_any))

@@ -18,24 +18,31 @@ static opw_status pack_params(opw_invocation *call) {
   return opw_leave(&slice, descriptor->pack_params(ctx, params), "pack_params function");
 }
 
-/* For inputs that were dense when they were prepared. False if one cannot be used as it is. */
-static inline bool take_pointers(opw_invocation *call) {
-  for (opw_value *value = call->inputs; value < call->inputs + call->input_count; value++) {
-    opw_tensor *tensor = &value->tensor;
-    if (!value->kind) continue;
-    if (OPW_UNLIKELY(!tensor->data || tensor->device.type || !opw_is_aligned(tensor))) return false;
-    tensor->strides = NULL;
-    tensor->owner = NULL;
+/* For inputs that were dense when they were prepared, and are one to an argument. False if one
+ * cannot be used as it is. */
+static inline bool take_pointers(opw_invocation *call, const opw_value *args) {
+  const int count = call->input_count;
+  opw_value *inputs = opw_borrow(call, count, sizeof *inputs);
+  if (!inputs) return false;
+  call->shown_inputs = call->inputs = inputs;
+  for (int i = 0; i < count; i++) {
+    const opw_tensor *given = &args[i].tensor;
+    if (!args[i].kind) {
+      inputs[i] = (opw_value){OPW_NONE};
+      call->match.slots[i].pointer = NULL;
+      continue;
+    }
+    if (OPW_UNLIKELY(!given->data || given->device.type || !opw_is_aligned(given))) return false;
+    opw_set_dense(&inputs[i], given->dtype, given->rank, given->shape, given->data);
+    call->match.slots[i].pointer = given->data;
   }
   return true;
 }
 
-static inline opw_status take_inputs(opw_invocation *call, unsigned chores) {
+__attribute__((noinline)) static opw_status mind_inputs(opw_invocation *call) {
   OPW_TRY(opw_spread_inputs(call));
-  if (OPW_UNLIKELY(call->host->stream)) OPW_TRY(opw_place_operands(call));
-  if (OPW_UNLIKELY(chores & OPW_MIND_INPUTS || !take_pointers(call)))
-    OPW_TRY(opw_ready_inputs(call));
-  return OPW_UNLIKELY(!call->op->generated) ? pack_params(call) : OPW_OK;
+  if (call->host->stream) OPW_TRY(opw_place_operands(call));
+  return opw_ready_inputs(call);
 }
 
 static inline opw_status take_outputs(opw_invocation *call, const opw_tensor *planned,
@@ -44,26 +51,26 @@ static inline opw_status take_outputs(opw_invocation *call, const opw_tensor *pl
   opw_tensor *outputs = opw_borrow(call, count, sizeof *outputs);
   if (!outputs) return OPW_NO_MEMORY;
   call->outputs = outputs;
+  if (OPW_UNLIKELY(chores & OPW_MIND_OUTPUTS)) {
+    for (int i = 0; i < count; i++) outputs[i] = planned[i];
+    return opw_ready_outputs(call);
+  }
+  opw_slot *slots = call->match.slots + call->schema->input_count;
   for (int i = 0; i < count; i++) {
     outputs[i] = planned[i];
-    if (!(chores & OPW_MIND_OUTPUTS))
-      OPW_TRY(opw_make_result(call, (opw_result){i, i}, &outputs[i]));
+    OPW_TRY(opw_make_result(call, (opw_result){i, i}, &outputs[i]));
+    slots[i].pointer = outputs[i].data;
   }
-  return OPW_UNLIKELY(chores & OPW_MIND_OUTPUTS) ? opw_ready_outputs(call) : OPW_OK;
+  return OPW_OK;
 }
 
-static inline opw_status fill_slots(opw_invocation *call, unsigned chores) {
-  if (OPW_UNLIKELY(!call->op->generated)) return OPW_OK;
-  if (OPW_UNLIKELY(chores & OPW_MIND_SLOTS)) return opw_fill_operand_slots(call);
-  opw_slot *slot = call->match.slots;
-  call->params = slot;
-  for (const opw_value *input = call->inputs, *end = input + call->input_count; input < end;
-       input++)
-    slot++->pointer = input->kind ? input->tensor.data : NULL;
-  for (const opw_tensor *output = call->outputs, *end = output + call->output_count; output < end;
-       output++)
-    slot++->pointer = output->data;
-  return OPW_OK;
+static inline __attribute__((always_inline)) opw_status launch(opw_invocation *call) {
+  if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, call->extent);
+  if (OPW_UNLIKELY(call->host->launcher)) return opw_hand_to_launcher(call);
+  if (OPW_UNLIKELY(!call->slice_count)) call->slice_count = opw_count_slices(call);
+  if (call->slice_count > 1 || call->sum_count || call->in_pieces) return opw_run_sliced(call);
+  return opw_run_kernel(call, (opw_operands){call->params, call->outputs}, 0, call->extent,
+                        call->error);
 }
 
 __attribute__((noinline)) static opw_status launch_and_finish(opw_invocation *call) {
@@ -71,7 +78,7 @@ __attribute__((noinline)) static opw_status launch_and_finish(opw_invocation *ca
   const opw_host *host = call->host;
   if (schema->mut_count && host->before_writing)
     OPW_TRY(host->before_writing(host->self, call->error));
-  OPW_TRY(opw_launch(call));
+  OPW_TRY(launch(call));
   if (schema->gives_any) OPW_TRY(opw_check_any_results(call));
   if (schema->mut_count && !host->functional) OPW_TRY(opw_write_back(call));
   if (!schema->chosen && !schema->has_contracts && !host->stream) return OPW_OK;
@@ -79,16 +86,24 @@ __attribute__((noinline)) static opw_status launch_and_finish(opw_invocation *ca
   return status == OPW_INVALID ? OPW_FAILED : status; /* the kernel has run */
 }
 
-static inline opw_status run(opw_invocation *call, const opw_prepared_call *prepared) {
-  const opw_host *host = call->host;
-  const unsigned chores = OPW_UNLIKELY(host->stream) ? ~0U : prepared->chores;
-  OPW_TRY(take_inputs(call, chores));
+static inline opw_status run(opw_invocation *call, const opw_prepared_call *prepared,
+                             const opw_value *args, const opw_host *host) {
+  const bool generated = prepared->op->generated;
+  unsigned chores = OPW_UNLIKELY(host->stream) ? ~0U : prepared->chores;
+  if (OPW_UNLIKELY(chores & OPW_MIND_INPUTS || !take_pointers(call, args))) {
+    OPW_TRY(mind_inputs(call));
+    chores |= OPW_MIND_SLOTS;
+  }
+  call->params = call->match.slots;
+  if (OPW_UNLIKELY(!generated)) OPW_TRY(pack_params(call));
   OPW_TRY(take_outputs(call, prepared->outputs, chores));
-  if (host->reuses_memory ||
-      (chores & OPW_MIND_WRITES && call->schema->enforces_in_place && !opw_leaves_data_alone(call)))
-    OPW_TRY(opw_settle_sharing(call));
-  OPW_TRY(fill_slots(call, chores));
-  return OPW_UNLIKELY(chores & OPW_MIND_WRITES) ? launch_and_finish(call) : opw_launch(call);
+  if (OPW_UNLIKELY(chores || host->reuses_memory)) {
+    if (host->reuses_memory || (call->schema->enforces_in_place && !opw_leaves_data_alone(call)))
+      OPW_TRY(opw_settle_sharing(call));
+    if (generated) OPW_TRY(opw_fill_operand_slots(call));
+    if (chores & OPW_MIND_WRITES) return launch_and_finish(call);
+  }
+  return launch(call);
 }
 
 opw_status opw_run_call(const opw_prepared_call *prepared, const opw_value *args,
@@ -99,7 +114,7 @@ opw_status opw_run_call(const opw_prepared_call *prepared, const opw_value *args
   call.error = call.match.error = error;
   call.match.args = args;
   opw_workspace_open(&call.match.workspace);
-  const opw_status status = run(&call, prepared);
+  const opw_status status = run(&call, prepared, args, host);
   opw_end(&call);
   return status;
 }

@@ -1,9 +1,8 @@
-/* Runs a kernel: on one slice, or on several in the host's thread pool. */
+/* Divides a call into slices, and runs them in the host's thread pool. */
 #include <pthread.h>
 #include <string.h>
 
 #include "runtime/call/context.h"
-#include "runtime/call/device.h"
 #include "runtime/call/pieces.h"
 
 enum {
@@ -15,25 +14,6 @@ enum {
   /* Accumulators may take this much memory beyond the size of the operands. */
   SPARE_ACCUMULATOR_BYTES = 32 << 20,
 };
-
-/* `params` and `outputs` are the call's, or copies with a slice's own accumulators. */
-typedef struct {
-  const void *params;
-  const opw_tensor *outputs;
-} operands;
-
-static inline opw_status run_kernel(opw_invocation *call, operands given, int64_t begin,
-                                    int64_t end, opw_error *error) {
-  opw_slice slice;
-  opw_context *ctx = opw_enter(&slice, call, error);
-  ctx->begin = begin;
-  ctx->end = end;
-  ctx->outputs = given.outputs;
-  ctx->output_count = call->output_count;
-  slice.may_return = call->schema->gives_any;
-  const opw_status status = opw_leave(&slice, opw_kernel_of(call)(given.params, ctx), "kernel");
-  return status == OPW_INVALID ? OPW_FAILED : status;
-}
 
 typedef struct {
   opw_invocation *call;
@@ -49,13 +29,13 @@ static int64_t slice_start(const sliced_job *job, int64_t slice) {
   return slice * (job->extent / job->count) + (slice < longer ? slice : longer);
 }
 
-static void run_together(sliced_job *job, operands given, int64_t first, int64_t last) {
+static void run_together(sliced_job *job, opw_operands given, int64_t first, int64_t last) {
   opw_error error;
   const int64_t begin = slice_start(job, first);
   const int64_t end = slice_start(job, last);
   const opw_status status =
       job->walk ? opw_run_pieces(job->call, job->walk, given.outputs, begin, end, &error)
-                : run_kernel(job->call, given, begin, end, &error);
+                : opw_run_kernel(job->call, given, begin, end, &error);
   if (status == OPW_OK) return;
   pthread_mutex_lock(&job->lock);
   if (first < job->failed) {
@@ -70,7 +50,7 @@ static void run_slices(int64_t first, int64_t last, void *data) {
   sliced_job *job = data;
   opw_invocation *call = job->call;
   if (!call->sum_count) {
-    run_together(job, (operands){call->params, call->outputs}, first, last);
+    run_together(job, (opw_operands){call->params, call->outputs}, first, last);
     return;
   }
   /* Never joined, however they fall to threads: the grouping of a sum decides its rounding. */
@@ -85,7 +65,7 @@ static void run_slices(int64_t first, int64_t last, void *data) {
       own->dtype = opw_dtypes[sum->dtype].acc;
       slots[call->schema->input_count + sum->output].pointer = own->data;
     }
-    run_together(job, (operands){call->op->generated ? slots : call->params, outputs}, slice,
+    run_together(job, (opw_operands){call->op->generated ? slots : call->params, outputs}, slice,
                  slice + 1);
   }
 }
@@ -121,7 +101,7 @@ int64_t opw_count_slices(opw_invocation *call) {
   return count < extent ? count : extent;
 }
 
-__attribute__((noinline)) static opw_status run_sliced(opw_invocation *call) {
+opw_status opw_run_sliced(opw_invocation *call) {
   opw_error *error = call->error;
   const int64_t count = call->slice_count;
   opw_walk walk;
@@ -145,12 +125,4 @@ __attribute__((noinline)) static opw_status run_sliced(opw_invocation *call) {
   if (job.failed < count) return job.status;
   for (int i = 0; i < call->sum_count; i++) opw_sum_finish(&call->sums[i], count);
   return OPW_OK;
-}
-
-opw_status opw_launch(opw_invocation *call) {
-  if (OPW_UNLIKELY(call->places)) return opw_launch_on_device(call, call->extent);
-  if (OPW_UNLIKELY(call->host->launcher)) return opw_hand_to_launcher(call);
-  if (OPW_UNLIKELY(!call->slice_count)) call->slice_count = opw_count_slices(call);
-  if (call->slice_count > 1 || call->sum_count || call->in_pieces) return run_sliced(call);
-  return run_kernel(call, (operands){call->params, call->outputs}, 0, call->extent, call->error);
 }

@@ -41,3 +41,10 @@ def test_declarations_agree_and_a_mistake_would_show(tmp_path, where):
     run(*check)
     ours.write_text(ours.read_text().replace(right, wrong))
     assert "static assertion failed" in run(*check, status=1).stderr
+
+
+@pytest.mark.host("tensorflow")
+def test_what_is_taken_from_tensorflows_cxx_interface():
+    options = "-std=c++17", "-fsyntax-only", "-fno-access-control", "-w"
+    includes = f"-I{ROOT / 'src'}", f"-I{headers_of('tensorflow')}"
+    run("c++", *options, *includes, ROOT / "tests/abi/tensorflow_private.cpp")

@@ -29,6 +29,19 @@ def test_a_type_that_only_an_empty_list_has_is_the_first(ops):
     assert (result.dtype, result.numpy().size) == (tf.float32, 0)
 
 
+def test_shapes_in_each_form_that_tensorflow_keeps(ops):
+    """It packs up to six short sizes or three long ones, and has any others on the heap."""
+    edges = [(size,) for size in range(2**16 - 3, 2**16 + 1)]
+    ranks = [(2, 3, 1, 2, 1, 3, 2)[:rank] for rank in range(8)]
+    for shape in [*edges, *ranks, (2, 2**16, 3), (2, 1, 2**16, 3), (2, 0), (0, 2**33)]:
+        for dtype in np.int8, np.float64:
+            x = np.arange(np.prod(shape)).astype(dtype).reshape(shape)
+            y = ops.copy(x)
+            np.testing.assert_array_equal(y.numpy(), x, strict=True)
+            assert int(tf.size(y)) == x.size
+            assert tf.raw_ops.AddN(inputs=[y, x]).shape == shape
+
+
 def test_static_shapes(ops):
     assert shapes(lambda x: ops.pool(x, 3, pad=[2, 2]), [None, 9]) == [[None, 11]]
     assert shapes(lambda x, b: ops.affine(x, None, b), [2, None], [5]) == [[2, 5]]
@@ -60,12 +73,13 @@ def test_the_library_needs_no_python_layer(notation):
         ):
             try:
                 mistake()
-            except tf.errors.OpError:
-                print("refused")
+            except tf.errors.OpError as error:
+                print("no memory" if "vector_bytes: OOM when" in error.message else "refused")
         import opwright.tensorflow
         print(opwright.tensorflow.load(sys.argv[1]).copy([4]).numpy())
     """
-    assert python(source, notation) == "[[3. 5.]] [3.]\n(None, 3)\n" + "refused\n" * 9 + "[4.]\n"
+    refusals = "refused\n" * 6 + "no memory\n" + "refused\n" * 2
+    assert python(source, notation) == "[[3. 5.]] [3.]\n(None, 3)\n" + refusals + "[4.]\n"
 
 
 @pytest.mark.parametrize("mode", [lambda f: f, tf.function], ids=["eager", "function"])

@@ -6,11 +6,17 @@
 #include "runtime/call/context.h"
 #include "runtime/call/layout.h"
 
+enum {
+  PAGE_BYTES = 4096,       /* the processor's own prefetching stops at the end of each */
+  CACHED_BYTES = 16 << 20, /* in a smaller call, prefetching costs more than it saves */
+};
+
 /* A member, in the piece at hand. */
 typedef struct {
   char *start;          /* of the whole tensor */
   opw_tensor lying;     /* the piece, where it is in the whole */
   int64_t advance;      /* from one piece of a row of them to the next, in bytes */
+  int64_t apart_bytes;  /* its size, if it is dense and the next piece is elsewhere; else 0 */
   opw_tensor *shown;    /* to the kernel */
   const void **address; /* among the kernel's arguments */
   bool buffered, reads, writes;
@@ -103,6 +109,8 @@ static void shape_pieces(runner *r, int level, int64_t count) {
     c->buffered = !opw_piece_of(r->whole, member, r->box, (int64_t *)c->lying.shape, &c->lying);
     c->lying.dtype = c->shown->dtype;
     c->advance = count * member->steps[walk->levels[level]];
+    const int64_t bytes = c->lying.strides ? 0 : opw_bytes_of(&c->lying);
+    c->apart_bytes = c->advance && c->advance != bytes ? bytes : 0;
     c->held = NULL;
     *c->shown = c->buffered ? opw_dense_view(&c->lying, NULL) : c->lying;
     r->any_buffered |= c->buffered;
@@ -144,16 +152,28 @@ static void move_to(const runner *r, int64_t item) {
   }
 }
 
+/* A kernel that sees one piece cannot fetch the next, as it may in a dense call. A line of each
+ * page is enough to have its address translated meanwhile, and more would hold up the kernel's own
+ * loads. */
+static void announce_next(const runner *r) {
+  for (const cursor *c = r->cursors; c < r->cursors + r->walk->member_count; c++) {
+    for (int64_t at = 0; at < c->apart_bytes; at += PAGE_BYTES)
+      __builtin_prefetch((const char *)c->lying.data + c->advance + at, 0, 2);
+  }
+}
+
 /* Pieces of one shape that follow each other. A row of a matrix is some tens of nanoseconds of
  * work, so this loop does no more than it must. */
 static opw_status run_row(runner *r, int64_t pieces, int64_t begin, int64_t end) {
   opw_kernel *kernel = opw_kernel_of(&r->call);
   cursor *const last = r->cursors + r->walk->member_count;
+  const bool is_large = r->whole->bytes > CACHED_BYTES;
   r->slice.ctx.begin = begin;
   r->slice.ctx.end = end;
   for (;;) {
     for (cursor *c = r->cursors; c < last; c++) *c->address = c->shown->data = c->lying.data;
     if (r->any_buffered) OPW_TRY(fill_buffers(r));
+    if (is_large && pieces > 1) announce_next(r);
     opw_rewind_scratch(&r->slice);
     const opw_status status = kernel(r->call.params, &r->slice.ctx);
     if (OPW_UNLIKELY(status || r->slice.failure))
@@ -205,7 +225,7 @@ opw_status opw_run_pieces(const opw_invocation *call, const opw_walk *walk,
   runner r;
   r.whole = call;
   r.walk = walk;
-  r.level = 0;
+  r.level = OPW_NO_INDEX;
   r.any_buffered = false;
   opw_status status = open_runner(&r, outputs, error);
   if (status == OPW_OK) status = run_slice(&r, begin, end);

@@ -26,6 +26,9 @@ def in_torch(library):
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     compare("PyTorch", lambda: mapped(x, weight), lambda: rms_norm(x, weight))
+    built_in = torch.vmap(torch.mul, in_dims=(0, None))
+    calls = {"vmap": lambda: built_in(x, weight), "one call": lambda: torch.mul(x, weight)}
+    times("torch.mul, for what torch.vmap itself costs", race(calls, 3, 60))
     torch.set_num_threads(threads)
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import time
 from pathlib import Path
 
 import torch
@@ -33,7 +34,7 @@ def compare(label, op, views, number, rounds, room):
     dense = [view.contiguous() for view in views]
     calls = {"view": functools.partial(op, *views), "dense": functools.partial(op, *dense)}
     torch.testing.assert_close(calls["view"](), calls["dense"](), rtol=0, atol=0)
-    best = race(calls, number, rounds)
+    best = race(calls, number, rounds, clock=time.thread_time)
     times(label, best)
     ratio = best["view"] / best["dense"]
     target(f"{label}, at most 1.2 of dense", f"{ratio:.2f}", ratio <= 1.2)

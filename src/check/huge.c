@@ -54,6 +54,14 @@ static bool has_short_step(const opw_schema *schema, const opw_touches *ours,
          ours->first < ours->elements / 4 && theirs->first > theirs->elements / 4 * 3;
 }
 
+/* A run that sets out from element 0 and keeps going has lost nothing, even if the modest one sets
+ * out from the end: memcpy chooses its direction by the size and the processor's cache. */
+static bool starts_short(const opw_huge_run *huge, const opw_touches *ours,
+                         const opw_touches *theirs) {
+  const bool sweeps = !ours->first && huge->ending == OPW_OUT_OF_TIME;
+  return !sweeps && is_at_start(ours, ours->first) && is_well_in(theirs, theirs->first);
+}
+
 /* What the huge run does that the modest one does not, or NULL. */
 static const char *symptom_of(const inquiry *q, const opw_huge_run *huge,
                               const opw_huge_run *modest) {
@@ -64,8 +72,8 @@ static const char *symptom_of(const inquiry *q, const opw_huge_run *huge,
   for (int i = 0; i < huge->footprint.count && i < modest->footprint.count; i++) {
     const opw_touches *ours = &huge->footprint.buffers[i];
     const opw_touches *theirs = &modest->footprint.buffers[i];
-    if (ours->pieces && ((is_at_start(ours, ours->first) && is_well_in(theirs, theirs->first)) ||
-                         has_short_step(q->op->schema, ours, theirs)))
+    if (ours->pieces &&
+        (starts_short(huge, ours, theirs) || has_short_step(q->op->schema, ours, theirs)))
       return opw_format(q->scope, "goes to element %" PRId64 " of %s, in place of one far along it",
                         ours->first, ours->name);
     if (huge->ending == OPW_RETURNED && is_at_start(ours, ours->furthest) &&

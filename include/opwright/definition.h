@@ -117,6 +117,8 @@ typedef struct opw_definition {
   /* Set by readers of files. */
   opw_entries callback_names, signatures, kept;
   opw_entry batch, autocast; /* no names */
+  bool as_written;           /* `build` leaves the kernel untouched; no library stores this */
+  opw_entry tangent;         /* no name */
 } opw_definition;
 
 #endif

@@ -20,11 +20,22 @@ def read_description(text: bytes) -> dict[str, Any]:
         op.setdefault("needs_counts", False)
         op.setdefault("batch", None)
         op.setdefault("chosen", [])
+        op.setdefault("tangent", None)
+        op.setdefault("as_written", False)
         op.setdefault("autocast", {"policy": None, "like": []})
         if op["grad"]:
             _pair_gradients(op, ops[op["grad"]])
-        op["lacks"] = sorted(_unknown_in(op) | _unknown_in(ops[op["grad"] or op["name"]]))
+    for op in ops.values():
+        op["lacks"] = sorted({word for name in _family(ops, op) for word in _unknown_in(ops[name])})
     return description
+
+
+def _family(ops: dict[str, Any], op: dict[str, Any]) -> list[str]:
+    """The operator, and all that its derivatives of any order call."""
+    names = [op["name"]]
+    for name in names:
+        names += {ops[name]["grad"], ops[name]["tangent"]} - {None, *names}
+    return names
 
 
 def _unknown_in(op: dict[str, Any]) -> set[str]:

@@ -36,6 +36,7 @@ class Parameter:
     dtypes: Sequence[str] = ()
     shape: str | None = None  # the name of an output's shape function
     gradient: str | None = None  # the operand of the `grad:` operator that gives or takes it
+    tangent: str | None = None  # likewise, of the `tangent:` operator
 
     @staticmethod
     def read(entry: dict[str, Any]) -> "Parameter":
@@ -71,6 +72,7 @@ class Operator:
         self.name: str = entry["name"]
         self.doc: str | None = entry["doc"]
         self.grad: str | None = entry["grad"]
+        self.tangent: str | None = entry["tangent"]
         self.stateful: bool = entry["stateful"]
         # Whether a node, which has one row of inputs, must say how many each operand takes.
         self.needs_counts: bool = entry["needs_counts"]

@@ -149,6 +149,7 @@ static void add_definition(opw_text *text, const opw_definition *op) {
   add_rule(text, "autocast", op->autocast);
   add_rule(text, "flops", op->flops);
   add_rule(text, "grad", op->grad);
+  add_rule(text, "tangent", op->tangent);
   add_plugins(text, op->plugins);
   opw_text_add(text, "    },\n");
 }

@@ -20,7 +20,7 @@ opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int inde
 bool opw_takes_gradient_of(const opw_op *gradient, const opw_schema *forward,
                            const opw_output *result) {
   return result->tensor.data && opw_is_inexact(result->tensor.dtype) &&
-         opw_gradient_taken(forward, gradient->schema, result->operand) != OPW_NO_INDEX;
+         opw_derivative_taken(OPW_GRAD, forward, gradient->schema, result->operand) != OPW_NO_INDEX;
 }
 
 static opw_value result_value(opw_scope *scope, const opw_schema *schema,
@@ -42,7 +42,7 @@ opw_trial_call opw_backward_from(opw_scope *scope, opw_trial_call forward,
   const opw_schema *to = gradient->schema;
   opw_value *args = OPW_NEW(scope, opw_value, to->input_count + to->attr_count);
   for (int i = 0; i < to->input_count + to->attr_count; i++) {
-    const opw_gradient_source source = opw_source_for(from, to, i);
+    const opw_gradient_source source = opw_source_for(OPW_GRAD, from, to, i);
     if (source.kind == OPW_FROM_ARGUMENT) {
       args[i] = forward.args[source.index];
     } else if (source.kind != OPW_FROM_NOTHING) {
@@ -63,8 +63,8 @@ opw_trial_call opw_backward_call(opw_scope *scope, opw_trial_call forward, const
 opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
                           const opw_outcome *outcome, int index, const opw_operand **out_input) {
   const opw_output *output = &outcome->items[index];
-  const int input =
-      opw_gradient_target(forward.op->schema, &gradient->schema->outputs[output->operand]);
+  const int input = opw_derivative_target(OPW_GRAD, forward.op->schema,
+                                          &gradient->schema->outputs[output->operand]);
   *out_input = &forward.op->schema->inputs[input];
   return output->tensor.data ? opw_input_tensor(forward.args, input, output->item) : NULL;
 }

@@ -180,7 +180,8 @@ static void check_library(checker *c, const opw_library *library, opw_registry *
                           opw_python_bridge *bridge) {
   for (int i = 0; i < library->count; i++) {
     const opw_schema *schema = library->ops[i];
-    const char *gradient = schema->definition->grad.rule;
+    const char *gradient =
+        opw_linked(library, schema, OPW_GRAD) ? schema->definition->grad.rule : NULL;
     opw_subject subject = {
         opw_find(registry, opw_format(c->scope, "%s::%s", library->name, schema->name), NULL), NULL,
         bridge, c->limit};

@@ -61,6 +61,7 @@ void opw_report_losses(opw_export *export, const char *format, const char *kept,
       {definition->autocast.rule, "autocast:"},
       {definition->flops.rule, "flops:"},
       {definition->grad.rule, "grad:"},
+      {definition->tangent.rule, "tangent:"},
       {definition->plugins.count, "from:"},
       {definition->counts.count, "counts:"},
       {definition->in_place.count, "in_place:"},
@@ -68,7 +69,8 @@ void opw_report_losses(opw_export *export, const char *format, const char *kept,
       {definition->stateful && !(holds & OPW_HOLDS_STATE), "stateful:"},
       {definition->inherits, "inherits:"},
       {definition->is_private || definition->cross_devices || definition->no_fillers ||
-           definition->partial_shapes || definition->integer_angles || definition->any_tie,
+           definition->partial_shapes || definition->integer_angles || definition->any_tie ||
+           definition->as_written,
        "its flags"},
   };
   for (int i = 0; i < OPW_COUNT(keys); i++) {

@@ -241,7 +241,7 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
     const opw_yaml *doc, *types, *inputs, *attrs, *outputs, *let, *require, *parallel, *flops,
         *grad, *from, *counts, *in_place, *callbacks, *inherits, *is_private, *cross_devices,
         *fillers, *partial_shapes, *stateful, *integer_angles, *any_tie, *signatures, *kept, *batch,
-        *autocast;
+        *autocast, *tangent, *as_written;
   } y = {0};
   static const char form[] = "an operator's inputs: and outputs:, indented under its name";
   if (node->kind == OPW_YAML_EMPTY) wrong_form(scope, node, form);
@@ -253,7 +253,8 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
       {"inherits", &y.inherits}, {"private", &y.is_private}, {"cross_devices", &y.cross_devices},
       {"fillers", &y.fillers}, {"partial_shapes", &y.partial_shapes}, {"stateful", &y.stateful},
       {"integer_angles", &y.integer_angles}, {"any_tie", &y.any_tie}, {"signatures", &y.signatures},
-      {"kept", &y.kept}, {"batch", &y.batch}, {"autocast", &y.autocast});
+      {"kept", &y.kept}, {"batch", &y.batch}, {"autocast", &y.autocast}, {"tangent", &y.tangent},
+      {"as_written", &y.as_written});
   opw_definition op = {.name = name->text, .at = name->at};
   op.doc = text_of(scope, y.doc, "a description; quote it if it has ': ' in it");
   op.types = read_section(scope, y.types, "T: [f32, f64]", read_type_list);
@@ -267,7 +268,8 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
   op.batch = read_joined(scope, y.batch, "axes, as in 'batch: rows' or 'batch: [B, H]'");
   op.autocast = read_joined(scope, y.autocast, "a policy, as in 'autocast: none'");
   op.flops = rule_of(scope, y.flops, "one expression, as in 'flops: 4 * rows * D'");
-  op.grad = rule_of(scope, y.grad, "an operator's name, as in 'grad: rms_norm_grad'");
+  op.grad = rule_of(scope, y.grad, "auto, all or an operator's name, as in 'grad: rms_norm_grad'");
+  op.tangent = rule_of(scope, y.tangent, "an operator's name, as in 'tangent: rms_norm_tangent'");
   op.counts = read_rules(scope, y.counts, "a condition, as in '- outputs == inputs'");
   op.in_place = read_rules(scope, y.in_place, "a pair, as in '- allow x -> y'");
   op.callback_names = read_callbacks(scope, y.callbacks);
@@ -278,6 +280,7 @@ static opw_definition read_operator(opw_scope *scope, const opw_yaml *name, cons
   op.partial_shapes = flag_of(scope, y.partial_shapes, false);
   op.integer_angles = flag_of(scope, y.integer_angles, false);
   op.any_tie = flag_of(scope, y.any_tie, false);
+  op.as_written = flag_of(scope, y.as_written, false);
   const opw_yaml from = list_of(&y.from);
   opw_plugin *plugins = OPW_NEW(scope, opw_plugin, from.count);
   for (int i = 0; i < from.count; i++) plugins[i] = read_plugin(scope, from.items[i]);

@@ -128,6 +128,7 @@ static void put_operator(writer *w, const opw_definition *op) {
   put_joined(w, "parallel", op->parallel.rule);
   put_pair(w, "flops", op->flops.rule);
   put_pair(w, "grad", op->grad.rule);
+  put_pair(w, "tangent", op->tangent.rule);
   put_joined(w, "autocast", op->autocast.rule);
   put_rules(w, "counts", op->counts);
   put_rules(w, "in_place", op->in_place);
@@ -140,6 +141,7 @@ static void put_operator(writer *w, const opw_definition *op) {
   put_pair(w, "partial_shapes", op->partial_shapes ? "true" : NULL);
   put_pair(w, "integer_angles", op->integer_angles ? "true" : NULL);
   put_pair(w, "any_tie", op->any_tie ? "true" : NULL);
+  put_pair(w, "as_written", op->as_written ? "true" : NULL);
   put_section(w, "signatures", op->signatures);
   if (op->plugins.count) open_list(w, "from", YAML_BLOCK_SEQUENCE_STYLE);
   for (int i = 0; i < op->plugins.count; i++) put_plugin(w, &op->plugins.items[i]);

@@ -1,6 +1,5 @@
 #include "reports/description.h"
 
-#include "schema/rules/gradient.h"
 #include "support/formats/json.h"
 
 static const char *variable_name(const opw_schema *schema, int variable) {
@@ -92,19 +91,24 @@ static json_t *describe_plugins(const opw_definition *op) {
   return list;
 }
 
-static void name_gradient(json_t *operand, const opw_operand *among, int index) {
-  json_object_set_new(operand, "gradient",
+static void name_derivative(json_t *operand, opw_link link, const opw_operand *among, int index) {
+  json_object_set_new(operand, link == OPW_GRAD ? "gradient" : "tangent",
                       index == OPW_NO_INDEX ? json_null() : json_string(among[index].entry->name));
 }
 
-/* Gives each operand of the description the name of its gradient in `grad`. */
-static void pair_gradients(json_t *op, const opw_schema *schema, const opw_schema *grad) {
-  for (int i = 0; i < schema->input_count; i++)
-    name_gradient(json_array_get(json_object_get(op, "inputs"), (size_t)i), grad->outputs,
-                  opw_gradient_given(schema, grad, i));
-  for (int i = 0; i < schema->output_count; i++)
-    name_gradient(json_array_get(json_object_get(op, "outputs"), (size_t)i), grad->inputs,
-                  opw_gradient_taken(schema, grad, i));
+/* Names the linked operator, and gives each operand the name of its derivative there. */
+static void describe_link(json_t *op, opw_link link, const opw_schema *schema,
+                          const opw_schema *linked) {
+  json_object_set_new(op, opw_link_key(link), linked ? json_string(linked->name) : json_null());
+  if (!linked) return;
+  json_t *given = json_object_get(op, link == OPW_GRAD ? "inputs" : "outputs");
+  json_t *taken = json_object_get(op, link == OPW_GRAD ? "outputs" : "inputs");
+  for (size_t i = 0; i < json_array_size(given); i++)
+    name_derivative(json_array_get(given, i), link, linked->outputs,
+                    opw_derivative_given(link, schema, linked, (int)i));
+  for (size_t i = 0; i < json_array_size(taken); i++)
+    name_derivative(json_array_get(taken, i), link, linked->inputs,
+                    opw_derivative_taken(link, schema, linked, (int)i));
 }
 
 static json_t *describe_chosen(const opw_schema *schema) {
@@ -126,31 +130,33 @@ static json_t *describe_autocast(const opw_schema *schema) {
 static json_t *describe_op(const opw_schema *schema) {
   const opw_definition *op = schema->definition;
   return json_pack(
-      "{ss ss? so so so so so so ss? ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? so "
-      "sb so}",
+      "{ss ss? so so so so so so ss? ss? so so so so ss? sb sb sb sb sb sb sb so so ss? so "
+      "sb so sb}",
       "name", op->name, "doc", op->doc, "types", describe_entries(op->types), "inputs",
       describe_operands(schema, schema->inputs, schema->input_count), "attrs",
       describe_attrs(schema), "outputs",
       describe_operands(schema, schema->outputs, schema->output_count), "let",
       describe_entries(op->let), "require", describe_entries(op->require), "parallel",
-      op->parallel.rule, "flops", op->flops.rule, "grad", op->grad.rule, "from",
-      describe_plugins(op), "counts", describe_entries(op->counts), "in_place",
-      describe_entries(op->in_place), "callbacks", describe_entries(op->callback_names), "inherits",
-      op->inherits, "private", op->is_private, "cross_devices", op->cross_devices, "fillers",
-      !op->no_fillers, "partial_shapes", op->partial_shapes, "stateful", op->stateful,
-      "integer_angles", op->integer_angles, "any_tie", op->any_tie, "signatures",
-      describe_entries(op->signatures), "kept", describe_entries(op->kept), "batch", op->batch.rule,
-      "autocast", describe_autocast(schema), "needs_counts", schema->needs_counts, "chosen",
-      describe_chosen(schema));
+      op->parallel.rule, "flops", op->flops.rule, "from", describe_plugins(op), "counts",
+      describe_entries(op->counts), "in_place", describe_entries(op->in_place), "callbacks",
+      describe_entries(op->callback_names), "inherits", op->inherits, "private", op->is_private,
+      "cross_devices", op->cross_devices, "fillers", !op->no_fillers, "partial_shapes",
+      op->partial_shapes, "stateful", op->stateful, "integer_angles", op->integer_angles, "any_tie",
+      op->any_tie, "signatures", describe_entries(op->signatures), "kept",
+      describe_entries(op->kept), "batch", op->batch.rule, "autocast", describe_autocast(schema),
+      "needs_counts", schema->needs_counts, "chosen", describe_chosen(schema), "as_written",
+      op->as_written);
 }
 
 const char *opw_describe_library(opw_scope *scope, const opw_library *library) {
   json_t *ops = json_array();
   for (int i = 0; i < library->count; i++) {
     const opw_schema *schema = library->ops[i];
-    const char *grad = schema->definition->grad.rule;
     json_t *op = describe_op(schema);
-    if (grad) pair_gradients(op, schema, opw_library_find(library, grad));
+    for (opw_link link = 0; link < OPW_LINK_COUNT; link++)
+      describe_link(op, link, schema, opw_linked(library, schema, link));
+    if (opw_derivation_of(library, schema))
+      json_object_set_new(op, "derives", json_string(schema->definition->grad.rule));
     ops = opw_json_append(ops, op);
   }
   return opw_json_text(scope, json_pack("{ss so}", "library", library->name, "ops", ops));

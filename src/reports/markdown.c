@@ -25,8 +25,9 @@ static void add_code(opw_text *text, const char *code) {
 }
 
 static bool is_private(const opw_library *library, const opw_line *line) {
-  return strcmp(line->label, "grad") == 0 &&
-         opw_library_find(library, line->entry.rule)->definition->is_private;
+  if (!opw_is_among(line->label, "grad tangent")) return false;
+  const opw_schema *linked = opw_library_find(library, line->entry.rule);
+  return linked && linked->definition->is_private;
 }
 
 static void add_operator(opw_text *text, const opw_library *library, const opw_definition *op) {

@@ -102,7 +102,7 @@ opw_library fuzz_operators(opw_scope *scope) {
       opw_definition *alone = OPW_NEW(scope, opw_definition, 1);
       *alone = *library.ops[j]->definition;
       alone->name = opw_format(scope, "%s%d", alone->name, i);
-      alone->grad.rule = NULL;
+      alone->grad.rule = alone->tangent.rule = NULL;
       *OPW_PUSH(scope, all.ops, all.count) = opw_schema_compile(scope, alone);
     }
   }

@@ -51,7 +51,8 @@ static void read_fields(reader *r, opw_definition *to, const char *from) {
               {&to->grad, sizeof(opw_entry), entry_size},
               {&to->callbacks, sizeof(opw_callbacks), r->tables->callbacks_size},
               {&to->batch, sizeof(opw_entry), entry_size},
-              {&to->autocast, sizeof(opw_entry), entry_size}};
+              {&to->autocast, sizeof(opw_entry), entry_size},
+              {&to->tangent, sizeof(opw_entry), entry_size}};
   const char *end = from + r->tables->definition_size;
   char *next = (char *)to;
   for (int i = 0; i < OPW_COUNT(held) && (char *)held[i].at - next < end - from; i++) {

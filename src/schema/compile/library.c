@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "schema/plugins/origins.h"
-#include "schema/rules/gradient.h"
 
 static int compare_names(const void *a, const void *b) {
   return strcmp((*(const opw_schema *const *)a)->name, (*(const opw_schema *const *)b)->name);
@@ -17,25 +16,44 @@ const opw_schema *opw_library_find(const opw_library *library, const char *name)
   return found ? *found : NULL;
 }
 
-static void add_gradient_names(opw_scope *scope, opw_words *words, opw_entries entries) {
-  for (int i = 0; i < entries.count; i++) {
-    opw_words_add(scope, words, opw_format(scope, "d_%s", entries.items[i].name));
-  }
+const opw_schema *opw_linked(const opw_library *library, const opw_schema *forward, opw_link link) {
+  const char *name = opw_link_entry(link, forward)->rule;
+  return name ? opw_library_find(library, name) : NULL;
 }
 
-static void check_gradient_input(opw_scope *scope, const opw_schema *forward,
-                                 const opw_operand *input, opw_gradient_source from) {
+opw_derivation opw_derivation_of(const opw_library *library, const opw_schema *schema) {
+  const char *word = schema->definition->grad.rule;
+  if (!word || opw_library_find(library, word)) return OPW_DERIVES_NOTHING;
+  if (strcmp(word, "auto") == 0) return OPW_DERIVES_GRAD;
+  return strcmp(word, "all") == 0 ? OPW_DERIVES_ALL : OPW_DERIVES_NOTHING;
+}
+
+static void add_prefixed(opw_scope *scope, opw_words *words, const char *prefix,
+                         opw_link_side side) {
+  for (int i = 0; i < side.entries.count; i++)
+    opw_words_add(scope, words, opw_format(scope, "%s%s", prefix, side.entries.items[i].name));
+}
+
+static void check_linked_input(opw_scope *scope, opw_link link, const opw_schema *forward,
+                               const opw_operand *input, opw_gradient_source from) {
   const opw_entry *entry = input->entry;
+  const opw_link_side taken = opw_taken_side(link, forward);
   if (from.kind == OPW_FROM_NOTHING) {
+    const char *prefix = opw_link_prefix(link, forward);
     opw_words known = opw_entry_names(scope, forward->definition->inputs);
     opw_words_extend(scope, &known, opw_entry_names(scope, forward->definition->outputs));
-    add_gradient_names(scope, &known, forward->definition->outputs);
-    opw_raise(scope, entry->name_at, "'%s' is not an input, an output or a d_<output> of %s%s",
-              entry->name, forward->name, opw_suggest(scope, entry->name, known));
+    add_prefixed(scope, &known, prefix, taken);
+    opw_raise(scope, entry->name_at, "'%s' is not an input, an output or a %s<%s> of %s%s",
+              entry->name, prefix, link == OPW_GRAD ? "output" : "input", forward->name,
+              opw_suggest(scope, entry->name, known));
   }
-  const opw_operand *source =
-      &(from.kind == OPW_FROM_ARGUMENT ? forward->inputs : forward->outputs)[from.index];
-  if (input->mut) opw_raise(scope, entry->rule_at, "a gradient operator has no 'mut' input");
+  const opw_operand *source = &(from.kind == OPW_FROM_ARGUMENT ? forward->inputs
+                                : from.kind == OPW_FROM_OUTPUT ? forward->outputs
+                                                               : taken.items)[from.index];
+  if (input->mut) {
+    opw_raise(scope, entry->rule_at, "a %s operator has no 'mut' input",
+              link == OPW_GRAD ? "gradient" : "tangent");
+  }
   if (source->several != input->several || input->any) {
     opw_raise(scope, entry->rule_at, "'%s' must be variadic if, and only if, it is in %s: %s",
               entry->name, forward->name, source->entry->rule);
@@ -46,7 +64,7 @@ static void check_gradient_input(opw_scope *scope, const opw_schema *forward,
   }
 }
 
-static void check_gradient_attr(opw_scope *scope, const opw_schema *forward, const opw_attr *attr) {
+static void check_linked_attr(opw_scope *scope, const opw_schema *forward, const opw_attr *attr) {
   const opw_entry *entry = attr->entry;
   const int source = opw_find_entry(forward->definition->attrs, entry->name);
   if (source == OPW_NO_INDEX) {
@@ -62,53 +80,58 @@ static void check_gradient_attr(opw_scope *scope, const opw_schema *forward, con
   }
 }
 
-/* Hosts would cast or sum a gradient that does not fit its input, and say nothing. */
-static void check_gradient_output(opw_scope *scope, const opw_schema *forward,
-                                  const opw_schema *grad, const opw_operand *output) {
+/* Hosts would cast or sum a derivative that does not fit its operand, and say nothing. */
+static void check_linked_output(opw_scope *scope, opw_link link, const opw_schema *forward,
+                                const opw_schema *linked, const opw_operand *output) {
   const opw_entry *entry = output->entry;
-  const int target = opw_gradient_target(forward, output);
+  const opw_link_side given = opw_given_side(link, forward);
+  const int target = opw_derivative_target(link, forward, output);
   if (target == OPW_NO_INDEX) {
+    const char *prefix = opw_link_prefix(link, forward);
     opw_words known = {0};
-    add_gradient_names(scope, &known, forward->definition->inputs);
-    opw_raise(scope, entry->name_at, "'%s' is not a d_<input> of %s%s", entry->name, forward->name,
+    add_prefixed(scope, &known, prefix, given);
+    opw_raise(scope, entry->name_at, "'%s' is not a %s<%s> of %s%s", entry->name, prefix,
+              link == OPW_GRAD ? "input" : "output", forward->name,
               opw_suggest(scope, entry->name, known));
   }
-  const opw_operand *input = &forward->inputs[target];
-  const bool ranked = input->has_shape && output->has_shape && !input->runs && !output->runs;
-  if (opw_possible_types(forward, input) & opw_possible_types(grad, output) &&
-      input->several == output->several && (!ranked || input->dim_count == output->dim_count)) {
+  const opw_operand *primal = &given.items[target];
+  const bool ranked = primal->has_shape && output->has_shape && !primal->runs && !output->runs;
+  if (opw_possible_types(forward, primal) & opw_possible_types(linked, output) &&
+      primal->several == output->several && (!ranked || primal->dim_count == output->dim_count)) {
     return;
   }
   opw_raise(scope, entry->rule_at, "'%s' must have the type and shape of %s in %s: %s", entry->name,
-            input->entry->name, forward->name, input->entry->rule);
+            primal->entry->name, forward->name, primal->entry->rule);
 }
 
-static void check_gradient(opw_scope *scope, const opw_library *library,
-                           const opw_schema *forward) {
-  const opw_entry *link = &forward->definition->grad;
-  if (forward->mut_count) {
-    opw_raise(scope, link->rule_at,
-              "%s has a 'mut' input, so it cannot have a grad:", forward->name);
+static void check_link(opw_scope *scope, const opw_library *library, const opw_schema *forward,
+                       opw_link link) {
+  const opw_entry *entry = opw_link_entry(link, forward);
+  if (!entry->rule) return;
+  if (forward->mut_count || forward->takes_any || forward->gives_any) {
+    opw_raise(scope, entry->rule_at, "%s has %s, so it cannot have a %s:", forward->name,
+              forward->mut_count ? "a 'mut' input" : "an 'any' operand", opw_link_key(link));
   }
-  if (forward->takes_any || forward->gives_any) {
-    opw_raise(scope, link->rule_at,
-              "%s has an 'any' operand, so it cannot have a grad:", forward->name);
-  }
-  const opw_schema *grad = opw_library_find(library, link->rule);
-  if (!grad) {
+  if (link == OPW_GRAD && opw_derivation_of(library, forward)) return;
+  const opw_schema *linked = opw_linked(library, forward, link);
+  if (!linked) {
     opw_words known = {0};
     for (int i = 0; i < library->count; i++) {
       if (library->ops[i] != forward) opw_words_add(scope, &known, library->ops[i]->name);
     }
-    opw_raise(scope, link->rule_at, "there is no operator '%s' in this file%s", link->rule,
-              opw_suggest(scope, link->rule, known));
+    if (link == OPW_GRAD) opw_words_extend(scope, &known, opw_split(scope, "auto all", " "));
+    opw_raise(scope, entry->rule_at, "there is no operator '%s' in this file%s", entry->rule,
+              link == OPW_TANGENT && opw_is_among(entry->rule, "auto all")
+                  ? "; to derive a tangent, write 'grad: all'"
+                  : opw_suggest(scope, entry->rule, known));
   }
-  for (int i = 0; i < grad->input_count; i++)
-    check_gradient_input(scope, forward, &grad->inputs[i], opw_source_for(forward, grad, i));
-  for (int i = 0; i < grad->attr_count; i++) check_gradient_attr(scope, forward, &grad->attrs[i]);
-  for (int i = 0; i < grad->output_count; i++) {
-    check_gradient_output(scope, forward, grad, &grad->outputs[i]);
+  for (int i = 0; i < linked->input_count; i++) {
+    check_linked_input(scope, link, forward, &linked->inputs[i],
+                       opw_source_for(link, forward, linked, i));
   }
+  for (int i = 0; i < linked->attr_count; i++) check_linked_attr(scope, forward, &linked->attrs[i]);
+  for (int i = 0; i < linked->output_count; i++)
+    check_linked_output(scope, link, forward, linked, &linked->outputs[i]);
 }
 
 opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at,
@@ -133,7 +156,8 @@ opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at
   for (int i = 0; i < count; i++) {
     for (int j = 0; j < definitions[i].plugins.count; j++)
       opw_add_origins(scope, &origins, &library.ops[i]->plugins[j], NULL, true);
-    if (definitions[i].grad.rule) check_gradient(scope, &library, library.ops[i]);
+    for (opw_link link = 0; link < OPW_LINK_COUNT; link++)
+      check_link(scope, &library, library.ops[i], link);
   }
   return library;
 }

@@ -2,7 +2,7 @@
 #ifndef OPW_SCHEMA_COMPILE_LIBRARY_H
 #define OPW_SCHEMA_COMPILE_LIBRARY_H
 
-#include "schema/rules/schema.h"
+#include "schema/rules/gradient.h"
 
 typedef struct {
   const char *name;
@@ -17,5 +17,14 @@ opw_library opw_library_compile(opw_scope *scope, const char *name, opw_place at
 
 /* NULL if there is no such operator. */
 const opw_schema *opw_library_find(const opw_library *library, const char *name);
+
+/* The operator that `grad:` or `tangent:` names; NULL if there is none, or it is yet to be derived.
+ */
+const opw_schema *opw_linked(const opw_library *library, const opw_schema *forward, opw_link link);
+
+/* What `grad: auto` and `grad: all` ask for. An operator of either name wins. */
+typedef enum { OPW_DERIVES_NOTHING, OPW_DERIVES_GRAD, OPW_DERIVES_ALL } opw_derivation;
+
+opw_derivation opw_derivation_of(const opw_library *library, const opw_schema *schema);
 
 #endif

@@ -45,12 +45,14 @@ opw_lines opw_lines_of(opw_scope *scope, const opw_definition *op) {
   add_line(scope, &lines, "parallel", op->parallel.rule);
   add_line(scope, &lines, "flops", op->flops.rule);
   add_line(scope, &lines, "grad", op->grad.rule);
+  add_line(scope, &lines, "tangent", op->tangent.rule);
   add_line(scope, &lines, "autocast", op->autocast.rule);
   add_entries(scope, &lines, "callback", op->callback_names);
   if (op->inherits && strcmp(op->inherits, opw_short_name(op->name)) != 0)
     add_line(scope, &lines, "inherits", op->inherits);
   if (op->is_private) add_line(scope, &lines, "is", "private");
   if (op->stateful) add_line(scope, &lines, "is", "stateful");
+  if (op->as_written) add_line(scope, &lines, "is", "compiled as written");
   if (op->cross_devices) add_line(scope, &lines, "devices", "inputs may cross them");
   if (op->no_fillers) add_line(scope, &lines, "fillers", "not allowed");
   add_entries(scope, &lines, "signature", op->signatures);

@@ -312,7 +312,7 @@ static void resolve_output(opw_scope *scope, opw_schema *schema, opw_operand *ou
   for (int i = 0; i < output->like_count; i++) resolve_like(scope, schema, &output->likes[i]);
   schema->variadic_outputs += output->several && !output->any;
   schema->gives_any |= output->any;
-  const int target = opw_gradient_target(schema, output);
+  const int target = opw_derivative_target(OPW_GRAD, schema, output);
   if (!output->condition.expr && target != OPW_NO_INDEX && schema->inputs[target].optional) {
     const char *rule = opw_format(scope, "has(%s)", schema->inputs[target].entry->name);
     output->condition = opw_parse_rule(scope, &(opw_entry){.rule = rule, .rule_at = at}, "");

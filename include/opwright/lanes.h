@@ -87,10 +87,9 @@ OPW_WIDENING(u64, opw_u64_lanes, u32, opw_u32_lanes)
 OPW_NARROWING(i32, opw_i32_lanes, f64, opw_f64_vec)
 OPW_NARROWING(f32, opw_f32_vec, i64, opw_i64_lanes)
 OPW_NARROWING(f32, opw_f32_vec, u64, opw_u64_lanes)
-#define OPW_LANE_EVEN(lane, lanes) (2 * (lane) % (lanes))
 OPW_INLINE opw_i32_lanes opw_i32_of_i64(opw_i64_lanes v) {
   return __builtin_shufflevector((opw_i32_lanes)v, (opw_i32_lanes)v,
-                                 OPW_LANES_32(OPW_LANE_EVEN, opw_f32_lanes));
+                                 OPW_LANES_32(OPW_LANE_TIMES, 2));
 }
 OPW_INLINE opw_f64_vec opw_f64_of_u32(opw_u32_lanes v) {
   return (opw_f64_vec)(opw_u64_of_u32(v) | (opw_u64_lanes)opw_splat_f64(0x1p52)) - 0x1p52;

@@ -68,6 +68,7 @@ typedef long long opw_long_lanes OPW_VECTOR(OPW_VECTOR_BYTES);
       F(13, with), F(14, with), F(15, with)
 #define OPW_LANE_PLUS(lane, first) ((lane) + (first))
 #define OPW_LANE_XOR(lane, distance) ((lane) ^ (distance))
+#define OPW_LANE_TIMES(lane, factor) ((lane) * (factor))
 
 /* OPW_HALVINGS is F(distance, ...) for half the lanes, a quarter of them, and so on down to 1. */
 #define OPW_HALVE_4(F, ...) F(2, __VA_ARGS__) F(1, __VA_ARGS__)

@@ -24,17 +24,17 @@ static uint64_t random_bits(void) { return next_random(&seed) << 32 ^ next_rando
 typedef enum { CONSECUTIVE, EVERY, EVERY_SECOND, BACKWARDS, INDEXED, INDEXED_32, WAYS } way;
 
 typedef struct {
-  way how;
-  uint32_t on;
-  int64_t step;
   opw_i64_lanes at;
   opw_i32_lanes at_32; /* where each lane's element is, whatever the way */
   unsigned char *p;
+  int64_t step;
+  way how;
+  uint32_t on;
 } pattern;
 
 /* Some lanes, whose lowest or highest element is at an edge of the page. */
 static pattern random_pattern(int round, int size) {
-  pattern t = {(way)(round % WAYS)};
+  pattern t = {.how = (way)(round % WAYS)};
   const int lanes =
       size == 8 || t.how == INDEXED || random_bits() % 4 == 0 ? opw_f64_lanes : opw_f32_lanes;
   const uint32_t all = (1U << lanes) - 1;
@@ -117,12 +117,13 @@ static void copy_edges(unsigned char *to) {
       assert_memory_equal(got, wanted, sizeof got);                                    \
     }                                                                                  \
   }
-#define ELEMENTS(X)                                                                           \
-  X(f16, float, 255)                                                                          \
-  X(bf16, float, 255) X(f8e4m3, float, 255) X(f8e5m2, float, 255) X(f32, float, 255)          \
-      X(f64, double, 255) X(i8, int32_t, 255) X(i16, int32_t, 255) X(i32, int32_t, 255)       \
-          X(i64, int64_t, 255) X(u8, int32_t, 255) X(u16, int32_t, 255) X(u32, uint32_t, 255) \
-              X(u64, uint64_t, 255) X(bool, int32_t, 1)
+#define ELEMENTS(X)                                                                      \
+  X(f16, float, 255)                                                                     \
+  X(bf16, float, 255)                                                                    \
+  X(f8e4m3, float, 255)                                                                  \
+  X(f8e5m2, float, 255) X(f32, float, 255) X(f64, double, 255) X(i8, int32_t, 255)       \
+      X(i16, int32_t, 255) X(i32, int32_t, 255) X(i64, int64_t, 255) X(u8, int32_t, 255) \
+          X(u16, int32_t, 255) X(u32, uint32_t, 255) X(u64, uint64_t, 255) X(bool, int32_t, 1)
 #undef bool /* so that it can be pasted into a name */
 ELEMENTS(ACCESS_TEST)
 
@@ -149,13 +150,14 @@ TEST(masks_and_bits_agree) {
   assert_int_equal(opw_first_lanes(INT64_MAX, 16), 0xffff);
 }
 
-#define CHECK_ACROSS(name, width, large)                                                           \
-  for (int l = 0; l < opw_f##width##_lanes; l++) {                                                 \
-    const __auto_type v = opw_select_##name(opw_mask_##width(1U << l), opw_splat_##name(large),    \
-                                            opw_splat_##name(2));                                  \
-    assert_true(v[l] == (large) && opw_sum_##name(v) == (large) + 2 * (opw_f##width##_lanes - 1)); \
-    assert_true(opw_greatest_##name(v) == (large) && opw_least_##name(v) == 2);                    \
-    assert_true(opw_least_##name((large)-v) == 0);                                                 \
+#define CHECK_ACROSS(name, width, large)                                                        \
+  for (int l = 0; l < opw_f##width##_lanes; l++) {                                              \
+    const __auto_type v = opw_select_##name(opw_mask_##width(1U << l), opw_splat_##name(large), \
+                                            opw_splat_##name(2));                               \
+    assert_true(v[l] == (large) &&                                                              \
+                opw_sum_##name(v) == (large) + (opw_##name)2 * (opw_f##width##_lanes - 1));     \
+    assert_true(opw_greatest_##name(v) == (large) && opw_least_##name(v) == 2);                 \
+    assert_true(opw_least_##name((large)-v) == 0);                                              \
   }
 
 TEST(reductions_see_every_lane) {

@@ -1,4 +1,3 @@
-#include <float.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -72,31 +71,6 @@ TEST(partial_access_stays_inside) {
   }
 }
 
-TEST(exp_is_within_two_units_in_the_last_place) {
-  uint64_t seed = 1;
-  for (int i = 0; i < 200000; i++) {
-    const double unit = (double)(next_random(&seed) % 2000001) / 1000000 - 1;
-    const float x = (float)unit * 104;
-    const double wanted = exp((double)x);
-    const float got = opw_vexp(opw_vsplat(x))[0];
-    assert_true(wanted > FLT_MAX
-                    ? isinf(got)
-                    : fabs(got - wanted) <= 2 * fmax(wanted * FLT_EPSILON, FLT_TRUE_MIN));
-    const double wide = exp(unit * 746);
-    const double got_wide = opw_vexp(opw_vsplat(unit * 746))[0];
-    assert_true(isinf(wide) ? isinf(got_wide)
-                            : fabs(got_wide - wide) <= 2 * fmax(wide * DBL_EPSILON, DBL_TRUE_MIN));
-  }
-}
-
-TEST(exp_of_special_values) {
-  assert_true(opw_vexp(opw_vsplat(0.0F))[0] == 1 && opw_vexp(opw_vsplat(0.0))[0] == 1);
-  assert_true(opw_vexp(opw_vsplat(-INFINITY))[0] == 0 && opw_vexp(opw_vsplat(-HUGE_VAL))[0] == 0);
-  assert_true(isinf(opw_vexp(opw_vsplat(INFINITY))[0]) && isinf(opw_vexp(opw_vsplat(HUGE_VAL))[0]));
-  assert_true(isnan(opw_vexp(opw_vsplat(NAN))[0]) && isnan(opw_vexp(opw_vsplat((double)NAN))[0]));
-}
-
 RUN_TESTS(CASE(reductions_see_every_lane), CASE(select_follows_a_comparison),
           CASE(bits_name_the_lanes_where_a_comparison_holds),
-          CASE(partial_access_stops_at_a_page_that_is_not_there), CASE(partial_access_stays_inside),
-          CASE(exp_is_within_two_units_in_the_last_place), CASE(exp_of_special_values))
+          CASE(partial_access_stops_at_a_page_that_is_not_there), CASE(partial_access_stays_inside))

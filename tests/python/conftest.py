@@ -38,6 +38,11 @@ def batched():
 
 
 @pytest.fixture(scope="session")
+def curved():
+    return build(ROOT / "tests/projects/curved")
+
+
+@pytest.fixture(scope="session")
 def bundled(tmp_path_factory):
     """A copy, since the examples rebuild the original while other tests have this loaded.
 

@@ -1,14 +1,15 @@
-"""One call, with the gradient that its `grad:` gives."""
+"""One call, with the derivatives that its `grad:` and its `tangent:` give."""
 
 import functools
 import importlib
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.custom_derivatives import SymbolicZero
+from jax.custom_derivatives import SymbolicZero, zero_from_primal
 
 from opwright import _arrays, _gradients, _kinds
 from opwright._errors import Error
@@ -18,6 +19,7 @@ from opwright._results import flat, present_groups, spread_any
 from opwright.jax import _chosen, _primitives
 from opwright.jax._devices import sharded_like, varying_axes, varying_like
 from opwright.jax._forms import Maps, form_of
+from opwright.jax._linear import Linear
 from opwright.jax._plan import Plan, plan_call
 
 
@@ -104,66 +106,138 @@ def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> 
     return sharded_like(gradient.astype(operand.dtype), operand)
 
 
-def _flows(gradient: Any) -> bool:
-    is_zero = gradient is None or isinstance(gradient, SymbolicZero)
-    return not is_zero and gradient.dtype != jax.dtypes.float0
+def _flows(tangent: Any) -> bool:
+    return not isinstance(tangent, SymbolicZero) and tangent.dtype != jax.dtypes.float0
 
 
-def _backward(plan: Plan, saved: Any, incoming: Sequence[Any]) -> tuple[Any, ...]:
+def _is_inexact(array: Any) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jnp.inexact))
+
+
+def _call_linked(plan: Plan, linked: Operator, arguments: Sequence[Any]) -> list[Any]:
+    return _groups(*_call(plan.prefix, linked, arguments))
+
+
+def _refuse_padded(plan: Plan, linked: str | None) -> None:
+    if linked and len(plan.results) > len(flat(plan.views)):
+        raise Error(
+            f"{plan.op.name} has no gradient in JAX, where {linked} would see padded results"
+        )
+
+
+def _owners(plan: Plan) -> list[Parameter]:
+    """Of each operand."""
+    return [
+        p for p, count in zip(plan.op.parameters, plan.counts, strict=True) for _ in range(count)
+    ]
+
+
+def _gradients_of(
+    plan: Plan, operands: Sequence[Any], results: Sequence[Any], incoming: Any, wanted: Any
+) -> dict[int, Any]:
+    """From the cotangents of some results, by their places, those of the wanted operands."""
     op = plan.op
-    operands, results, wanted = saved
-    if not any(map(_flows, incoming)):
-        return (None,) * len(operands)
-    if len(results) > len(flat(plan.views)) and op.grad:
-        raise Error(f"{op.name} has no gradient in JAX, where {op.grad} would see padded results")
+    _refuse_padded(plan, op.grad)
     _gradients.grad_of(op)
-    for p, group in zip(op.outputs, _groups(plan, incoming), strict=True):
-        if any(map(_flows, flat([group]))) and not p.gradient:
+    flowing = _groups(plan, [incoming.get(i) for i in range(len(results))])
+    for p, group in zip(op.outputs, flowing, strict=True):
+        if any(g is not None for g in flat([group])) and not p.gradient:
             raise Error(_gradients.no_gradient_through(op, p.name))
     filled = [
-        _conjugate(g) if _flows(g) else jnp.zeros_like(r)
-        for r, g in zip(results, incoming, strict=True)
+        _conjugate(incoming[i]) if i in incoming else jnp.zeros_like(r)
+        for i, r in enumerate(results)
     ]
-    arguments = plan.grouped(operands)
     found = _gradients.call_grad(
         op,
-        lambda grad, given: _groups(*_call(plan.prefix, grad, given)),
-        arguments,
+        functools.partial(_call_linked, plan),
+        plan.grouped(operands),
         _groups(plan, results),
         _groups(plan, filled),
     )
-    gradients: list[Any] = []
-    for p, count, group in zip(op.parameters, plan.counts, found, strict=True):
-        for item in range(count):
-            operand = operands[len(gradients)]
-            if wanted[len(gradients)] is None:
-                gradients.append(None)
-            elif group is None:
-                raise Error(_gradients.no_gradient_for(op, p.name))
-            else:
-                gradients.append(_fitted(op, p, flat([group])[item], operand))
-    return tuple(gradients)
+    given = [
+        None if group is None else flat([group])[item]
+        for count, group in zip(plan.counts, found, strict=True)
+        for item in range(count)
+    ]
+    owners = _owners(plan)
+    for i in wanted:
+        if given[i] is None:
+            raise Error(_gradients.no_gradient_for(op, owners[i].name))
+    return {i: _fitted(op, owners[i], given[i], operands[i]) for i in wanted}
+
+
+def _tangents_of(
+    plan: Plan, operands: Sequence[Any], results: Sequence[Any], incoming: Any
+) -> list[Any]:
+    """From the tangents of some operands, by their places, those of the inexact results."""
+    op = plan.op
+    _refuse_padded(plan, op.tangent)
+    _gradients.tangent_of(op)
+    for i, p in enumerate(_owners(plan)):
+        if i in incoming and not p.tangent:
+            raise Error(_gradients.no_tangent_for(op, p.name))
+    filled = [incoming[i] if i in incoming else jnp.zeros_like(o) for i, o in enumerate(operands)]
+    found = _gradients.call_tangent(
+        op,
+        functools.partial(_call_linked, plan),
+        plan.grouped(operands),
+        _groups(plan, results),
+        plan.grouped(filled),
+        _is_inexact,
+    )
+    tangents = []
+    for tangent, result in zip(found, results, strict=True):
+        if tangent is not None and tangent.shape != result.shape:
+            raise _gradients.wrong_tangent(op, tangent.shape, result.shape)
+        if _is_inexact(result):
+            given = jnp.zeros_like(result) if tangent is None else tangent
+            tangents.append(sharded_like(given.astype(result.dtype), result))
+    return tangents
+
+
+@functools.lru_cache(maxsize=4096)
+def _derivative(plan: Plan, moved: tuple[int, ...]) -> Linear:
+    """Of the operands, the results, and the tangents of the operands that are moved."""
+    count = sum(plan.counts)
+    inexact = [i for i, result in enumerate(plan.results) if _is_inexact(result)]
+
+    def forward(fixed: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
+        incoming = dict(zip(moved, tangents, strict=True))
+        return _tangents_of(plan, fixed[:count], fixed[count:], incoming)
+
+    def backward(
+        fixed: Sequence[Any], cotangents: Sequence[Any], flags: Sequence[bool]
+    ) -> list[Any]:
+        incoming = {i: c for i, c in zip(inexact, cotangents, strict=True) if c is not None}
+        wanted = list(itertools.compress(moved, flags))
+        found = (
+            _gradients_of(plan, fixed[:count], fixed[count:], incoming, wanted) if incoming else {}
+        )
+        return [found.get(i) for i in moved]
+
+    likes = [count + i for i in inexact]
+    return Linear(repr(plan), count + len(plan.results), likes, forward, backward)
 
 
 @functools.lru_cache(maxsize=4096)
 def _differentiable(plan: Plan) -> Any:
-    @jax.custom_vjp
+    @jax.custom_jvp
     def run(occasion: Any, *operands: Any) -> Any:
         if occasion is None:
             return varying_like(_primitives.call(plan, operands), operands)
         return varying_like(_stateful().call_on(occasion, plan.run, operands), [occasion])
 
-    def forward(occasion: Any, *primals: Any) -> Any:
-        operands = [primal.value for primal in primals]
-        results = run(occasion and occasion.value, *operands)
-        # Which gradients are wanted must survive as the shape of a tree, since it is not an array.
-        return results, (
-            operands,
-            results,
-            [() if primal.perturbed else None for primal in primals],
+    def differentiated(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+        results = run(*primals)
+        moved = {i: t for i, t in enumerate(tangents[1:]) if _flows(t)}
+        derivative = _derivative(plan, tuple(moved))
+        found = iter(derivative(*primals[1:], *results, *moved.values()) if moved else ())
+        return results, tuple(
+            next(found) if moved and _is_inexact(r) else zero_from_primal(r, symbolic_zeros=True)
+            for r in results
         )
 
-    run.defvjp(forward, lambda *given: (None, *_backward(plan, *given)), symbolic_zeros=True)
+    run.defjvp(differentiated, symbolic_zeros=True)
     return run
 
 
@@ -188,8 +262,8 @@ _primitives.differentiate_as(_as_differentiable)
 
 @functools.lru_cache(maxsize=4096)
 def _compiled(plan: Plan) -> Any:
-    """custom_vjp maps a gradient and then adds up the items', which for a `sum` means a loop. So
-    such a call is differentiated only once vmap has joined it."""
+    """JAX maps a gradient and then adds up the items', which for a `sum` means a loop. So such a
+    call is differentiated only once vmap has joined it."""
     op = plan.op
     has_sum = op.grad and any(p.sum for p in op.library.ops[op.grad].outputs)
 

@@ -81,16 +81,21 @@ def _custom_call(context: Any, operands: Any, plan: Plan, attributes: Any, find_
     return rule(context, *operands, **attributes)
 
 
+def jvp_of(function: Any, operands: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    """For a primitive's rule. The function is not differentiated by what has no tangent."""
+    moved = {i: t for i, t in enumerate(tangents) if not isinstance(t, ad.Zero)}
+
+    def of_moved(changed: dict[int, Any]) -> Any:
+        return function(*(changed.get(i, operand) for i, operand in enumerate(operands)))
+
+    return jax.jvp(of_moved, ({i: operands[i] for i in moved},), (moved,))
+
+
 def differentiate_as(equivalent: Any) -> None:
     """`equivalent` takes the plan, the maps and the operands, and has the call's gradient."""
 
     def rule(operands: Any, tangents: Any, *, plan: Plan, maps: Maps) -> Any:
-        moved = {i: t for i, t in enumerate(tangents) if not isinstance(t, ad.Zero)}
-
-        def function(changed: dict[int, Any]) -> Any:
-            return equivalent(plan, maps, *(changed.get(i, o) for i, o in enumerate(operands)))
-
-        return jax.jvp(function, ({i: operands[i] for i in moved},), (moved,))
+        return jvp_of(functools.partial(equivalent, plan, maps), operands, tangents)
 
     ad.primitive_jvps[_call] = rule
 

@@ -13,7 +13,7 @@ from jaxlib import xla_client
 
 
 def allow_in_gradients(kinds: Iterable[Any]) -> None:
-    """Older versions refuse a foreign call's effect inside custom_vjp and checkpoint."""
+    """Older versions refuse a foreign call's effect inside custom_jvp and checkpoint."""
     for effect in kinds:
         effects.custom_derivatives_allowed_effects.add_type(type(effect))
         effects.remat_allowed_effects.add_type(type(effect))

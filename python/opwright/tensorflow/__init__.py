@@ -17,7 +17,12 @@ from opwright.tensorflow import _supported  # noqa: F401
 # isort: split
 from opwright.tensorflow import _gradient
 from opwright.tensorflow._op import Op
-from opwright.tensorflow._private import EagerTensor, before_vectorising, leave_unconverted
+from opwright.tensorflow._private import (
+    EagerTensor,
+    before_vectorising,
+    in_forward_mode,
+    leave_unconverted,
+)
 
 __all__ = ["load"]
 
@@ -64,6 +69,8 @@ def _register(library: Library, wrappers: Any) -> Operators:
     for op in ops.values():
         op.backward = functools.partial(_gradient.of_call, ops, op)
         tf.RegisterGradient(op.type)(functools.partial(_gradient.gradients, ops, op))
+        if op.op.tangent:
+            in_forward_mode(op.type, functools.partial(_gradient.tangents, ops, op))
         if op.op.stateful or any(p.kind == "graph" for p in op.op.attrs):
             before_vectorising(op.type, functools.partial(_refuse_if_stateful, op))
     operators = Operators(library, "tensorflow", lambda op: _define(op, ops[op.name]))

@@ -1,4 +1,4 @@
-"""Each op's gradient function, which follows its `grad:`.
+"""Each op's gradient function, which follows its `grad:`, and its rule for forward mode.
 
 A tape says which inputs it watches, so a gradient that is missing raises at once. A graph does not
 say which are wanted. There the missing one is an op that fails, and that is pruned if unused.
@@ -129,3 +129,37 @@ def of_call(
                 zeros = (_zeros_or_raise(g, operand, message) for g, message in ignored)
                 returned.append(tf.cast(sum(zeros, gradient), operand.dtype))
     return returned
+
+
+def tangents(ops: Mapping[str, Op], tf_op: Op, node: Any, given: Sequence[Any]) -> list[Any]:
+    """An accumulator gives zeros for an input that it does not watch."""
+    op = tf_op.op
+    arguments = tf_op.arguments_of(node, node.inputs)
+    filled = [
+        tf.zeros_like(operand) if tangent is None else tangent
+        for operand, tangent in zip(node.inputs, given, strict=True)
+    ]
+    incoming = tf_op.arguments_of(node, filled)
+    ignored = [
+        (tangent, _advised(_gradients.no_tangent_for(op, p.name), p.name))
+        for p, group in zip(op.parameters, incoming, strict=True)
+        if p.is_operand and not p.tangent
+        for tangent in filter(_is_inexact, flat([group]))
+    ]
+    found = _gradients.call_tangent(
+        op,
+        lambda linked, values: ops[linked.name].call(values)[0],
+        arguments,
+        present_groups(node.outputs, tf_op.output_views(arguments)),
+        incoming,
+        _is_inexact,
+    )
+    for i, (tangent, output) in enumerate(zip(found, node.outputs, strict=True)):
+        if tangent is None:
+            found[i] = tf.zeros_like(output) if _is_inexact(output) else None
+        elif not tangent.shape.is_compatible_with(output.shape):
+            raise _gradients.wrong_tangent(op, tangent.shape, output.shape)
+        else:
+            zeros = (_zeros_or_raise(t, output, message) for t, message in ignored)
+            found[i] = sum(zeros, tf.cast(tangent, output.dtype))
+    return found

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import forwardprop_util, record
+from tensorflow.python.eager import backprop, forwardprop, forwardprop_util, record
 from tensorflow.python.ops.parallel_for import pfor
 
 from opwright.tensorflow._operands import is_8_bit_real
@@ -51,6 +51,16 @@ def record_if_passed_over(
 def have_tangents(tensors: Sequence[Any]) -> bool:
     """Whether a ForwardAccumulator follows any. The public way to ask needs that accumulator."""
     return bool(forwardprop_util.pack_tangents(list(tensors)).tangents)
+
+
+def in_forward_mode(op_type: str, rule: Callable[[Any, Sequence[Any]], Any]) -> None:
+    """Gives `rule` a node as a tape has it, and its inputs' tangents. Nothing public takes such a
+    rule, and without one a ForwardAccumulator differentiates the gradient."""
+
+    def special_case(attrs: Any, inputs: Any, outputs: Any, tangents: Any) -> Any:
+        return rule(backprop._MockOp(attrs, inputs, outputs, op_type, None), tangents)
+
+    forwardprop._SPECIAL_CASES[op_type] = special_case
 
 
 def before_vectorising(op_type: str, check: Callable[[Any], None]) -> None:

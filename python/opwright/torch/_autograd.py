@@ -1,10 +1,12 @@
-"""Each operator's autograd kernel, which follows its `grad:`."""
+"""Each operator's autograd kernel, which follows its `grad:` and its `tangent:`."""
 
 import ctypes
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from opwright import _gradients
 from opwright._library import Operator, Parameter
@@ -27,6 +29,19 @@ def _owners(parameters: Sequence[Parameter], groups: Sequence[Any]) -> list[Para
     return [p for p, group in zip(parameters, groups, strict=True) for _ in flat([group])]
 
 
+def _zeros(kind: Kind) -> torch.Tensor:
+    return torch.zeros((), dtype=kind.dtype, device=kind.device).expand(kind.shape)
+
+
+_overload = functools.cache(overload)
+
+
+def _call_linked(linked: Operator, arguments: Sequence[Any]) -> list[Any]:
+    # What was saved has the types that the call was cast to, even if autocast is still on.
+    with _private.without_key(*_autocast.KEYS.values()):
+        return groups_of(linked, _overload(linked)(*with_defaults(linked, arguments)))
+
+
 class _Kernel:
     def __init__(self, op: Operator) -> None:
         self.op = op
@@ -41,7 +56,7 @@ class _Kernel:
         return self.below_autograd(keys, arguments)
 
     def record(self, keys: Any, arguments: list[Any]) -> Any:
-        """With no `grad:`, whatever the call writes gets a history that raises."""
+        """With neither, whatever the call writes gets a history that raises."""
         op = self.op
         changed = [(name, t) for name, t in written(op, arguments) if is_inexact(t)]
         for name, tensor in changed:
@@ -58,15 +73,13 @@ class _Kernel:
 
 
 class _DifferentiableKernel(_Kernel):
-    def __init__(self, op: Operator, grad: Operator) -> None:
+    def __init__(self, op: Operator) -> None:
         super().__init__(op)
-        self.grad = grad
-        self.grad_overload = overload(grad)
-        self.taken = {p.name for p in grad.parameters}
+        self.taken = {p.name for p in op.library.ops[op.grad].parameters} if op.grad else set()
         # Autograd follows a tensor attribute as it does an input.
         self.places = [i for i, p in enumerate(op.parameters) if p.is_operand]
         self.operands = [op.parameters[i] for i in self.places]
-        self.undefined = [i for i in self.places if not op.parameters[i].gradient]
+        self.undefined = [i for i in self.places if op.grad and not op.parameters[i].gradient]
         self.function: Any = type(f"{op.library.name}_{op.name}", (_Differentiated,), {})
 
     def record(self, keys: Any, arguments: list[Any]) -> Any:
@@ -81,14 +94,12 @@ class _DifferentiableKernel(_Kernel):
         return bare_or_tuple(regrouped(results, call.outputs))
 
     def call_grad(self, ctx: Any, incoming: Sequence[Any]) -> dict[str, Any]:
-        op, grad, call = self.op, self.grad, ctx.call
+        op, grad, call = self.op, _gradients.grad_of(self.op), ctx.call
         values = dict(zip((p.name for p in op.parameters), call.arguments, strict=True))
         saved = regrouped(ctx.saved_tensors, list(call.saved.values()))
         values.update(zip(call.saved, saved, strict=True))
         filled = [
-            torch.zeros((), dtype=kind.dtype, device=kind.device).expand(kind.shape)
-            if gradient is None and kind and p.gradient
-            else gradient
+            _zeros(kind) if gradient is None and kind and p.gradient else gradient
             for p, gradient, kind in zip(
                 _owners(op.outputs, call.outputs), incoming, flat(call.outputs), strict=True
             )
@@ -96,18 +107,15 @@ class _DifferentiableKernel(_Kernel):
         for p, group in zip(op.outputs, regrouped(filled, call.outputs), strict=True):
             if p.gradient:
                 values[p.gradient] = group
-        arguments = with_defaults(grad, [values.get(p.name) for p in grad.parameters])
-        # What was saved has the types that the call was cast to, even if autocast is still on.
-        with _private.without_key(*_autocast.KEYS.values()):
-            returned = self.grad_overload(*arguments)
-        return dict(zip((p.name for p in grad.outputs), groups_of(grad, returned), strict=True))
+        returned = _call_linked(grad, [values.get(p.name) for p in grad.parameters])
+        return dict(zip((p.name for p in grad.outputs), returned, strict=True))
 
     def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
-        op, call, found = self.op, ctx.call, self.call_grad(ctx, incoming)
+        op, call, found = self.op, ctx.call, self.call_grad(ctx, incoming) if self.op.grad else {}
         ignored = [
             (gradient, _gradients.no_gradient_through(op, p.name))
             for p, gradient in zip(_owners(op.outputs, call.outputs), incoming, strict=True)
-            if gradient is not None and not p.gradient
+            if gradient is not None and op.grad and not p.gradient
         ]
         given = flat(
             [
@@ -136,9 +144,38 @@ class _DifferentiableKernel(_Kernel):
 
     def stand_in(self, operand: Parameter, kind: Kind, incoming: Sequence[Any]) -> Any:
         """For a gradient that the operator did not give: zero only if all that came in was."""
-        message = _gradients.no_gradient_for(self.op, operand.name)
-        later = not operand.gradient  # else its `if` was false, and no node is waiting
+        op = self.op
+        message = (
+            _gradients.no_gradient_for(op, operand.name) if op.grad else _gradients.no_gradient(op)
+        )
+        later = bool(op.grad) and not operand.gradient  # only then is a node waiting
         return sum(unknown_gradient(g, kind, message, later) for g in incoming if g is not None)
+
+    def tangents(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
+        op, call = self.op, ctx.call
+        if not op.tangent:
+            raise RuntimeError(_gradients.no_tangent(op))
+        filled = []
+        owners = _owners(self.operands, call.inputs)
+        for p, tangent, kind in zip(owners, incoming, flat(call.inputs), strict=True):
+            if tangent is not None and not p.tangent:
+                raise RuntimeError(_gradients.no_tangent_for(op, p.name))
+            filled.append(kind and (_zeros(kind) if tangent is None else tangent.to(kind.dtype)))
+        # Each loses the tangent of this level, and keeps those of the transforms below.
+        primals = [t if t is None else forward_ad.unpack_dual(t).primal for t in ctx.saved_tensors]
+        groups = regrouped(primals, call.inputs + call.outputs)
+        arguments, tangents = list(call.arguments), [None] * len(op.parameters)
+        for i, group, moved in zip(
+            self.places, groups, regrouped(filled, call.inputs), strict=False
+        ):
+            arguments[i], tangents[i] = group, moved
+        outputs = groups[len(self.places) :]
+        found = _gradients.call_tangent(op, _call_linked, arguments, outputs, tangents, is_inexact)
+        for i, (tangent, kind) in enumerate(zip(found, flat(call.outputs), strict=True)):
+            if tangent is not None and tangent.shape != kind.shape:
+                raise _gradients.wrong_tangent(op, tangent.shape, kind.shape)
+            found[i] = tangent if tangent is None else tangent.to(kind.dtype)
+        return found
 
 
 def _kinds_of(group: Any) -> Any:
@@ -174,6 +211,8 @@ class _Differentiated(_private.InDispatcher):
         saved = {p.name: group for p, group in groups if p.name in kernel.taken}
         ctx.call = call
         ctx.save_for_backward(*flat(list(saved.values())))
+        if kernel.op.tangent and _private.in_dual_level():
+            ctx.save_for_forward(*flat(inputs + outputs))
         ctx.set_materialize_grads(False)
         call.inputs, call.outputs = list(map(_kinds_of, inputs)), list(map(_kinds_of, outputs))
         for i in kernel.places:
@@ -190,10 +229,10 @@ class _Differentiated(_private.InDispatcher):
         return None, *ctx.call.kernel.gradients(ctx, incoming)
 
     @staticmethod
-    def jvp(ctx: Any, *_: Any) -> Any:
-        raise RuntimeError(
-            f"{ctx.call.kernel.op.name} has no forward-mode gradient; grad: is reverse-mode"
-        )
+    def jvp(ctx: Any, _: Any, *incoming: Any) -> Any:
+        # PyTorch turns forward mode off here, and an outer jvp would then see a constant.
+        with _private.set_forward_mode(True):
+            return tuple(ctx.call.kernel.tangents(ctx, incoming))
 
 
 def _gate(op: Operator) -> bool:
@@ -208,7 +247,7 @@ def _gate(op: Operator) -> bool:
 def register(registry: _private.Defaults, op: Operator) -> None:
     if registry.has(op.name, "Autograd"):
         return
-    kernel = _DifferentiableKernel(op, op.library.ops[op.grad]) if op.grad else _Kernel(op)
+    kernel = _DifferentiableKernel(op) if op.grad or op.tangent else _Kernel(op)
     registry.impl(op.name, kernel, _private.PARKING_KEY, with_keyset=True)
     if not _gate(op):
         registry.impl(op.name, kernel, "Autograd", with_keyset=True)

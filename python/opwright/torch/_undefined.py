@@ -77,6 +77,10 @@ class Unfollowed(NoGradient):
         ctx.set_materialize_grads(False)
         return source.detach()
 
+    @staticmethod
+    def jvp(_: Any, __: Any, tangent: Any) -> Any:
+        return tangent
+
 
 def is_recorded(arguments: Sequence[Any]) -> bool:
     reverse = torch.is_grad_enabled() and _private.any_requires_grad(*arguments)

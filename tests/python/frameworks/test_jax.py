@@ -40,7 +40,7 @@ def test_gradients(ops):
 def test_an_undefined_gradient_is_an_error_only_when_asked(ops):
     x = reals(2, 3)
     for function, message in [
-        (lambda x: ops.copy(x).sum(), "copy has no gradient; add a grad:"),
+        (lambda x: ops.copy(x).sum(), "copy has no gradient; add grad: auto"),
         (lambda x: ops.moments(x, x.sum())[0].sum(), "no gradient for shift"),
         (lambda x: ops.moments(x, 0.0, True)[2].sum(), "no gradient through total"),
         (lambda x: ops.axpy(x, x).sum(), "writes in place"),

@@ -71,7 +71,7 @@ def test_a_missing_gradient_raises_until_it_is_stopped(ops, gradient):
 
     for function, message in [
         (squares, "no gradient for shift"),
-        (lambda x, s: squares(x, 0.0) * ops.copy(s), "copy has no gradient; add a grad:"),
+        (lambda x, s: squares(x, 0.0) * ops.copy(s), "copy has no gradient; add grad: auto"),
         (lambda x, s: ops.moments(x * s, 0.0, True)[2], "no gradient through total"),
     ]:
         with pytest.raises(FAILURES, match=f"{message}.* tf.stop_gradient"):

@@ -95,7 +95,7 @@ def test_torch_func_grad(ops):
 
 def test_no_grad_op_is_an_error_when_asked(ops):
     result = ops.gate(leaf(4, dtype=torch.float32))
-    with pytest.raises(RuntimeError, match="gate has no gradient; add a grad: to ops.yaml"):
+    with pytest.raises(RuntimeError, match="gate has no gradient; add grad: auto"):
         result.sum().backward()
 
 

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "check/data.h"
-#include "check/gradient.h"
 #include "check/worker.h"
 
 enum {
@@ -15,7 +14,7 @@ enum {
   FAR_FROM_ZERO = 100,
 };
 
-/* A forward call and its gradient. */
+/* A forward call, and its gradient or its tangent. */
 typedef struct {
   opw_trial_call forward, backward;
   opw_outcome results, gradients;
@@ -23,6 +22,7 @@ typedef struct {
 
 typedef struct {
   opw_scope *scope;
+  opw_derivative derivative;
   pass narrow;
   opw_dtype dtype;   /* the least precise that it has */
   const char *moved; /* the input that is far from 0, or NULL */
@@ -51,7 +51,9 @@ static bool saves_narrow(const pass *p) {
 static double allowance(const inquiry *q, int index, const opw_tensor *gradient) {
   const pass *p = &q->narrow;
   const opw_operand *own = NULL;
-  if (!opw_target_of(p->forward, p->backward.op, &p->gradients, index, &own)) return INFINITY;
+  if (q->derivative.link == OPW_GRAD &&
+      !opw_target_of(p->forward, p->backward.op, &p->gradients, index, &own))
+    return INFINITY;
   double scale = fmax(opw_magnitude(gradient), 1);
   double terms = 1;
   for (int axis = 0; axis < gradient->rank; axis++)
@@ -79,23 +81,25 @@ static const char *advice(const inquiry *q) {
   if (!saved.count) return "keep every step of both kernels in T_acc";
   return opw_format(q->scope,
                     "%s saves %s in %s: declare that T_acc in both operators, or work it out again "
-                    "in the gradient's kernel",
+                    "in the %s's kernel",
                     opw_short_name(q->narrow.forward.op->schema->name),
-                    opw_words_join(q->scope, saved, " and "), opw_dtype_name(q->dtype));
+                    opw_words_join(q->scope, saved, " and "), opw_dtype_name(q->dtype),
+                    opw_derivative_noun(q->derivative));
 }
 
 static _Noreturn void report(const inquiry *q, int index, int64_t at, double error) {
   const opw_output *output = &q->narrow.gradients.items[index];
   const double rounding = opw_epsilon(q->dtype) / 2 * opw_magnitude(&output->tensor);
   opw_set_stage("%s", "");
-  opw_rule(
-      OPW_GRADIENT,
-      "inaccurate gradient: %s%s gives %s = %.4g, with an error of %.2g where %s allows %.2g; %s",
-      q->moved ? opw_format(q->scope, "with %s near %d, ", q->moved, FAR_FROM_ZERO) : "",
-      opw_short_name(q->narrow.backward.op->schema->name),
-      opw_element_name(q->scope, output->name, &output->tensor,
-                       at >> opw_dtype_is_complex(output->tensor.dtype)),
-      opw_number_at(&output->tensor, at), error, opw_dtype_name(q->dtype), rounding, advice(q));
+  opw_rule(OPW_GRADIENT,
+           "inaccurate %s: %s%s gives %s = %.4g, with an error of %.2g where %s allows %.2g; %s",
+           opw_derivative_noun(q->derivative),
+           q->moved ? opw_format(q->scope, "with %s near %d, ", q->moved, FAR_FROM_ZERO) : "",
+           opw_short_name(q->narrow.backward.op->schema->name),
+           opw_element_name(q->scope, output->name, &output->tensor,
+                            at >> opw_dtype_is_complex(output->tensor.dtype)),
+           opw_number_at(&output->tensor, at), error, opw_dtype_name(q->dtype), rounding,
+           advice(q));
 }
 
 /* Given the gradients of the wide pass; or those with the saved results one unit up, and one down.
@@ -142,7 +146,7 @@ static bool run_wide(const inquiry *q, uint64_t seed, pass *wide) {
   wide->forward = opw_widened(scope, q->narrow.forward, OPW_F32);
   wide->results = opw_run_trial(scope, wide->forward, (opw_manner){0});
   if (!differs_only_by_rounding(q, &wide->results)) return false;
-  wide->backward = opw_backward_from(scope, wide->forward, &wide->results, gradient, seed);
+  wide->backward = opw_derivative_from(scope, wide->forward, &wide->results, q->derivative, seed);
   wide->backward.args = opw_copy_arguments(scope, wide->backward);
   for (int i = 0; i < gradient->schema->input_count; i++) {
     opw_tensor *to = NULL;
@@ -189,13 +193,14 @@ static void try_last_bit(const inquiry *q, int input) {
   judge(q, &up, &down);
 }
 
-static void check_at(opw_scope *scope, opw_trial_call forward, const opw_op *gradient,
+static void check_at(opw_scope *scope, opw_trial_call forward, opw_derivative derivative,
                      uint64_t seed, const char *moved) {
-  inquiry q = {scope, {forward}, OPW_F32, moved};
+  inquiry q = {scope, derivative, {forward}, OPW_F32, moved};
+  const opw_op *gradient = derivative.op;
   pass *narrow = &q.narrow;
   narrow->results = opw_run_trial(scope, forward, (opw_manner){0});
   if (narrow->results.status) return;
-  narrow->backward = opw_backward_from(scope, forward, &narrow->results, gradient, seed);
+  narrow->backward = opw_derivative_from(scope, forward, &narrow->results, derivative, seed);
   for (int i = 0; i < gradient->schema->input_count; i++) {
     const opw_tensor *first = opw_input_tensor(narrow->backward.args, i, 0);
     if (first && opw_epsilon(first->dtype) > opw_epsilon(q.dtype)) q.dtype = first->dtype;
@@ -210,9 +215,9 @@ static void check_at(opw_scope *scope, opw_trial_call forward, const opw_op *gra
   }
 }
 
-void opw_check_accuracy(opw_scope *scope, opw_trial_call forward, const opw_op *gradient,
+void opw_check_accuracy(opw_scope *scope, opw_trial_call forward, opw_derivative derivative,
                         uint64_t seed) {
-  check_at(scope, forward, gradient, seed, NULL);
+  check_at(scope, forward, derivative, seed, NULL);
   const char *moved = opw_move_input(scope, &forward, seed, 1, FAR_FROM_ZERO);
-  if (moved) check_at(scope, forward, gradient, seed, moved);
+  if (moved) check_at(scope, forward, derivative, seed, moved);
 }

@@ -356,8 +356,8 @@ static void conclude(campaign *c) {
             ? opw_format(scope, "every case is refused; the last with \"%s\"", c->refusal.message)
             : opw_format(scope, "no valid case was found; the last try gave \"%s\"",
                          c->invalid.message);
-    if (takes_opaque_values(c->subject->drawn->schema) ||
-        (c->subject->gradient && !report->cases) || (c->plan->replays && report->cases)) {
+    if (takes_opaque_values(c->subject->drawn->schema) || (c->subject->forward && !report->cases) ||
+        (c->plan->replays && report->cases)) {
       report->skipped = message;
     } else {
       add_finding(c, report->cases ? OPW_ALL_REFUSED : OPW_NO_VALID_CASE, message);
@@ -374,7 +374,7 @@ static void conclude(campaign *c) {
                        report->refused ? c->refusal.message : c->invalid.message));
   if (c->subject->varies)
     note(c, "it is stateful and its results vary, so they were compared with nothing");
-  else if (c->subject->gradient && !report->slopes && !report->finding_count)
+  else if (c->subject->forward && !report->slopes && !report->finding_count)
     note(c, c->subject->forward_is_unsound
                 ? "finite differences wait until its forward operator is mended"
                 : "finite differences could not judge any of its results");

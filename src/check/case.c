@@ -6,7 +6,6 @@
 #include "check/batch.h"
 #include "check/compare.h"
 #include "check/device.h"
-#include "check/gradient.h"
 #include "check/slopes.h"
 #include "check/views.h"
 #include "runtime/abi/isa.h"
@@ -106,7 +105,7 @@ static void try_memory(trial *t) {
   const opw_outcome other =
       opw_run_trial(t->scope, t->call, (opw_manner){true, OPW_FENCE_START, OTHER_POISON});
   if (t->base.status && (other.status || t->subject->varies)) {
-    opw_rule(t->base.status == OPW_INVALID && !t->subject->gradient ? OPW_NO_CASE : OPW_REFUSED,
+    opw_rule(t->base.status == OPW_INVALID && !t->subject->forward ? OPW_NO_CASE : OPW_REFUSED,
              "%s", t->base.refusal.message);
   }
   if (!t->base.status && !other.status) check_written(t, &other);
@@ -175,27 +174,44 @@ static bool ranks_nan(const trial *t) {
   return ranks && t->tried->data >= OPW_INFINITE;
 }
 
-/* Sets the call to try. False if its data leaves what the definition asks for. */
-static bool make_call(trial *t, opw_trial_call *out_drawn) {
+/* Each order has d_ and t_ inputs of its own. */
+static uint64_t seed_of(const opw_subject *subject, uint64_t seed) {
+  for (; subject->forward && subject->forward->forward; subject = subject->forward)
+    seed += (uint64_t)1 << 32;
+  return seed;
+}
+
+static opw_trial_call call_of(opw_scope *scope, const opw_subject *subject, opw_trial_call drawn,
+                              uint64_t seed, opw_trial_call *out_forward) {
+  if (!subject->forward) return *out_forward = drawn;
+  *out_forward = call_of(scope, subject->forward, drawn, seed, out_forward);
+  const opw_trial_call call =
+      opw_derivative_call(scope, *out_forward, subject->derivative, seed_of(subject, seed));
+  if (!call.args) opw_rule(OPW_NO_CASE, "the forward operator refuses");
+  return call;
+}
+
+/* Sets the call to try, and gives the one that it is a derivative of, or else itself. False if its
+ * data leaves what the definition asks for. */
+static bool make_call(trial *t, opw_trial_call *out_forward) {
   opw_scope *scope = t->scope;
   opw_verdict *verdict = opw_own_verdict();
   opw_sample sample = t->tried->sample;
-  const opw_op *gradient = t->subject->gradient;
+  const bool is_derivative = t->subject->forward;
   opw_error why;
-  /* Until the gradient's own call, a fault is the forward operator's, which has had its turn. */
-  verdict->excused = gradient;
+  /* Until the derivative's own call, a fault is the forward operator's, which has had its turn. */
+  verdict->excused = is_derivative;
   verdict->excuse = OPW_NO_CASE;
   opw_set_stage("in a callback, while test data is made");
   opw_start_timer(0);
   if (!opw_fill_sample(scope, &sample, &why)) opw_rule(OPW_NO_CASE, "%s", why.message);
-  const opw_trial_call drawn = *out_drawn = t->call = (opw_trial_call){sample.op, sample.args};
+  const opw_trial_call drawn = {sample.op, sample.args};
   const bool as_asked = opw_restyle(scope, drawn, t->tried->data, sample.seed);
-  if (gradient) t->call = opw_backward_call(scope, drawn, gradient, sample.seed);
-  if (!t->call.args) opw_rule(OPW_NO_CASE, "the forward operator refuses");
+  t->call = call_of(scope, t->subject, drawn, sample.seed, out_forward);
   verdict->excused = false;
-  if (gradient)
+  if (is_derivative)
     opw_error_set(&verdict->arguments, OPW_OK, "%s",
-                  opw_describe_arguments(scope, gradient->schema, t->call.args));
+                  opw_describe_arguments(scope, t->call.op->schema, t->call.args));
   return as_asked;
 }
 
@@ -204,17 +220,18 @@ static void try_device(const trial *t) {
     opw_check_device(t->scope, t->call, &t->base, !t->subject->varies);
 }
 
-static void try_gradient(const trial *t, opw_trial_call forward) {
-  const opw_op *gradient = t->subject->gradient;
-  const opw_sample *sample = &t->tried->sample;
+static void try_derivative(const trial *t, opw_trial_call forward) {
+  const opw_derivative derivative = t->subject->derivative;
+  const int64_t work = t->tried->sample.work;
+  const uint64_t seed = seed_of(t->subject, t->tried->sample.seed);
   const opw_data_style data = t->tried->data;
-  opw_check_gradient_shapes(t->scope, forward, gradient, &t->base);
-  if (t->subject->varies || sample->work > MOST_WORK_FOR_SLOPES) return;
+  opw_check_derivative_shapes(t->scope, forward, derivative, &t->base);
+  if (t->subject->varies || work > MOST_WORK_FOR_SLOPES) return;
   opw_set_stage("near these inputs, for finite differences");
-  if (data <= OPW_SIGNED) opw_check_slopes(t->scope, forward, gradient, sample->seed, sample->work);
+  if (data <= OPW_SIGNED) opw_check_slopes(t->scope, forward, derivative, seed, work);
   opw_set_stage("with an input scaled or moved");
-  if (data != OPW_NAN) opw_check_finite_gradient(t->scope, forward, gradient, sample->seed);
-  if (data <= OPW_SIGNED) opw_check_accuracy(t->scope, forward, gradient, sample->seed);
+  if (data != OPW_NAN) opw_check_finite_derivative(t->scope, forward, derivative, seed);
+  if (data <= OPW_SIGNED) opw_check_accuracy(t->scope, forward, derivative, seed);
 }
 
 static void try_hosts(const trial *t, opw_trial_call forward) {
@@ -222,17 +239,20 @@ static void try_hosts(const trial *t, opw_trial_call forward) {
   /* A host's process has a state of its own. */
   const bool compares = !opw_is_stateful(subject);
   opw_check_hosts(t->scope, subject->bridge, t->call, &t->strides, &t->base, compares);
-  if (subject->gradient)
+  if (!subject->forward) return;
+  if (subject->derivative.link == OPW_GRAD)
     opw_check_host_gradients(t->scope, subject->bridge, forward, t->call, &t->base,
-                             t->tried->sample.seed, compares);
+                             seed_of(subject, t->tried->sample.seed), compares);
+  else
+    opw_check_host_tangents(t->scope, subject->bridge, forward, t->call, &t->base, compares);
 }
 
 static void try_all(opw_scope *scope, void *data) {
   trial *t = data;
   t->scope = scope;
   opw_verdict *verdict = opw_own_verdict();
-  opw_trial_call drawn;
-  const bool as_asked = make_call(t, &drawn);
+  opw_trial_call forward;
+  const bool as_asked = make_call(t, &forward);
   try_memory(t);
   verdict->kernel_seconds = opw_time_trial(scope, t->call);
   try_manners(t);
@@ -240,10 +260,10 @@ static void try_all(opw_scope *scope, void *data) {
   if (wants(t, OPW_BATCH))
     opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
                     t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);
-  if (t->subject->gradient && wants(t, OPW_GRADIENT)) try_gradient(t, drawn);
+  if (t->subject->forward && wants(t, OPW_GRADIENT)) try_derivative(t, forward);
   if (wants(t, OPW_REFERENCE) && as_asked && !ranks_nan(t))
     opw_check_reference(scope, t->subject->bridge, t->call, &t->base, t->tried->data);
-  if (wants(t, OPW_HOSTS)) try_hosts(t, drawn);
+  if (wants(t, OPW_HOSTS)) try_hosts(t, forward);
   if (wants(t, OPW_DEVICE)) try_device(t);
   if (t->base.has_padded_scratch) try_tight_scratch(t);
 }
@@ -276,10 +296,10 @@ static void expect_repeats(opw_scope *scope, opw_trial_call call) {
 static void try_repeats(opw_scope *scope, void *data) {
   trial *t = data;
   t->scope = scope;
-  opw_trial_call drawn;
-  make_call(t, &drawn);
-  expect_repeats(scope, drawn);
-  if (t->subject->gradient) expect_repeats(scope, t->call);
+  opw_trial_call forward;
+  make_call(t, &forward);
+  expect_repeats(scope, forward);
+  if (t->subject->forward) expect_repeats(scope, t->call);
 }
 
 bool opw_varies(opw_scope *scope, const opw_subject *subject, const opw_case *tried) {
@@ -299,8 +319,8 @@ static void try_series(opw_scope *scope, void *data) {
     opw_scope inner = opw_inner_scope(scope);
     trial t = {s->subject, &s->cases[i], &inner};
     opw_own_verdict()->reached = i;
-    opw_trial_call drawn;
-    make_call(&t, &drawn);
+    opw_trial_call forward;
+    make_call(&t, &forward);
     t.base = opw_run_trial(&inner, t.call, (opw_manner){0});
     try_device(&t);
     opw_scope_release(&inner);

@@ -3,16 +3,18 @@
 #define OPW_CHECK_CASE_H
 
 #include "check/data.h"
+#include "check/gradient.h"
 #include "check/promise.h"
 #include "check/python_bridge.h"
 #include "check/worker.h"
 #include "sampling/sample.h"
 
-/* A gradient operator is tried on what its forward operator gives it, since its other inputs, such
- * as saved indices, mean something only together. */
-typedef struct {
-  const opw_op *drawn;
-  const opw_op *gradient; /* NULL to try `drawn` itself */
+/* A gradient or tangent operator is tried on what its forward operator gives it, since its other
+ * inputs, such as saved indices, mean something only together. That may be a derivative too. */
+typedef struct opw_subject {
+  const opw_op *drawn;               /* the first of the chain */
+  const struct opw_subject *forward; /* NULL to try `drawn` itself, and otherwise: */
+  opw_derivative derivative;
   opw_python_bridge *bridge;
   opw_time_limit limit;
   bool forward_is_unsound; /* so that it has no slopes to compare with */
@@ -22,7 +24,7 @@ typedef struct {
 } opw_subject;
 
 static inline const opw_op *opw_tried_op(const opw_subject *subject) {
-  return subject->gradient ? subject->gradient : subject->drawn;
+  return subject->forward ? subject->derivative.op : subject->drawn;
 }
 
 static inline const char *opw_subject_name(const opw_subject *subject) {
@@ -30,8 +32,8 @@ static inline const char *opw_subject_name(const opw_subject *subject) {
 }
 
 static inline bool opw_is_stateful(const opw_subject *subject) {
-  return subject->drawn->schema->definition->stateful ||
-         opw_tried_op(subject)->schema->definition->stateful;
+  return opw_tried_op(subject)->schema->definition->stateful ||
+         (subject->forward && opw_tried_op(subject->forward)->schema->definition->stateful);
 }
 
 /* A set of the rulings from OPW_SLICING on, each of which stands for the trial that gives it. */

@@ -4,23 +4,31 @@
 #include "check/data.h"
 #include "check/worker.h"
 #include "sampling/random.h"
-#include "schema/rules/gradient.h"
 
-opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int index, uint64_t seed) {
-  const opw_tensor *output = &outcome->items[index].tensor;
-  const opw_tensor weights = opw_tensor_like(scope, output, output->dtype, NULL);
+const char *opw_derivative_noun(opw_derivative derivative) {
+  return derivative.link == OPW_GRAD ? "gradient" : "tangent";
+}
+
+static opw_tensor weights_like(opw_scope *scope, const opw_tensor *model, int64_t index,
+                               uint64_t seed) {
+  const opw_tensor weights = opw_tensor_like(scope, model, model->dtype, NULL);
   uint64_t random = seed + ((uint64_t)(index + 1) << 40);
-  const int64_t count = opw_is_inexact(output->dtype) ? opw_number_count(output) : 0;
+  const int64_t count = opw_is_inexact(model->dtype) ? opw_number_count(model) : 0;
   for (int64_t i = 0; i < count; i++)
     opw_set_number(&weights, i,
                    opw_random_between(&random, 0.25, 1.5) * (opw_one_in(&random, 2) ? 1 : -1));
   return weights;
 }
 
-bool opw_takes_gradient_of(const opw_op *gradient, const opw_schema *forward,
-                           const opw_output *result) {
+opw_tensor opw_weights_of(opw_scope *scope, const opw_outcome *outcome, int index, uint64_t seed) {
+  return weights_like(scope, &outcome->items[index].tensor, index, seed);
+}
+
+bool opw_follows_result(opw_derivative derivative, const opw_schema *forward,
+                        const opw_output *result) {
   return result->tensor.data && opw_is_inexact(result->tensor.dtype) &&
-         opw_derivative_taken(OPW_GRAD, forward, gradient->schema, result->operand) != OPW_NO_INDEX;
+         (derivative.link == OPW_GRAD ? opw_derivative_taken : opw_derivative_given)(
+             derivative.link, forward, derivative.op->schema, result->operand) != OPW_NO_INDEX;
 }
 
 static opw_value result_value(opw_scope *scope, const opw_schema *schema,
@@ -35,29 +43,39 @@ static opw_value result_value(opw_scope *scope, const opw_schema *schema,
   return schema->outputs[operand].several ? opw_list(items, count) : items[0];
 }
 
-opw_trial_call opw_backward_from(opw_scope *scope, opw_trial_call forward,
-                                 const opw_outcome *outcome, const opw_op *gradient,
-                                 uint64_t seed) {
+static opw_value tangent_value(opw_scope *scope, opw_trial_call forward, int input, uint64_t seed) {
+  opw_value *copies = opw_copy_arguments(scope, forward);
+  opw_tensor *tensor = NULL;
+  for (int64_t item = 0; (tensor = opw_input_tensor(copies, input, item)); item++)
+    *tensor = weights_like(scope, tensor, item * forward.op->schema->input_count + input, seed);
+  return copies[input];
+}
+
+opw_trial_call opw_derivative_from(opw_scope *scope, opw_trial_call forward,
+                                   const opw_outcome *outcome, opw_derivative derivative,
+                                   uint64_t seed) {
   const opw_schema *from = forward.op->schema;
-  const opw_schema *to = gradient->schema;
+  const opw_schema *to = derivative.op->schema;
   opw_value *args = OPW_NEW(scope, opw_value, to->input_count + to->attr_count);
   for (int i = 0; i < to->input_count + to->attr_count; i++) {
-    const opw_gradient_source source = opw_source_for(OPW_GRAD, from, to, i);
+    const opw_gradient_source source = opw_source_for(derivative.link, from, to, i);
     if (source.kind == OPW_FROM_ARGUMENT) {
       args[i] = forward.args[source.index];
+    } else if (source.kind == OPW_FROM_INCOMING && derivative.link == OPW_TANGENT) {
+      args[i] = tangent_value(scope, forward, source.index, seed);
     } else if (source.kind != OPW_FROM_NOTHING) {
       args[i] = result_value(scope, from, outcome, source.index,
                              source.kind == OPW_FROM_INCOMING ? &seed : NULL);
     }
   }
-  return (opw_trial_call){gradient, args};
+  return (opw_trial_call){derivative.op, args};
 }
 
-opw_trial_call opw_backward_call(opw_scope *scope, opw_trial_call forward, const opw_op *gradient,
-                                 uint64_t seed) {
+opw_trial_call opw_derivative_call(opw_scope *scope, opw_trial_call forward,
+                                   opw_derivative derivative, uint64_t seed) {
   const opw_outcome outcome = opw_run_trial(scope, forward, (opw_manner){.fenced = true});
-  return outcome.status ? (opw_trial_call){gradient}
-                        : opw_backward_from(scope, forward, &outcome, gradient, seed);
+  return outcome.status ? (opw_trial_call){derivative.op}
+                        : opw_derivative_from(scope, forward, &outcome, derivative, seed);
 }
 
 opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
@@ -69,17 +87,44 @@ opw_tensor *opw_target_of(opw_trial_call forward, const opw_op *gradient,
   return output->tensor.data ? opw_input_tensor(forward.args, input, output->item) : NULL;
 }
 
-void opw_check_gradient_shapes(opw_scope *scope, opw_trial_call forward, const opw_op *gradient,
-                               const opw_outcome *outcome) {
+int opw_primal_of(const opw_schema *forward, const opw_outcome *results, const opw_op *tangent,
+                  const opw_output *given) {
+  const int operand =
+      opw_derivative_target(OPW_TANGENT, forward, &tangent->schema->outputs[given->operand]);
+  for (int i = 0; given->tensor.data && i < results->count; i++) {
+    const opw_output *result = &results->items[i];
+    if (result->operand == operand && result->item == given->item && result->tensor.data) return i;
+  }
+  return OPW_NO_INDEX;
+}
+
+static void expect_shape(opw_scope *scope, opw_derivative derivative, const opw_output *output,
+                         const opw_tensor *primal) {
+  if (opw_same_shape(primal, &output->tensor) ||
+      (!opw_elements(primal) && !opw_elements(&output->tensor)))
+    return;
+  opw_rule(OPW_GRADIENT, "%s gives %s the shape %s, but its %s has %s",
+           opw_short_name(derivative.op->schema->name), output->name,
+           opw_shape_text(scope, &output->tensor), derivative.link == OPW_GRAD ? "input" : "output",
+           opw_shape_text(scope, primal));
+}
+
+void opw_check_derivative_shapes(opw_scope *scope, opw_trial_call forward,
+                                 opw_derivative derivative, const opw_outcome *outcome) {
+  const bool is_tangent = derivative.link == OPW_TANGENT;
+  const opw_outcome results =
+      is_tangent ? opw_run_trial(scope, forward, (opw_manner){0}) : (opw_outcome){0};
   for (int i = 0; i < outcome->count; i++) {
-    const opw_operand *input = NULL;
-    const opw_tensor *target = opw_target_of(forward, gradient, outcome, i, &input);
     const opw_output *output = &outcome->items[i];
-    if (!target || input->broadcast || opw_same_shape(target, &output->tensor)) continue;
-    if (!opw_elements(target) && !opw_elements(&output->tensor)) continue;
-    opw_rule(OPW_GRADIENT, "%s gives %s the shape %s, but its input has %s",
-             opw_short_name(gradient->schema->name), output->name,
-             opw_shape_text(scope, &output->tensor), opw_shape_text(scope, target));
+    if (is_tangent) {
+      const int primal = opw_primal_of(forward.op->schema, &results, derivative.op, output);
+      if (primal != OPW_NO_INDEX)
+        expect_shape(scope, derivative, output, &results.items[primal].tensor);
+    } else {
+      const opw_operand *input = NULL;
+      const opw_tensor *target = opw_target_of(forward, derivative.op, outcome, i, &input);
+      if (target && !input->broadcast) expect_shape(scope, derivative, output, target);
+    }
   }
 }
 

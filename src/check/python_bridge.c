@@ -96,7 +96,8 @@ const char *opw_unused_reference(opw_scope *scope, const opw_python_bridge *brid
   opw_words lacking = {0};
   for (int i = 0; i < operators.count; i++) {
     if (opw_words_find(bridge->references, operators.items[i]) < 0 &&
-        !opw_ends_with(operators.items[i], "_grad"))
+        !opw_ends_with(operators.items[i], "_grad") &&
+        !opw_ends_with(operators.items[i], "_tangent"))
       opw_words_add(scope, &lacking, operators.items[i]);
   }
   for (int i = 0; i < bridge->uncalled.count; i++) {
@@ -335,14 +336,55 @@ void opw_check_host_gradients(opw_scope *scope, const opw_python_bridge *bridge,
   question q = about(scope, forward, &results);
   json_t *weights = json_array();
   for (int i = 0; i < results.count; i++) {
-    const opw_value weight =
-        opw_takes_gradient_of(backward.op, forward.op->schema, &results.items[i])
-            ? opw_tensor_value(opw_weights_of(scope, &results, i, seed))
-            : (opw_value){OPW_NONE};
+    const opw_value weight = opw_follows_result((opw_derivative){backward.op, OPW_GRAD},
+                                                forward.op->schema, &results.items[i])
+                                 ? opw_tensor_value(opw_weights_of(scope, &results, i, seed))
+                                 : (opw_value){OPW_NONE};
     weights = opw_json_append(weights, value_json(scope, &weight, &q.data));
   }
   json_object_set_new(q.request, "weights", weights);
   json_object_set_new(q.request, "targets", targets_json(forward, backward.op, got));
   q.result_count = got->count;
   ask_hosts(scope, bridge, &q, "differentiation by ", backward, got, compares);
+}
+
+/* For each of the tangent's results, the place of its forward result, or null. */
+static json_t *primals_json(const opw_schema *forward, const opw_outcome *results,
+                            const opw_op *tangent, const opw_outcome *got) {
+  json_t *targets = json_array();
+  for (const opw_output *given = got->items; given < got->items + got->count; given++) {
+    const int primal = opw_primal_of(forward, results, tangent, given);
+    targets = opw_json_append(
+        targets, primal == OPW_NO_INDEX || !opw_is_inexact(given->tensor.dtype)
+                     ? json_null()
+                     : json_pack("{siso}", "result", primal, "like", tensor_json(&given->tensor)));
+  }
+  return targets;
+}
+
+void opw_check_host_tangents(opw_scope *scope, const opw_python_bridge *bridge,
+                             opw_trial_call forward, opw_trial_call tangent, const opw_outcome *got,
+                             bool compares) {
+  const opw_schema *schema = forward.op->schema;
+  const opw_outcome results = opw_run_trial(scope, forward, (opw_manner){0});
+  if (results.status) return;
+  question q = about(scope, forward, &results);
+  json_t *moved = json_array();
+  json_t *weights = json_array();
+  for (int i = 0; i < schema->input_count; i++) {
+    const int taken = opw_derivative_taken(OPW_TANGENT, schema, tangent.op->schema, i);
+    const opw_tensor *tensor = NULL;
+    for (int item = 0;
+         taken != OPW_NO_INDEX && (tensor = opw_input_tensor(tangent.args, taken, item)); item++) {
+      if (!opw_is_inexact(tensor->dtype)) continue;
+      const opw_value weight = opw_tensor_value(*tensor);
+      moved = opw_json_append(moved, json_pack("[si]", schema->inputs[i].entry->name, item));
+      weights = opw_json_append(weights, value_json(scope, &weight, &q.data));
+    }
+  }
+  json_object_set_new(q.request, "moved", moved);
+  json_object_set_new(q.request, "weights", weights);
+  json_object_set_new(q.request, "targets", primals_json(schema, &results, tangent.op, got));
+  q.result_count = got->count;
+  ask_hosts(scope, bridge, &q, "forward mode in ", tangent, got, compares);
 }

@@ -41,4 +41,9 @@ void opw_check_host_gradients(opw_scope *scope, const opw_python_bridge *bridge,
                               opw_trial_call forward, opw_trial_call backward,
                               const opw_outcome *got, uint64_t seed, bool compares);
 
+/* Each host follows `forward` in forward mode, from the t_ inputs that `tangent` has. */
+void opw_check_host_tangents(opw_scope *scope, const opw_python_bridge *bridge,
+                             opw_trial_call forward, opw_trial_call tangent, const opw_outcome *got,
+                             bool compares);
+
 #endif

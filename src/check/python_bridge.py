@@ -205,22 +205,62 @@ def jax_gradients(function: Function, inputs: Tensors, weights: Tensors) -> Any:
 GRADIENTS = {"torch": torch_gradients, "tensorflow": tensorflow_gradients, "jax": jax_gradients}
 
 
-def differentiate(ops: Any, request: Json, values: Json, weights: Tensors) -> Tensors:
-    """One for each of the gradient operator's results, through the host's own differentiation."""
-    targets = [(target["name"], target["item"]) for target in request["targets"] if target]
-    used = [weight for weight in weights if weight is not None]
-    if not targets or not used or (request["responder"] == "jax" and request["chosen"]):
+def torch_tangents(function: Function, inputs: Tensors, tangents: Tensors) -> Any:
+    jvp = sys.modules["torch"].func.jvp
+    return jvp(lambda *given: function(list(given)), tuple(inputs), tuple(tangents))[1]
+
+
+def tensorflow_tangents(function: Function, inputs: Tensors, tangents: Tensors) -> Any:
+    with sys.modules["tensorflow"].autodiff.ForwardAccumulator(inputs, tangents) as accumulator:
+        return accumulator.jvp(function(inputs))
+
+
+def jax_tangents(function: Function, inputs: Tensors, tangents: Tensors) -> Any:
+    return sys.modules["jax"].jvp(function, [inputs], [tangents])[1]
+
+
+TANGENTS = {"torch": torch_tangents, "tensorflow": tensorflow_tangents, "jax": jax_tangents}
+
+
+def as_function(
+    ops: Any, request: Json, values: Json, moved: list[Any], used: list[int]
+) -> tuple[Function, Tensors]:
+    """From the `moved` inputs, each a name and an item, to the `used` results; and those inputs."""
+    if not moved or not used or (request["responder"] == "jax" and request["chosen"]):
         raise NoOpinionError
     lists = {k: list(v) if isinstance(v, list) else [v] for k, v in values.items()}
 
     def forward(inputs: Tensors) -> Tensors:
-        for (name, item), tensor in zip(targets, inputs, strict=True):
+        for (name, item), tensor in zip(moved, inputs, strict=True):
             lists[name][item] = tensor
         given = {k: lists[k] if isinstance(v, list) else lists[k][0] for k, v in values.items()}
         results = line_up(call_operator(ops, request, given), request)
-        return [r for r, weight in zip(results, weights, strict=True) if weight is not None]
+        return [results[i] for i in used]
 
-    inputs = [lists[name][item] for name, item in targets]
+    return forward, [lists[name][item] for name, item in moved]
+
+
+def push_forward(ops: Any, request: Json, values: Json, tangents: Tensors) -> Tensors:
+    """One for each of the tangent operator's results, through the host's own forward mode."""
+    used = [target["result"] for target in request["targets"] if target]
+    reals = [r["like"]["dtype"] for r in request["results"] if r["present"]]
+    reals = [name for name in reals if name[0] in "fc" or name == "bf16"]
+    # Forward mode needs the tangent of every real result, and TensorFlow's lacks 8-bit reals.
+    if len(used) < len(reals) or (
+        request["responder"] == "tensorflow" and '"f8e' in request["text"]
+    ):
+        raise NoOpinionError
+    forward, inputs = as_function(ops, request, values, request["moved"], used)
+    found = iter(TANGENTS[request["responder"]](forward, inputs, tangents))
+    return [next(found) if target else None for target in request["targets"]]
+
+
+def differentiate(ops: Any, request: Json, values: Json, weights: Tensors) -> Tensors:
+    """One for each of the gradient operator's results, through the host's own differentiation."""
+    targets = [(target["name"], target["item"]) for target in request["targets"] if target]
+    places = [i for i, weight in enumerate(weights) if weight is not None]
+    forward, inputs = as_function(ops, request, values, targets, places)
+    used = [weights[i] for i in places]
     gradients = list(GRADIENTS[request["responder"]](forward, inputs, used))
     for (name, _), gradient in zip(targets, gradients, strict=True):
         if gradient is None:
@@ -235,7 +275,8 @@ def run_in_python(ops: Any, convert: Callable[[Any], Any], request: Json) -> Any
             arg["value"] = as_view(arg["value"], arg["strides"], request["responder"])
     values = {arg["name"]: arg["value"] for arg in request["args"]}
     if "targets" in request:
-        return differentiate(ops, request, values, each_array(convert, request["weights"]))
+        follow = push_forward if "moved" in request else differentiate
+        return follow(ops, request, values, each_array(convert, request["weights"]))
     return call_operator(ops, request, values)
 
 

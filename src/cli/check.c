@@ -166,35 +166,61 @@ static bool is_wanted(const checker *c, const char *name) {
 }
 
 /* Of an operator that has samples to give it. */
-static bool is_gradient(const opw_library *library, const opw_schema *schema) {
+static bool is_derivative(const opw_library *library, const opw_schema *schema) {
   for (int i = 0; i < library->count; i++) {
-    const char *gradient = library->ops[i]->definition->grad.rule;
-    if (gradient && library->ops[i] != schema && strcmp(gradient, schema->name) == 0 &&
-        !opw_why_unsampled(library->ops[i]))
-      return true;
+    for (opw_link link = 0; link < OPW_LINK_COUNT; link++) {
+      if (opw_linked(library, library->ops[i], link) == schema && library->ops[i] != schema &&
+          !opw_why_unsampled(library->ops[i]))
+        return true;
+    }
   }
   return false;
 }
 
+typedef struct {
+  checker *checker;
+  const opw_library *library;
+  opw_registry *registry;
+  opw_words followed; /* the operators whose links have been tried, since links may form a ring */
+} walk;
+
+static const opw_op *op_of(const walk *w, const opw_schema *schema) {
+  return opw_find(w->registry,
+                  opw_format(w->checker->scope, "%s::%s", w->library->name, schema->name), NULL);
+}
+
+/* To name an operator is to want its derivatives of every order. */
+static void check_derivatives(walk *w, const opw_schema *schema, const opw_subject *forward,
+                              bool all_wanted) {
+  checker *c = w->checker;
+  if (opw_words_find(w->followed, schema->name) >= 0) return;
+  opw_words_add(c->scope, &w->followed, schema->name);
+  for (opw_link link = 0; link < OPW_LINK_COUNT; link++) {
+    const opw_schema *linked = opw_linked(w->library, schema, link);
+    if (!linked) continue;
+    opw_subject subject = *forward;
+    subject.forward = forward;
+    subject.derivative = (opw_derivative){op_of(w, linked), link};
+    subject.on_gpu = c->cuda && subject.derivative.op->on_device;
+    const bool wanted = all_wanted || is_wanted(c, linked->name);
+    if (wanted && !check_subject(c, &subject)) subject.forward_is_unsound = true;
+    check_derivatives(w, linked, &subject, wanted);
+  }
+}
+
 static void check_library(checker *c, const opw_library *library, opw_registry *registry,
                           opw_python_bridge *bridge) {
-  for (int i = 0; i < library->count; i++) {
-    const opw_schema *schema = library->ops[i];
-    const char *gradient =
-        opw_linked(library, schema, OPW_GRAD) ? schema->definition->grad.rule : NULL;
-    opw_subject subject = {
-        opw_find(registry, opw_format(c->scope, "%s::%s", library->name, schema->name), NULL), NULL,
-        bridge, c->limit};
+  walk w = {c, library, registry};
+  /* The second round is for what the first could not reach. */
+  for (int i = 0; i < 2 * library->count; i++) {
+    const opw_schema *schema = library->ops[i % library->count];
+    const bool is_first = !is_derivative(library, schema);
+    if (is_first != (i < library->count)) continue;
+    opw_subject subject = {op_of(&w, schema), .bridge = bridge, c->limit};
     subject.on_gpu = c->cuda && subject.drawn->on_device;
-    if (is_wanted(c, schema->name) && !is_gradient(library, schema))
-      subject.forward_is_unsound = !check_subject(c, &subject);
-    if (!gradient || opw_why_unsampled(schema) ||
-        !(is_wanted(c, schema->name) || is_wanted(c, gradient)))
-      continue;
-    subject.gradient =
-        opw_find(registry, opw_format(c->scope, "%s::%s", library->name, gradient), NULL);
-    subject.on_gpu = c->cuda && subject.gradient->on_device;
-    check_subject(c, &subject);
+    const bool wanted = is_wanted(c, schema->name);
+    if (wanted && is_first) subject.forward_is_unsound = !check_subject(c, &subject);
+    if (!opw_why_unsampled(schema)) check_derivatives(&w, schema, &subject, wanted);
   }
 }
 

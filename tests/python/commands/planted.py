@@ -30,6 +30,7 @@ class Op:
     case: str = ""
     reference: str = ""
     grad: "Op | None" = None
+    tangent: "Op | None" = None
 
 
 def types(names):
@@ -44,11 +45,18 @@ def with_gradient(names, forward, slope, *finding, **more):
     return Op(types(names) + TYPED, body, *finding, grad=grad, **more)
 
 
+def family(name, op):
+    """Each operator's name, itself, and its links as YAML."""
+    links = {key: linked for key in ("grad", "tangent") if (linked := getattr(op, key))}
+    yield name, op, "".join(f", {key}: {name}_{key}" for key in links)
+    for key, linked in links.items():
+        yield from family(f"{name}_{key}", linked)
+
+
 def project(folder, ops):
     files, rules, references = {}, [], ["import numpy as np"]
     for name, op in ops.items():
-        link = f", grad: {name}_grad" if op.grad else ""
-        for own, part, more in [(name, op, link), (f"{name}_grad", op.grad, "")][: 1 + bool(link)]:
+        for own, part, more in family(name, op):
             rules.append(f"  {own}: {{{part.rule}{more}}}")
             files[f"kernels/{own}.c"] = (
                 f'{HEAD}#include "{own}.h"\nOPW_KERNEL({own}) {{\n{part.body}\nreturn OPW_OK; }}\n'

@@ -34,6 +34,7 @@ endforeach()
 file(GLOB core CONFIGURE_DEPENDS src/base/*.c src/proto/*.c src/runtime/*/*.c src/schema/*/*.c)
 file(GLOB hosts CONFIGURE_DEPENDS src/hosts/*/*.c)
 file(GLOB tools CONFIGURE_DEPENDS src/bench/*.c src/build/*.c src/build/*/*.c src/check/*.c
+                                  src/compiler/*.c src/compiler/*/*.c
                                   src/definitions/*.c src/definitions/*/*.c src/models/*.c src/models/*/*.c
                                   src/reports/*.c src/sampling/*.c src/support/*.c src/support/*/*.c
                                   src/vendors/*.c src/vendors/*/*.c)

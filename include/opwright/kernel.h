@@ -15,7 +15,12 @@
 
 #ifdef __CUDACC__
 #include "opwright/kernel.cuh"
+#elif defined OPW_READING /* `opwright build` knows the rest by name */
+#define OPW_INLINE static inline
+#define OPW_STATIC_ASSERT _Static_assert
+#define OPW_TYPE_VARIABLE(name, type)
 #else
+#include "opwright/derivatives.h"
 #include "opwright/element.h"
 #include "opwright/vector.h"
 

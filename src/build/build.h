@@ -18,6 +18,7 @@ typedef struct {
   bool up_to_date;     /* there was nothing to do */
   bool cuda;
   opw_helpers helpers;
+  opw_project project; /* with the operators that were derived */
 } opw_build;
 
 /* Two builds of one project take turns. This one's lasts until the scope ends. Returns whether it

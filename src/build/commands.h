@@ -11,9 +11,10 @@ typedef enum { OPW_NOT_RUN, OPW_RUNNING, OPW_SUCCEEDED, OPW_BROKE } opw_command_
 typedef struct {
   opw_tool *tool;
   opw_words words;
-  opw_words inputs;   /* known beforehand; the command lists the rest in <output>.d */
-  const char *output; /* <output>.log and <output>.stamp are kept beside it */
-  const char *types;  /* "T = f32", for a copy of a kernel */
+  opw_words as_written; /* for editors, if the words also have generated code */
+  opw_words inputs;     /* known beforehand; the command lists the rest in <output>.d */
+  const char *output;   /* <output>.log and <output>.stamp are kept beside it */
+  const char *types;    /* "T = f32", for a copy of a kernel */
   const char *level;
   opw_command_state state;
   const char *log; /* what it printed, once it has run */

@@ -2,7 +2,7 @@
 #ifndef OPW_BUILD_GENERATE_H
 #define OPW_BUILD_GENERATE_H
 
-#include "definitions/ops_yaml.h"
+#include "build/kernels.h"
 
 /* Raises unless every operator has what a kernel needs, and names that C and the hosts can take. */
 void opw_check_buildable(opw_scope *scope, const opw_library *library);
@@ -15,7 +15,7 @@ const char *opw_library_name_fault(const char *name);
 opw_bytes opw_generate_name_probe(opw_scope *scope, const opw_library *library);
 
 opw_bytes opw_generate_header(opw_scope *scope, const opw_schema *schema);
-opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool cuda);
+opw_bytes opw_generate_tables(opw_scope *scope, const opw_kernel_files *kernels, bool cuda);
 
 /* One line for each function that the definition names, so that the compiler checks its type. */
 const char *opw_callback_declarations(opw_scope *scope, const opw_definition *op);

@@ -14,7 +14,7 @@
 #include "support/formats/json.h"
 #include "support/linker.h"
 
-typedef struct {
+typedef struct opw_recipe_writer {
   opw_scope *scope;
   opw_words compiler;
   opw_words flags;       /* the project's, then the environment's, so that later ones win */
@@ -106,9 +106,43 @@ static opw_command *add_compile(writer *w, const char *source, const char *name,
   return command;
 }
 
-static void add_copies(writer *w, const opw_schema *schema, const char *source, const char *level,
-                       const char *flag) {
+static bool has_flag(const writer *w, const char *choices) {
+  for (int i = 0; i < w->flags.count; i++) {
+    if (opw_is_among(w->flags.items[i], choices)) return true;
+  }
+  return false;
+}
+
+#define UNSAFE_MATH "-ffast-math -Ofast -funsafe-math-optimizations"
+
+/* The vector code comes first, and the user's kernel after it is then only checked. Lanes that are
+ * off compute with whatever they hold, so integers must wrap. */
+static void use_vectors(const writer *w, opw_command *command, const opw_kernel_file *file,
+                        const char *vectors) {
   opw_scope *scope = w->scope;
+  opw_words *words = &command->words;
+  opw_words_extend(scope, &command->as_written, *words);
+  OPW_ADD(scope, &command->inputs, vectors);
+  OPW_ADD(scope, words, "-fwrapv");
+  if (file->derived) {
+    words->items[opw_words_find(*words, file->source)] = vectors;
+  } else {
+    OPW_ADD(scope, words, "-include", vectors);
+  }
+}
+
+/* Those who turn optimisation off mean to debug their own lines. The other flags change what C
+ * means. */
+static bool takes_vectors(const writer *w) {
+  return !has_flag(w, "-O0 -Og " UNSAFE_MATH
+                      " -fassociative-math -ffinite-math-only -fwrapv -fno-strict-overflow -ftrapv "
+                      "-fsingle-precision-constant -funsigned-char -fsigned-char -frounding-math");
+}
+
+static void add_copies(writer *w, const opw_kernel_file *file, const char *source,
+                       const char *level, const char *flag) {
+  opw_scope *scope = w->scope;
+  const opw_schema *schema = file->schema;
   for (int variant = 0; variant < schema->variant_count; variant++) {
     opw_words last = {0};
     if (flag) OPW_ADD(scope, &last, flag);
@@ -125,29 +159,45 @@ static void add_copies(writer *w, const opw_schema *schema, const char *source, 
     opw_command *command = add_compile(w, source, name, last);
     command->types = opw_variant_text(scope, schema, variant, " = ", ", ");
     command->level = level;
+    const char *vectors =
+        source == file->source && takes_vectors(w) ? opw_vector_path(scope, file, variant) : NULL;
+    if (vectors) use_vectors(w, command, file, vectors);
   }
 }
 
-static void add_kernel(writer *w, const opw_schema *schema) {
+opw_command opw_reading_command(writer *w, const opw_schema *schema) {
   opw_scope *scope = w->scope;
-  const char *source = opw_format(scope, "kernels/%s.c", schema->name);
-  if (!opw_exists(source)) {
-    opw_raise(scope, schema->definition->at,
+  const char *source = opw_kernel_path(scope, schema);
+  opw_command command = {
+      w->c, .output = opw_format(scope, OPW_OBJECTS "/kernels/%s/read.i", schema->name)};
+  OPW_ADD(scope, &command.inputs, source);
+  add_c_flags(w, &command.words, source);
+  opw_add_reading_flags(scope, &command.words, OPW_SDK);
+  OPW_ADD(scope, &command.words, "-MD", "-MF", opw_format(scope, "%s.d", command.output), source,
+          "-o", command.output);
+  return command;
+}
+
+static void add_kernel(writer *w, const opw_kernel_file *file) {
+  const opw_schema *schema = file->schema;
+  if (!opw_exists(file->source)) {
+    opw_raise(w->scope, schema->definition->at,
               "%s has no kernel; write %s, with #include \"%s.h\" and OPW_KERNEL(%s) { ... }",
-              schema->name, source, schema->name, schema->name);
+              schema->name, file->source, schema->name, schema->name);
   }
   for (int level = 0; level < OPW_ISA_COUNT; level++)
-    add_copies(w, schema, source, opw_isas[level].name, opw_isas[level].flag);
+    add_copies(w, file, file->source, opw_isas[level].name, opw_isas[level].flag);
 }
 
-static void add_cuda(writer *w, const opw_library *library) {
+static void add_cuda(writer *w, const opw_kernel_files *kernels) {
+  const opw_library *library = &kernels->project.library;
   const int first = w->recipe.count;
   for (int i = 0; i < library->count; i++) {
     const char *source = opw_cuda_source(w->scope, library->ops[i]);
     if (!source) continue;
     opw_check_cuda_kernel(w->scope, library->ops[i]);
     /* Or the linker would take one type's inline functions and templates for every type's. */
-    add_copies(w, library->ops[i], source, "cuda", "-Xcompiler=-fwhole-program");
+    add_copies(w, &kernels->files[i], source, "cuda", "-Xcompiler=-fwhole-program");
   }
   if (w->recipe.count == first) {
     opw_raise(w->scope, library->at,
@@ -206,10 +256,8 @@ static void write_link(writer *w, const opw_project *project) {
   opw_words_extend(scope, words, w->compiler);
   opw_link_as_plugin(scope, words, OPW_SDK "/exports.map", OPW_OBJECTS "/library.so.d");
   /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
-  static const char *const unsafe[] = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations"};
   for (int i = 0; i < w->flags.count; i++) {
-    if (opw_words_find(OPW_WORDS(unsafe), w->flags.items[i]) < 0)
-      OPW_ADD(scope, words, w->flags.items[i]);
+    if (!opw_is_among(w->flags.items[i], UNSAFE_MATH)) OPW_ADD(scope, words, w->flags.items[i]);
   }
   const int objects = words->count;
   opw_words_extend(scope, words, link->inputs);
@@ -232,7 +280,7 @@ static void write_link(writer *w, const opw_project *project) {
   opw_add_question(scope, link->tool, rest, "-print-prog-name=ld");
 }
 
-opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project, bool cuda) {
+writer *opw_begin_recipe(opw_scope *scope, const opw_project *project, bool cuda) {
   writer w = {.scope = scope, .compiler = opw_words_of_variable(scope, "CC")};
   if (!w.compiler.count) OPW_ADD(scope, &w.compiler, "cc");
   for (int i = 0; i < project->include.count; i++) {
@@ -257,16 +305,20 @@ opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project, bool cud
   w.c = compiler_of(&w, ".c", "c");
   w.cpp = compiler_of(&w, ".cpp", "c++");
   if (cuda) w.nvcc = cuda_compiler(&w);
+  return memcpy(OPW_NEW(scope, writer, 1), &w, sizeof w);
+}
 
+opw_recipe opw_finish_recipe(writer *w, const opw_kernel_files *kernels) {
+  const opw_project *project = &kernels->project;
   /* PyTorch's exceptions pass through the thunks in the tables. */
   static const char *const generated[] = {"-w", "-funwind-tables"};
-  add_compile(&w, OPW_NAME_PROBE, "names", OPW_WORDS(generated));
-  add_compile(&w, OPW_TABLES, "tables", OPW_WORDS(generated));
-  for (int i = 0; i < project->library.count; i++) add_kernel(&w, project->library.ops[i]);
-  if (cuda) add_cuda(&w, &project->library);
-  add_sources(&w, project->sources);
-  write_link(&w, project);
-  return w.recipe;
+  add_compile(w, OPW_NAME_PROBE, "names", OPW_WORDS(generated));
+  add_compile(w, OPW_TABLES, "tables", OPW_WORDS(generated));
+  for (int i = 0; i < project->library.count; i++) add_kernel(w, &kernels->files[i]);
+  if (w->nvcc) add_cuda(w, kernels);
+  add_sources(w, project->sources);
+  write_link(w, project);
+  return w->recipe;
 }
 
 opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe) {
@@ -281,7 +333,8 @@ opw_bytes opw_compile_database(opw_scope *scope, const opw_recipe *recipe) {
     entries = opw_json_append(
         entries, json_pack("{so so so}", "directory", json_string_nocheck(folder), "file",
                            json_string_nocheck(opw_path(scope, folder, source)), "arguments",
-                           opw_json_words(command->words)));
+                           opw_json_words(command->as_written.count ? command->as_written
+                                                                    : command->words)));
   }
   const char *text = opw_format(scope, "%s\n", opw_json_text(scope, entries));
   return (opw_bytes){text, strlen(text)};

@@ -4,7 +4,7 @@
 
 #include "build/commands.h"
 #include "build/helpers.h"
-#include "definitions/ops_yaml.h"
+#include "build/kernels.h"
 
 #define OPW_HEADERS "build/include"
 #define OPW_SDK "build/sdk"
@@ -23,9 +23,16 @@ typedef struct {
 
 enum { OPW_GENERATED_SOURCES = 2 };
 
-/* Reads CC, CPPFLAGS, CFLAGS, LDFLAGS, NVCC and NVCCFLAGS. Raises if a file that the project names
- * is missing. */
-opw_recipe opw_recipe_for(opw_scope *scope, const opw_project *project, bool cuda);
+typedef struct opw_recipe_writer opw_recipe_writer;
+
+/* Reads CC, CPPFLAGS, CFLAGS, LDFLAGS, NVCC and NVCCFLAGS. This and the next two raise if a file
+ * that the project names is missing. */
+opw_recipe_writer *opw_begin_recipe(opw_scope *scope, const opw_project *project, bool cuda);
+
+/* Preprocesses a kernel for the compiler of plain ones. */
+opw_command opw_reading_command(opw_recipe_writer *w, const opw_schema *schema);
+
+opw_recipe opw_finish_recipe(opw_recipe_writer *w, const opw_kernel_files *kernels);
 
 /* The files of `build: sources:`, as seen from the project's folder. */
 opw_words opw_find_sources(opw_scope *scope, const char *folder, opw_entries patterns);

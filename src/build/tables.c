@@ -160,16 +160,16 @@ static void add_row(opw_text *text, const opw_schema *schema, int index, bool on
                schema->variant_count, schema->slot_count);
 }
 
-static bool may_refuse_values(opw_scope *scope, opw_words sources, const opw_schema *schema) {
+static bool may_refuse_values(opw_scope *scope, opw_words sources, const opw_kernel_file *file) {
   static const char failing[] = "opw_fail|OPW_FAILED|OPW_INVALID";
-  bool may = schema->has_contracts ||
-             opw_file_with_word(scope, opw_format(scope, "kernels/%s.c", schema->name), failing);
+  bool may = file->schema->has_contracts || opw_file_with_word(scope, file->source, failing);
   for (int i = 0; i < sources.count && !may; i++)
     may = opw_file_with_word(scope, sources.items[i], failing);
   return may;
 }
 
-opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool cuda) {
+opw_bytes opw_generate_tables(opw_scope *scope, const opw_kernel_files *kernels, bool cuda) {
+  const opw_project *project = &kernels->project;
   const opw_library *library = &project->library;
   opw_text operators = opw_text_new(scope);
   opw_text definitions = opw_text_new(scope);
@@ -178,7 +178,7 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_project *project, bool
   const opw_words sources = opw_find_sources(scope, ".", project->sources);
   opw_text refusing = opw_text_new(scope);
   for (int i = 0; i < library->count; i++) {
-    opw_text_add(&refusing, "%d", may_refuse_values(scope, sources, library->ops[i]));
+    opw_text_add(&refusing, "%d", may_refuse_values(scope, sources, &kernels->files[i]));
     const bool on_device = cuda && opw_cuda_source(scope, library->ops[i]);
     add_operator(&operators, library->ops[i], i, on_device);
     add_definition(&definitions, library->ops[i]->definition);

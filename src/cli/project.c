@@ -31,7 +31,7 @@ opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_buil
   } else {
     fprintf(to, "%s is up to date\n", build.library);
   }
-  return (opw_built_project){folder, project, build.helpers};
+  return (opw_built_project){folder, build.project, build.helpers};
 }
 
 opw_built_project opw_build_and_report(opw_scope *scope, const char *operand, bool cuda, FILE *to) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "build/preview.h"
 #include "cli/command.h"
 #include "cli/model.h"
 #include "definitions/files.h"
@@ -77,6 +78,27 @@ static void show_model(opw_scope *scope, const opw_arguments *arguments, opw_fra
   if (survey.count || !arguments->values[LIB].count) fputs(opw_list_survey(scope, &survey), stdout);
 }
 
+typedef struct {
+  const opw_definitions *read;
+  opw_kernel_files kernels;
+} preview;
+
+static void read_kernels(opw_scope *scope, void *data) {
+  preview *seen = data;
+  seen->kernels = opw_preview_kernels(scope, &seen->read->project, seen->read->folder);
+}
+
+/* Other forms than the listing need the kernels only for the operators that are derived. */
+static bool has_kernels_to_read(opw_scope *scope, const opw_definitions *read, bool listed) {
+  const opw_library *library = &read->project.library;
+  for (int i = 0; read->folder && i < library->count; i++) {
+    if ((listed || opw_derivation_of(library, library->ops[i])) &&
+        opw_exists(opw_path(scope, read->folder, opw_kernel_path(scope, library->ops[i]))))
+      return true;
+  }
+  return false;
+}
+
 static void show_library(opw_scope *scope, const opw_arguments *arguments) {
   const char *path = arguments->operand;
   if (arguments->values[LIB].count + arguments->values[SIZE].count + arguments->values[OPS].count) {
@@ -85,13 +107,21 @@ static void show_library(opw_scope *scope, const opw_arguments *arguments) {
         "--lib, --ops and --size are for a model: a .onnx, .pb or .prototxt file, or a SavedModel");
   }
   const opw_definitions read = opw_read_definitions(scope, path, NULL, arguments->warnings);
+  const bool listed = !arguments->values[JSON].count && !arguments->values[MARKDOWN].count;
+  preview seen = {&read, {read.project}};
+  if (has_kernels_to_read(scope, &read, listed) &&
+      opw_scope_run(scope, read_kernels, &seen, scope->error))
+    opw_warn(arguments->warnings, OPW_NOWHERE, "its kernels were not read: %s",
+             scope->error->message);
+  if (seen.kernels.failure) opw_warn(arguments->warnings, OPW_NOWHERE, "%s", seen.kernels.failure);
+  const opw_library *library = &seen.kernels.project.library;
   if (arguments->values[JSON].count) {
-    puts(opw_describe_library(scope, &read.project.library));
+    puts(opw_describe_library(scope, library));
   } else {
-    fputs((arguments->values[MARKDOWN].count ? opw_markdown_library : opw_list_library)(
-              scope, &read.project.library),
-          stdout);
+    fputs((listed ? opw_list_library : opw_markdown_library)(scope, library), stdout);
   }
+  if (listed && seen.kernels.files)
+    fputs(opw_list_kernels(scope, &seen.kernels, read.folder), stdout);
   opw_check_all_read(scope, &read, "only those are shown");
 }
 

@@ -52,6 +52,12 @@ static opw_name_set sizes_spanned(const opw_schema *schema, const opw_operand *o
   return spanned;
 }
 
+bool opw_spans_slices(const opw_schema *schema, const opw_operand *operand) {
+  opw_name_set parallel = 0;
+  for (int i = 0; i < schema->parallel_count; i++) parallel |= opw_only(schema->parallel[i]);
+  return !(parallel & ~sizes_spanned(schema, operand));
+}
+
 static void check_slices(opw_scope *scope, const opw_schema *schema, opw_place at,
                          const char *key) {
   if (schema->gives_any)

@@ -7,6 +7,9 @@
 /* The sizes must be compiled. */
 void opw_compile_parallel(opw_scope *scope, opw_schema *schema);
 
+/* Whether an output of that shape would have every parallel axis, and so need not be a `sum`. */
+bool opw_spans_slices(const opw_schema *schema, const opw_operand *operand);
+
 /* What `ctx->end` is for a whole call: the product of the parallel axes. False on overflow. */
 bool opw_parallel_extent(const opw_match *match, int64_t *out_extent);
 

@@ -1,0 +1,43 @@
+/* What a plain kernel can say about its derivatives, and what derived kernels are written in. */
+#ifndef OPWRIGHT_DERIVATIVES_H
+#define OPWRIGHT_DERIVATIVES_H
+
+#include "opwright/context.h"
+#include "opwright/element.h"
+
+/* The value, with no derivative. */
+#define opw_detach(value) (value)
+
+/* The value, whose derivative is taken to be `slope` times that of x. For several variables, put
+ * one of these inside another. */
+#define opw_with_derivative(value, x, slope) ((void)sizeof((x) * (slope)), (value))
+
+/* A product in which 0 wins, even over infinity and NaN. */
+OPW_INLINE float opw_times_f32(float x, float y) { return x == 0 || y == 0 ? 0 : x * y; }
+OPW_INLINE double opw_times_f64(double x, double y) { return x == 0 || y == 0 ? 0 : x * y; }
+#define opw_times(x, y) opw_times_of(x, y, __COUNTER__)
+#define opw_times_of(x, y, number) opw_times_as(x, y, number)
+/* clang-format off */
+#define opw_times_as(x, y, number) __extension__({                                    \
+  const __auto_type opw_x##number = (x);                                              \
+  const __auto_type opw_y##number = (y);                                              \
+  _Generic(opw_x##number * opw_y##number, double: opw_times_f64, default: opw_times_f32)( \
+      opw_x##number, opw_y##number);                                                  \
+})
+/* clang-format on */
+
+/* Scratch for use inside a loop, where opw_scratch would take more in each round. It starts zeroed.
+ */
+typedef struct {
+  void *memory;
+  size_t bytes;
+} opw_room;
+
+/* Replaces what the room last gave, and keeps none of its contents. NULL if there is no memory. */
+OPW_INLINE void *opw_reuse(const opw_context *ctx, opw_room *room, size_t bytes) {
+  if (room->memory && bytes <= room->bytes) return room->memory;
+  room->bytes = bytes > 2 * room->bytes ? bytes : 2 * room->bytes;
+  return room->memory = opw_scratch(ctx, room->bytes);
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* Which loops run in vectors, one round to a lane, and what each value in them is like. */
+#ifndef OPW_COMPILER_VECTORISE_PLAN_H
+#define OPW_COMPILER_VECTORISE_PLAN_H
+
+#include "compiler/analyse/overlap.h"
+#include "compiler/analyse/reductions.h"
+
+typedef enum {
+  OPW_UNIFORM, /* the same in every lane */
+  OPW_STEPPED, /* an integer that gains the same from each lane to the next */
+  OPW_VARYING,
+} opw_lane_kind;
+
+typedef struct {
+  opw_lane_kind kind;
+  bool fixed; /* the step is a constant */
+  int64_t step;
+  bool as_vector; /* something needs it as one */
+  bool divergent; /* of an inner loop: its lanes end in different rounds */
+} opw_lanes;
+
+typedef struct {
+  opw_inst *carry;
+  opw_reduction how;
+  bool *slice; /* by opw_number_in: what it is made of, if it may have to be done again in order */
+} opw_gathered;
+
+/* The lanes do not get in each other's way if either is not negative, once `per_lane` times the
+ * number of lanes is taken from the second. Otherwise the loop runs one lane at a time. */
+typedef struct {
+  opw_poly either[2];
+  int64_t per_lane;
+} opw_lane_check;
+
+typedef struct {
+  opw_inst *loop;
+  opw_insts body;
+  int span; /* of the body's ids */
+  opw_lanes *lanes;
+  opw_gathered *gathered;
+  opw_lane_check *checks;
+  int gathered_count, check_count;
+  bool wide;     /* it has a 64-bit vector, and so half as many lanes */
+  bool one_body; /* its last, partial round has no code of its own */
+} opw_vector_loop;
+
+typedef struct {
+  opw_inst *loop;
+  opw_vector_loop *vector; /* NULL if it stays as it is */
+  const char *reason;      /* NULL if it is inside a vector loop, or holds one */
+  opw_place cause;
+} opw_loop_plan;
+
+typedef struct {
+  opw_program *p;
+  opw_indices *an;
+  opw_loop_plan *loops; /* by id */
+  int vector_count;
+  bool has_lane_arrays;
+} opw_plan;
+
+/* The plan's program may be a rearranged one. */
+opw_plan opw_plan_vectors(opw_program *p);
+
+static inline int opw_number_in(const opw_vector_loop *v, const opw_inst *inst) {
+  return inst->id - v->loop->id;
+}
+opw_lanes opw_lanes_of(const opw_vector_loop *v, const opw_inst *inst);
+static inline bool opw_varies(const opw_vector_loop *v, const opw_inst *inst) {
+  return opw_lanes_of(v, inst).kind != OPW_UNIFORM;
+}
+
+/* Memory that is taken inside the loop has a vector for each element. */
+static inline bool opw_is_per_lane(const opw_vector_loop *v, const opw_inst *memory) {
+  return opw_is_local(memory) && opw_is_inside(memory, v->loop);
+}
+
+/* A varying offset is a sum of uniform parts and this one, which may be of 32 bits. */
+opw_inst *opw_varying_part(const opw_vector_loop *v, opw_inst *offset);
+/* Whether a comparison is of steps so short that it can be made in any lanes. */
+bool opw_compares_steps(const opw_vector_loop *v, const opw_inst *comparison);
+/* Whether it is a conversion that keeps the low bits of a stepped value. */
+bool opw_truncates_steps(const opw_vector_loop *v, const opw_inst *inst);
+/* Whether it has no vector form, and is done a lane at a time. */
+bool opw_goes_by_lane(const opw_vector_loop *v, const opw_inst *inst);
+
+/* The store of a loop that was a memcpy or a memset, and can be one again; else NULL. */
+opw_inst *opw_bulk_store(const opw_inst *loop);
+
+/* The steps of planning one loop. Those that give a bool fill in the reason if it is false. */
+void opw_find_lanes(opw_scope *scope, opw_vector_loop *v);
+bool opw_find_gathered(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
+bool opw_allows_lanes(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
+
+/* A sum into one element of memory becomes a carried sum, which is added there after the loop. */
+opw_program *opw_carry_sums(opw_program *p);
+
+#endif

@@ -1,0 +1,111 @@
+/* What the parts of the writer share. */
+#ifndef OPW_COMPILER_WRITE_WRITER_H
+#define OPW_COMPILER_WRITE_WRITER_H
+
+#include "compiler/write/write.h"
+
+/* How loosely an expression binds. */
+typedef enum { W_ATOM, W_UNARY, W_PRODUCT, W_SUM, W_ORDER, W_LOOSE } w_binding;
+
+typedef struct {
+  const char *text;
+  w_binding binding;
+} w_expression;
+
+typedef struct {
+  const char *name; /* once it has been declared */
+  const char *step; /* of a stepped value with a name, if that is no constant */
+  bool inlined;     /* it is written where it is used */
+  opw_insts merges; /* of a branch */
+} w_value;
+
+/* The names of a carried value: outside its vector loop, inside, and of the lanes that met NaN. */
+typedef struct {
+  const char *scalar, *lanes, *unordered;
+} w_total;
+
+typedef struct {
+  opw_scope *scope;
+  opw_program *p;
+  const opw_plan *plan; /* NULL for a plain kernel */
+  opw_text text, rooms;
+  int indent;
+  w_value *values; /* by id */
+  opw_table names;
+  opw_words declared; /* the names in scope, oldest first */
+  const opw_vector_loop *v;
+  w_total *totals; /* for what it gathers */
+  const char *on;  /* the active lanes */
+  int narrowed;    /* how many branches and loops around this have made them fewer */
+  int room_count;
+  const opw_vector_loop *redone; /* with `slice`, the loop of which only a part is being written */
+  const bool *slice;
+} writer;
+
+/* text.c */
+OPW_PRINTF(2) void w_line(writer *w, const char *format, ...);
+/* Adds " {", and gives what w_close takes. */
+OPW_PRINTF(2) int w_open(writer *w, const char *format, ...);
+void w_else(writer *w, int opened);
+void w_close(writer *w, int opened);
+const char *w_new_name(writer *w, const char *wish);
+void w_reserve_names(writer *w);
+OPW_PRINTF(3) w_expression w_made(writer *w, w_binding binding, const char *format, ...);
+/* In brackets, if it binds more loosely than that. */
+const char *w_within(writer *w, w_expression expression, w_binding loosest);
+w_expression w_infix(writer *w, opw_code code, w_expression x, w_expression y);
+
+/* inlining.c */
+void w_choose_inlined(writer *w);
+bool w_is_written(const writer *w, const opw_inst *inst);
+
+/* scalars.c. A stepped value is that of the first lane. */
+const char *w_type(writer *w, opw_number type);
+w_expression w_scalar(writer *w, const opw_inst *inst);
+w_expression w_scalar_definition(writer *w, const opw_inst *inst);
+w_expression w_operation(writer *w, const opw_inst *inst, const w_expression *operands);
+const char *w_element(writer *w, const opw_inst *memory, w_expression offset);
+const char *w_address(writer *w, const opw_inst *memory, w_expression offset);
+w_expression w_poly(writer *w, const opw_poly *poly);
+
+/* statements.c */
+void w_block(writer *w, const opw_block *block);
+void w_scalar_write(writer *w, const opw_inst *write, w_expression offset, w_expression value);
+void w_scalar_loop(writer *w, const opw_inst *loop);
+void w_declare_carries(writer *w, const opw_inst *loop);
+void w_advance_carries(writer *w, const opw_inst *loop);
+void w_declare_merges(writer *w, const opw_inst *branch);
+void w_arm(writer *w, const opw_inst *branch, int arm);
+
+/* vectors.c */
+const char *w_vector_type(const writer *w, opw_number type);
+const char *w_lane_word(const writer *w, opw_number type); /* as in opw_splat_f32 */
+const char *w_lane_count(const writer *w);
+const char *w_all_lanes(const writer *w);
+w_expression w_vector(writer *w, const opw_inst *inst);
+w_expression w_vector_definition(writer *w, const opw_inst *inst);
+w_expression w_splat(writer *w, opw_number type, const char *scalar);
+w_expression w_convert_lanes(writer *w, opw_number to, opw_number from, w_expression value);
+w_expression w_step(writer *w, const opw_inst *inst);
+const char *w_on_of(writer *w, w_expression mask);
+/* `yes` in the lanes of `on`, and else `no`. */
+const char *w_blend(writer *w, opw_number type, const char *on, const char *yes, const char *no);
+/* In the lane called `lane`. It may declare a variable first. */
+w_expression w_in_lane(writer *w, const opw_inst *inst, const char *lane);
+
+/* vector_memory.c */
+w_expression w_vector_read(writer *w, const opw_inst *access, opw_number type);
+void w_vector_write(writer *w, const opw_inst *write);
+
+/* vector_flow.c */
+void w_vector_loop(writer *w, const opw_vector_loop *v);
+void w_varying_branch(writer *w, const opw_inst *branch);
+void w_divergent_loop(writer *w, const opw_inst *loop);
+void w_by_lane(writer *w, const opw_inst *inst);
+void w_note_unordered(writer *w, const opw_inst *inst);
+
+static inline bool w_is_vector(const writer *w, const opw_inst *inst) {
+  return w->v && opw_lanes_of(w->v, inst).kind == OPW_VARYING;
+}
+
+#endif

@@ -9,6 +9,16 @@
   for (uint32_t opw_rest = (on), lane; opw_rest && (lane = (uint32_t)__builtin_ctz(opw_rest), 1); \
        opw_rest &= opw_rest - 1)
 
+/* Whole vectors have a loop of their own, except on the few x86 machines without AVX2, for which it
+ * is not worth the time to compile. */
+#if defined __x86_64__ && !defined __AVX2__
+#define OPW_WHOLE_ROUNDS 0
+#else
+#define OPW_WHOLE_ROUNDS 1
+#endif
+
+#define OPW_TWO_OF(vector) \
+  { vector, vector }
 #define OPW_FOUR_OF(vector) \
   { vector, vector, vector, vector }
 

@@ -60,7 +60,9 @@ static opw_vectorised outcome_of(opw_scope *scope, const job *j) {
     if (inst->uses && inst->code == IR_CALL)
       made.long_math |= inst->function->traits & OPW_HAS_VECTOR && inst->function->cost > 8 &&
                         !opw_function_is(inst->function, "exp");
-    if (!inst->uses || inst->code != IR_LOOP || opw_bulk_store(inst)) continue;
+    if (!inst->uses || inst->code != IR_LOOP || opw_bulk_store(inst) ||
+        inst->integer & OPW_NOT_THE_USERS)
+      continue;
     add_verdict(scope, &made, &j->plan.loops[inst->id]);
     pragma_lost |= inst->integer & OPW_MARKED_SIMD && j->plan.loops[inst->id].reason;
   }

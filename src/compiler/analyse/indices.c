@@ -285,10 +285,10 @@ static opw_inst *emit_atom(opw_copier *copier, const opw_indices *an, const opw_
 opw_inst *opw_emit_poly(opw_copier *copier, const opw_indices *an, const opw_poly *poly) {
   opw_program *p = copier->to;
   opw_inst *sum = opw_emit_integer(p, OPW_I64, 0);
-  for (int level = 0, deepest = opw_level_of_poly(an, poly); level <= deepest; level++) {
+  for (int pass = 0, deepest = opw_level_of_poly(an, poly); pass <= 2 * deepest + 1; pass++) {
     for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
       const opw_poly alone = opw_poly_of_term(*term);
-      if (opw_level_of_poly(an, &alone) != level) continue;
+      if (2 * opw_level_of_poly(an, &alone) + (term->factor < 0) != pass) continue;
       opw_inst *product =
           opw_emit_integer(p, OPW_I64, term->factor < 0 ? -term->factor : term->factor);
       for (int i = 0; i < term->degree; i++)

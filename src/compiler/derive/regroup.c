@@ -33,19 +33,23 @@ typedef struct {
   opw_indices *an;
   note *notes; /* by id */
   int *stamps, stamp;
+  groups *bits; /* by group */
+  int bits_used;
   bool copying; /* only what has the stamp */
 } regrouper;
 
-static groups bit_of(const opw_inst *access) {
-  return access->in[0]->group ? UINT64_C(1) << access->in[0]->group % 64 : 0;
+static groups bit_of(regrouper *r, const opw_inst *access) {
+  const int group = access->in[0]->group;
+  if (group && !r->bits[group]) r->bits[group] = UINT64_C(1) << r->bits_used++ % 64;
+  return r->bits[group];
 }
 
-static void note_effects(note *into, const opw_inst *inst) {
+static void note_effects(regrouper *r, note *into, const opw_inst *inst) {
   if (!inst->uses) return;
-  if (opw_is_access(inst)) *(opw_is_write(inst) ? &into->writes : &into->reads) |= bit_of(inst);
+  if (opw_is_access(inst)) *(opw_is_write(inst) ? &into->writes : &into->reads) |= bit_of(r, inst);
   into->may_fail |= inst->code == IR_FAIL;
   for (int i = 0; i < 2 && inst->arms[i]; i++) {
-    OPW_EACH(inner, inst->arms[i]) note_effects(into, inner);
+    OPW_EACH(inner, inst->arms[i]) note_effects(r, into, inner);
   }
 }
 
@@ -62,7 +66,7 @@ static void find_parts(regrouper *r, job *j, opw_insts body, opw_insts roots) {
   OPW_EACH(inst, &body) {
     if (r->stamps[inst->id] != r->stamp) continue;
     opw_insts_add(scope, &j->parts, inst);
-    if (opw_is_access(inst)) *(opw_is_write(inst) ? &j->writes : &j->reads) |= bit_of(inst);
+    if (opw_is_access(inst)) *(opw_is_write(inst) ? &j->writes : &j->reads) |= bit_of(r, inst);
     if (inst->code == IR_CALL && inst->function->cost > 8)
       j->calls |= UINT64_C(1) << (size_t)(inst->function - opw_function_named("exp")) % 64;
   }
@@ -80,7 +84,7 @@ static bool keep_step(regrouper *r, const job *a, const job *b) {
   OPW_EACH(write, &a->parts) {
     if (!opw_is_write(write)) continue;
     OPW_EACH(access, &b->parts) {
-      if (!opw_is_access(access) || bit_of(access) != bit_of(write)) continue;
+      if (!opw_is_access(access) || bit_of(r, access) != bit_of(r, write)) continue;
       if (access->in[0] != write->in[0] ||
           !opw_poly_same(start_of(r, write, a->loop), start_of(r, access, b->loop)))
         return false;
@@ -94,13 +98,16 @@ static bool add_job(regrouper *r, opw_inst *loop, opw_insts body, opw_inst *firs
   note *own = &r->notes[loop->id];
   opw_insts roots = {0};
   OPW_EACH(inst, &body) {
-    if (inst == first ||
-        (inst->uses && opw_is_write(inst) && opw_is_write(first) && bit_of(inst) == bit_of(first)))
+    if (inst == first || (inst->uses && opw_is_write(inst) && opw_is_write(first) &&
+                          bit_of(r, inst) == bit_of(r, first)))
       opw_insts_add(scope, &roots, inst);
   }
   if (roots.items[0] != first) return true;
-  if (own->count == MOST_JOBS ||
-      (first->code == IR_CARRY && opw_reduction_of(scope, first, body).code == IR_CARRY))
+  const opw_reduction how =
+      first->code == IR_CARRY ? opw_reduction_of(scope, first, body) : (opw_reduction){IR_ADD};
+  /* Every loop here ends up going upward, which a maximum that compares could tell. */
+  if (own->count == MOST_JOBS || how.code == IR_CARRY ||
+      (how.compares && loop->integer & OPW_DOWNWARD))
     return false;
   job *added = *OPW_PUSH(scope, own->jobs, own->count) = OPW_NEW(scope, job, 1);
   *added = (job){loop, first->code == IR_CARRY ? first : NULL, .home = loop->position};
@@ -131,9 +138,7 @@ static bool find_jobs(regrouper *r, opw_inst *loop) {
       own->fixed |= i != k && a->writes & own->jobs[k]->reads;
     }
   }
-  /* A maximum that compares keeps its direction. */
-  return !loop->in[2] && !(loop->integer & OPW_DOWNWARD && own->count && own->jobs[0]->carry &&
-                           own->jobs[0]->carry->in[1]->code == IR_SELECT);
+  return !loop->in[2];
 }
 
 static note *note_at(regrouper *r, const opw_block *block, int position) {
@@ -242,7 +247,7 @@ static void plan_block(regrouper *r, const opw_block *block) {
   OPW_EACH(inst, block) {
     note *own = &r->notes[inst->id];
     if (!inst->uses) continue;
-    note_effects(own, inst);
+    note_effects(r, own, inst);
     own->regular = inst->code == IR_LOOP && find_jobs(r, inst);
     if (!own->regular) own->count = 0;
     for (int i = 0; i < 2 && inst->arms[i] && !own->regular; i++) plan_block(r, inst->arms[i]);
@@ -322,6 +327,7 @@ opw_program *opw_regroup(opw_program *p) {
                  opw_index_analysis(p),
                  OPW_NEW(p->scope, note, p->count + 1),
                  OPW_NEW(p->scope, int, p->count + 1)};
+  r.bits = OPW_NEW(p->scope, groups, p->groups + 1);
   opw_begin_copy(&r.copier, p);
   plan_block(&r, p->body);
   opw_copy_block(&r.copier, p->body);

@@ -107,19 +107,20 @@ static opw_change through_division(opw_copier *copier, const uint8_t *activity, 
   opw_program *p = copier->to;
   opw_inst *divisor = opw_copy_of(copier, division->in[1]);
   const bool endless = may_be_infinite(activity, division->in[1]);
-  /* A divisor that stays the same is inverted once, outside the loop. */
-  const bool inverts = change.may_vanish || divisor->block->loops < p->block->loops;
   opw_inst *inverse = opw_emit_binary(p, IR_DIV, opw_emit_constant(p, divisor->type, 1), divisor);
   opw_inst *value = change.value;
-  if (operand) {
-    opw_inst *quotient =
-        inverts && !change.may_vanish
-            ? opw_emit_binary(p, IR_MUL, opw_copy_of(copier, division->in[0]), inverse)
-            : opw_copy_of(copier, division);
-    value = product(p, value, quotient, change.may_vanish);
+  if (operand && change.may_vanish) {
+    value = product(p, value, opw_copy_of(copier, division), true);
+  } else if (operand && divisor->block->loops < p->block->loops) {
+    /* In this order, what stays the same can be taken out of the loop's sum. */
+    value = product(p,
+                    product(p, value, opw_copy_of(copier, division->in[0]),
+                            may_be_infinite(activity, division->in[0])),
+                    inverse, false);
+  } else if (operand) {
+    value = product(p, value, opw_copy_of(copier, division), false);
   }
-  value = inverts ? product(p, value, inverse, change.may_vanish)
-                  : opw_emit_binary(p, IR_DIV, value, divisor);
+  value = product(p, value, inverse, change.may_vanish);
   return (opw_change){operand ? negated(p, value) : value, change.may_vanish || endless};
 }
 
@@ -134,6 +135,10 @@ opw_change opw_times_slope(opw_copier *copier, const uint8_t *activity, opw_inst
       if (operand || inst->code == IR_NEG) change.value = negated(p, change.value);
       return change;
     case IR_MUL:
+      if (inst->in[0] == inst->in[1] && operand) return (opw_change){0};
+      if (inst->in[0] == inst->in[1])
+        change.value =
+            opw_emit_binary(p, IR_MUL, opw_emit_constant(p, inst->type, 2), change.value);
       change.value = product(p, change.value, opw_copy_of(copier, inst->in[!operand]),
                              change.may_vanish || may_be_infinite(activity, inst->in[!operand]));
       return change;

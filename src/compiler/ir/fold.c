@@ -81,7 +81,10 @@ static opw_inst *real_arithmetic(opw_program *p, opw_code code, opw_inst *x, opw
   if (code == IR_ADD && opw_is_value(x, 0)) return y;
   if (code == IR_ADD && y->code == IR_NEG) return opw_emit_binary(p, IR_SUB, x, y->in[0]);
   if (code == IR_ADD && x->code == IR_NEG) return opw_emit_binary(p, IR_SUB, y, x->in[0]);
-  if (code == IR_MUL && opw_is_value(y, -1)) return negated(p, x);
+  if (code == IR_SUB && opw_is_value(x, 0)) return negated(p, y);
+  if (code == IR_SUB && y->code == IR_NEG) return opw_emit_binary(p, IR_ADD, x, y->in[0]);
+  if (code == IR_MUL && (opw_is_value(x, -1) || opw_is_value(y, -1)))
+    return negated(p, opw_is_value(x, -1) ? y : x);
   return NULL;
 }
 

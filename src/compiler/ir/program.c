@@ -10,7 +10,7 @@ typedef struct entry {
   int version; /* of the memory, for a load */
 } entry;
 
-enum { VERSIONS = 64 };
+enum { VERSIONS = 251 };
 
 struct opw_known {
   entry **buckets;
@@ -198,8 +198,8 @@ opw_inst *opw_emit_like(opw_program *p, const opw_inst *model) {
   opw_inst *inst = opw_fold(p, model);
   if (inst) return inst;
   const bool changes = model->code == IR_LOAD && model->in[0]->group;
-  const bool repeats =
-      model->code <= IR_ITEM || (model->code == IR_LOAD && !(changes && p->out_of_order));
+  const bool repeats = model->code <= IR_ITEM || model->code == IR_FINAL ||
+                       (model->code == IR_LOAD && !(changes && p->out_of_order));
   const int version = changes ? version_of(p, model->in[0]) : 0;
   inst = repeats ? recall(p, model, version) : NULL;
   if (inst) return inst;

@@ -67,7 +67,7 @@ typedef enum {
 } opw_code;
 
 /* The `integer` of a loop. */
-enum { OPW_DOWNWARD = 1, OPW_MARKED_SIMD = 2, OPW_COPIES_BYTES = 4 };
+enum { OPW_DOWNWARD = 1, OPW_MARKED_SIMD = 2, OPW_COPIES_BYTES = 4, OPW_NOT_THE_USERS = 8 };
 
 /* What a field or a pointer is, beyond its text. Zero and up are the slots of the arguments. */
 enum { OPW_NO_SLOT = -1, OPW_SLICE_BEGIN = -2, OPW_SLICE_END = -3, OPW_TYPE_SIZE = -4 };

@@ -59,6 +59,24 @@ static opw_inst *closed_form(opw_copier *copier, opw_inst *inst) {
                                      : opw_emit_rounds(copier->to, loop->in[0], loop->in[1]));
 }
 
+static const opw_inst *term_of(const opw_inst *carry) {
+  const opw_inst *next = carry->in[1];
+  return next->code == IR_ADD && next->in[0] == carry ? next->in[1] : NULL;
+}
+
+/* The copy of an earlier carry that adds up the same terms, or NULL. */
+static opw_inst *same_sum(const opw_inst *carry) {
+  enum { FARTHEST = 32 };
+  for (int i = carry->position - 1; i > 0 && i > carry->position - FARTHEST && term_of(carry);
+       i--) {
+    const opw_inst *other = carry->block->items[i];
+    if (other->uses && other->code == IR_CARRY && other->in[0] == carry->in[0] &&
+        term_of(other) == term_of(carry) && other->copy->code == IR_CARRY)
+      return other->copy;
+  }
+  return NULL;
+}
+
 static bool writes_group(const opw_inst *inst, int group) {
   if (opw_is_write(inst)) return inst->in[0]->group == group;
   for (int i = 0; i < 2 && inst->arms[i]; i++) {
@@ -132,7 +150,10 @@ static bool simplify(opw_copier *copier, opw_inst *inst) {
       if (known) inst->copy = opw_copy_of(copier, inst->in[2 - known->integer]);
       return known;
     case IR_CARRY:
-    case IR_FINAL: inst->copy = closed_form(copier, inst); return inst->copy;
+    case IR_FINAL:
+      inst->copy = closed_form(copier, inst);
+      if (!inst->copy && inst->code == IR_CARRY) inst->copy = same_sum(inst);
+      return inst->copy;
     case IR_STORE: return copy_as_addition(copier, inst);
     default: return false;
   }

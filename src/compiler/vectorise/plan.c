@@ -7,7 +7,14 @@
 
 /* Costs are in simple instructions. The choice is the same at every level, so it supposes a
  * middling vector. */
-enum { LANES = 8, USUAL_ROUNDS = 64, ACROSS_LANES = 12, HEAVY_BODY = 40, WORK_IN_SLICE = 1 << 15 };
+enum {
+  LANES = 8,
+  USUAL_ROUNDS = 64,
+  ACROSS_LANES = 12,
+  LIGHT_BODY = 9,
+  HEAVY_BODY = 22,
+  WORK_IN_SLICE = 1 << 15
+};
 
 static double rounds_of(const opw_inst *loop) {
   const bool known =
@@ -139,6 +146,8 @@ static double plan_loop(opw_plan *plan, opw_inst *loop) {
   /* With two copies of the body, the C compiler might fuse them differently, and then results would
    * depend on where a slice ends. */
   v->one_body = body > HEAVY_BODY || !innermost || sliced;
+  /* Each addition waits for the one before it, so a short body keeps several sums going. */
+  v->copies = v->one_body || !v->gathered_count ? 1 : body <= LIGHT_BODY ? 4 : 2;
   give_way(plan, v);
   *verdict = (opw_loop_plan){loop, v};
   return cost;
@@ -174,6 +183,8 @@ static opw_plan plan_program(opw_program *p) {
 opw_plan opw_plan_vectors(opw_program *p) {
   p = opw_carry_sums(p);
   opw_program *private = opw_move_scratch_inward(p);
-  const opw_plan plan = plan_program(private);
-  return private == p || plan.has_lane_arrays ? plan : plan_program(p);
+  opw_plan plan = plan_program(private);
+  if (private != p && !plan.has_lane_arrays) plan = plan_program(p);
+  opw_program *packed = opw_pack_tiles(&plan);
+  return packed ? plan_program(packed) : plan;
 }

@@ -41,6 +41,7 @@ typedef struct {
   opw_lane_check *checks;
   int gathered_count, check_count;
   bool wide;     /* it has a 64-bit vector, and so half as many lanes */
+  int copies;    /* of each gathered value, which the rounds use in turn */
   bool one_body; /* its last, partial round has no code of its own */
 } opw_vector_loop;
 
@@ -94,5 +95,8 @@ bool opw_allows_lanes(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *v
 
 /* A sum into one element of memory becomes a carried sum, which is added there after the loop. */
 opw_program *opw_carry_sums(opw_program *p);
+
+/* Has vector loops go along copies of what they would stride through. NULL if none would gain. */
+opw_program *opw_pack_tiles(const opw_plan *plan);
 
 #endif

@@ -7,14 +7,19 @@ typedef struct {
   const opw_block *block; /* of the one use; NULL if the value needs a name for it */
   int position;           /* of the statement that it ends up in */
   int depth;
+  bool assigned; /* to a variable, whose name will do */
 } usage;
 
-static usage at_end_of(const opw_block *block) { return (usage){block, block->count}; }
+static usage at_end_of(const opw_block *block) {
+  return (usage){block, block->count, .assigned = true};
+}
 
 static usage usage_by(const opw_inst *user, int operand, usage own) {
   const opw_inst *loop = user->block->owner;
   switch (user->code) {
-    case IR_CARRY: return operand ? at_end_of(user->block) : (usage){loop->block, loop->position};
+    case IR_CARRY:
+      return operand ? at_end_of(user->block)
+                     : (usage){loop->block, loop->position, .assigned = true};
     case IR_MERGE: return operand ? at_end_of(user->in[0]->arms[operand - 1]) : (usage){0};
     case IR_LOOP:
       if (operand == 2) return at_end_of(user->arms[0]);
@@ -62,9 +67,9 @@ void w_choose_inlined(writer *w) {
     const opw_inst *inst = all.items[at];
     if (!inst->uses) continue;
     const usage use = usages[inst->id];
-    const bool inlined =
-        is_slight(inst) || (inst->uses == 1 && !inst->name && use.block == inst->block &&
-                            use.depth < DEEPEST && can_move(inst, use.position));
+    const bool inlined = is_slight(inst) || (inst->uses == 1 && (!inst->name || use.assigned) &&
+                                             use.block == inst->block && use.depth < DEEPEST &&
+                                             can_move(inst, use.position));
     w->values[inst->id].inlined = inlined;
     usage own = inlined ? (usage){use.block, use.position, use.depth + 1}
                         : (usage){inst->block, inst->position};

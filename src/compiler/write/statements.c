@@ -145,7 +145,12 @@ void w_advance_carries(writer *w, const opw_inst *loop) {
       w_line(w, "const %s %s = %s;", type_of(w, carry), kept, next);
       next = kept;
     }
-    opw_words_add(w->scope, &assignments, opw_format(w->scope, "%s = %s;", name, next));
+    const opw_inst *sum = carry->in[1];
+    const bool adds = !w->v && sum->code == IR_ADD && sum->in[0] == carry &&
+                      w->values[sum->id].inlined && !reads_other_carry(w, sum, carry);
+    opw_words_add(w->scope, &assignments,
+                  opw_format(w->scope, adds ? "%s += %s;" : "%s = %s;", name,
+                             adds ? w_scalar(w, sum->in[1]).text : next));
   }
   for (int i = 0; i < assignments.count; i++) w_line(w, "%s", assignments.items[i]);
 }

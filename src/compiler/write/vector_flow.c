@@ -3,9 +3,6 @@
 
 #include "compiler/write/writer.h"
 
-/* Each addition waits for the one before it, so a short body keeps this many sums going. */
-enum { SUMS_AT_ONCE = 4 };
-
 static const char *start_of(writer *w, const opw_gathered *g) {
   const opw_number type = g->carry->type;
   if (g->how.code == IR_ADD || g->how.code == IR_XOR)
@@ -62,7 +59,8 @@ static void start_totals(writer *w, int copies) {
     if (copies == 1) {
       w_line(w, "%s %s = %s;", type, total->lanes, start);
     } else {
-      w_line(w, "%s %s[%d] = OPW_FOUR_OF(%s);", type, total->lanes, copies, start);
+      w_line(w, "%s %s[%d] = OPW_%s_OF(%s);", type, total->lanes, copies,
+             copies == 2 ? "TWO" : "FOUR", start);
     }
     if (!g->how.compares || g->how.skips_nan) continue;
     total->unordered = w_new_name(w, "nan_lanes");
@@ -90,16 +88,17 @@ static void finish_in_order(writer *w, const opw_gathered *g, const char *across
   w_close(w, opened);
 }
 
+static w_expression all_parts(writer *w, const opw_gathered *g, int first, int count) {
+  if (count == 1) return w_made(w, W_ATOM, "%s[%d]", w->totals[g - w->v->gathered].lanes, first);
+  return combined(w, g, all_parts(w, g, first, count / 2),
+                  all_parts(w, g, first + count / 2, count / 2));
+}
+
 static void finish_total(writer *w, const opw_gathered *g, int copies) {
   const w_total *total = &w->totals[g - w->v->gathered];
   const opw_number type = g->carry->type;
   const opw_code code = g->how.code;
-  w_expression parts[SUMS_AT_ONCE];
-  for (int i = 0; i < SUMS_AT_ONCE; i++) parts[i] = w_made(w, W_ATOM, "%s[%d]", total->lanes, i);
-  const char *all = copies == 1 ? total->lanes
-                                : combined(w, g, combined(w, g, parts[0], parts[1]),
-                                           combined(w, g, parts[2], parts[3]))
-                                      .text;
+  const char *all = copies == 1 ? total->lanes : all_parts(w, g, 0, copies).text;
   if (w->v->wide && opw_width(type) == 4)
     all = w_blend(w, type, w_all_lanes(w), all, start_of(w, g));
   w->values[g->carry->id].name = total->scalar;
@@ -146,7 +145,9 @@ static const char *write_checks(writer *w) {
 static void write_whole_rounds(writer *w, const char *index, const char *to, const char *width,
                                int copies) {
   const char *lanes = w_lane_count(w);
-  const char *allowed = w->v->check_count ? opw_format(w->scope, "%s > 1 && ", width) : "";
+  const char *allowed = w->v->check_count
+                            ? opw_format(w->scope, "OPW_WHOLE_ROUNDS && %s > 1 && ", width)
+                            : "OPW_WHOLE_ROUNDS && ";
   if (copies == 1) {
     const int opened =
         w_open(w, "for (; %s%s + %s <= %s; %s += %s)", allowed, index, lanes, to, index, lanes);
@@ -168,8 +169,7 @@ void w_vector_loop(writer *w, const opw_vector_loop *v) {
   const opw_inst *index = opw_index_of(v->loop);
   const char *from = w_scalar(w, v->loop->in[0]).text;
   const char *to = w_within(w, w_scalar(w, v->loop->in[1]), W_PRODUCT);
-  const int copies =
-      v->gathered_count && v->gathered_count <= SUMS_AT_ONCE && !v->one_body ? SUMS_AT_ONCE : 1;
+  const int copies = v->copies;
   w_line(w, "// The loop of line %d.", v->loop->at.line);
   const int outer = w_open(w, "%s", "");
   w->v = v;

@@ -145,7 +145,8 @@ static double plan_loop(opw_plan *plan, opw_inst *loop) {
   if (cost >= as_it_is) return as_it_is;
   /* With two copies of the body, the C compiler might fuse them differently, and then results would
    * depend on where a slice ends. */
-  v->one_body = body > HEAVY_BODY || !innermost || sliced;
+  if (!sliced && !v->check_count) opw_find_edges(plan, v);
+  v->one_body = v->edge_count || body > HEAVY_BODY || !innermost || sliced;
   /* Each addition waits for the one before it, so a short body keeps several sums going. */
   v->copies = v->one_body || !v->gathered_count ? 1 : body <= LIGHT_BODY ? 4 : 2;
   give_way(plan, v);

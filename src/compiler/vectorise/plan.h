@@ -32,6 +32,14 @@ typedef struct {
   int64_t per_lane;
 } opw_lane_check;
 
+/* A comparison has its usual truth in every lane whose index i has margin + step * i >= 0. */
+typedef struct {
+  const opw_inst *test;
+  bool truth;
+  opw_poly margin;
+  int64_t step;
+} opw_edge;
+
 typedef struct {
   opw_inst *loop;
   opw_insts body;
@@ -39,7 +47,8 @@ typedef struct {
   opw_lanes *lanes;
   opw_gathered *gathered;
   opw_lane_check *checks;
-  int gathered_count, check_count;
+  opw_edge *edges;
+  int gathered_count, check_count, edge_count;
   bool wide;     /* it has a 64-bit vector, and so half as many lanes */
   int copies;    /* of each gathered value, which the rounds use in turn */
   bool one_body; /* its last, partial round has no code of its own */
@@ -92,6 +101,14 @@ opw_inst *opw_bulk_store(const opw_inst *loop);
 void opw_find_lanes(opw_scope *scope, opw_vector_loop *v);
 bool opw_find_gathered(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
 bool opw_allows_lanes(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
+
+void opw_find_edges(const opw_plan *plan, opw_vector_loop *v);
+
+/* 0 or 1 for a condition that is the same in all vectors that are clear of the edges; else -1. */
+int opw_truth_inside(const opw_vector_loop *v, const opw_inst *test);
+
+/* Whether it can be worked out before the loop, with no risk. Its atoms then get names. */
+bool opw_is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_poly *poly);
 
 /* A sum into one element of memory becomes a carried sum, which is added there after the loop. */
 opw_program *opw_carry_sums(opw_program *p);

@@ -102,8 +102,7 @@ static bool allows_inst(const opw_plan *plan, const opw_vector_loop *v, const op
   return true;
 }
 
-/* Whether it can be worked out before the loop, with no risk. Its atoms then need names. */
-static bool is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_poly *poly) {
+bool opw_is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_poly *poly) {
   bool ready = poly->count >= 0;
   for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
     for (int i = 0; i < term->degree; i++) {
@@ -113,7 +112,7 @@ static bool is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_p
         ready &= !opw_is_inside(atom->inst, v->loop);
         atom->inst->uses++;
       } else {
-        ready &= is_ready(plan, v, &atom->x) && is_ready(plan, v, &atom->y) &&
+        ready &= opw_is_ready(plan, v, &atom->x) && opw_is_ready(plan, v, &atom->y) &&
                  (atom->code > IR_REM || (opw_poly_is_constant(&atom->y, &divisor) && divisor > 0));
       }
     }
@@ -164,8 +163,8 @@ static bool check_when_run(const opw_plan *plan, opw_vector_loop *v, const opw_i
     if (opw_poly_is_constant(&ahead, &distance) && distance < FEWEST_LANES * check.per_lane)
       return distance <= 0;
   }
-  if (v->check_count == MOST_CHECKS || !is_ready(plan, v, &check.either[0]) ||
-      !is_ready(plan, v, &check.either[1]))
+  if (v->check_count == MOST_CHECKS || !opw_is_ready(plan, v, &check.either[0]) ||
+      !opw_is_ready(plan, v, &check.either[1]))
     return false;
   *OPW_PUSH(plan->p->scope, v->checks, v->check_count) = check;
   return true;

@@ -233,8 +233,7 @@ void w_declare_merges(writer *w, const opw_inst *branch) {
          w_is_vector(w, merge) ? " = {0}" : "");
 }
 
-void w_arm(writer *w, const opw_inst *branch, int arm) {
-  const bool masked = arm && w->v && opw_varies(w->v, branch->in[0]);
+void w_arm(writer *w, const opw_inst *branch, int arm, bool masked) {
   const opw_insts merges = merges_of(w, branch);
   w_block(w, branch->arms[arm]);
   OPW_EACH(merge, &merges) {
@@ -261,10 +260,10 @@ static void write_branch(writer *w, const opw_inst *branch) {
   const bool only_else = !yes && !merges.count;
   const int opened = only_else ? w_open(w, "if (!%s)", w_within(w, condition, W_ATOM))
                                : w_open(w, "if (%s)", condition.text);
-  w_arm(w, branch, only_else);
+  w_arm(w, branch, only_else, false);
   if (!only_else && (no || merges.count)) {
     w_else(w, opened);
-    w_arm(w, branch, 1);
+    w_arm(w, branch, 1, false);
   }
   w_close(w, opened);
 }

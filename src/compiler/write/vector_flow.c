@@ -165,6 +165,22 @@ static void write_whole_rounds(writer *w, const char *index, const char *to, con
   w_close(w, outer);
 }
 
+static void write_round_inside(writer *w, const char *index, const char *to) {
+  const char *last = opw_format(w->scope, "(%s + %s - 1)", index, w_lane_count(w));
+  opw_text test = opw_text_new(w->scope);
+  opw_text_add(&test, "OPW_WHOLE_ROUNDS && %s < %s", last, to);
+  for (const opw_edge *edge = w->v->edges; edge < w->v->edges + w->v->edge_count; edge++) {
+    opw_text_add(&test, " && %s + %lld * %s >= 0", w_within(w, w_poly(w, &edge->margin), W_SUM),
+                 (long long)edge->step, edge->step > 0 ? index : last);
+  }
+  const int opened = w_open(w, "if (%s)", test.chars);
+  w->inside = true;
+  write_round(w, w_all_lanes(w), "", true);
+  w->inside = false;
+  w_line(w, "continue;");
+  w_close(w, opened);
+}
+
 void w_vector_loop(writer *w, const opw_vector_loop *v) {
   const opw_inst *index = opw_index_of(v->loop);
   const char *from = w_scalar(w, v->loop->in[0]).text;
@@ -179,6 +195,7 @@ void w_vector_loop(writer *w, const opw_vector_loop *v) {
   w_line(w, "int64_t %s = %s;", name, from);
   if (!v->one_body) write_whole_rounds(w, name, to, width, copies);
   const int opened = w_open(w, "for (; %s < %s; %s += %s)", name, to, name, width);
+  if (v->edge_count) write_round_inside(w, name, to);
   write_round(w, opw_format(w->scope, "opw_first_lanes(%s - %s, %s)", to, name, width),
               copies == 1 ? "" : "[0]", false);
   w_close(w, opened);
@@ -204,6 +221,13 @@ static bool is_light(const writer *w, const opw_block *arm) {
 void w_varying_branch(writer *w, const opw_inst *branch) {
   const char *outer = w->on;
   w_declare_merges(w, branch);
+  const int truth = w->inside ? opw_truth_inside(w->v, branch->in[0]) : -1;
+  if (truth >= 0) {
+    const int opened = w_open(w, "%s", "");
+    w_arm(w, branch, !truth, false);
+    w_close(w, opened);
+    return;
+  }
   const char *taken = w_new_name(w, "on");
   w_line(w, "const uint32_t %s = %s & %s;", taken, outer, w_on_of(w, w_vector(w, branch->in[0])));
   w->narrowed++;
@@ -215,7 +239,7 @@ void w_varying_branch(writer *w, const opw_inst *branch) {
     if (arm) w_line(w, "const uint32_t %s = %s & ~%s;", w->on, outer, taken);
     const int opened =
         is_light(w, branch->arms[arm]) ? w_open(w, "%s", "") : w_open(w, "if (%s)", w->on);
-    w_arm(w, branch, arm);
+    w_arm(w, branch, arm, arm);
     w_close(w, opened);
   }
   w->narrowed--;

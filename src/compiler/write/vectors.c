@@ -180,6 +180,8 @@ w_expression w_vector_definition(writer *w, const opw_inst *inst) {
                   w_lane_word(w, inst->type), w_vector(w, step->taken).text,
                   w_vector(w, step->kept).text);
   }
+  const int truth = w->inside && inst->type == OPW_BOOL ? opw_truth_inside(w->v, inst) : -1;
+  if (truth >= 0) return w_splat(w, OPW_BOOL, truth ? "true" : "false");
   if (opw_is_comparison(inst)) return compared(w, inst);
   if (opw_truncates_steps(w->v, inst))
     return w_convert_lanes(w, inst->type, OPW_I32, stepped_vector(w, x, OPW_I32));

@@ -37,6 +37,7 @@ typedef struct {
   w_total *totals; /* for what it gathers */
   const char *on;  /* the active lanes */
   int narrowed;    /* how many branches and loops around this have made them fewer */
+  bool inside;     /* the vector is clear of its loop's edges */
   int room_count;
   const opw_vector_loop *redone; /* with `slice`, the loop of which only a part is being written */
   const bool *slice;
@@ -75,7 +76,8 @@ void w_scalar_loop(writer *w, const opw_inst *loop);
 void w_declare_carries(writer *w, const opw_inst *loop);
 void w_advance_carries(writer *w, const opw_inst *loop);
 void w_declare_merges(writer *w, const opw_inst *branch);
-void w_arm(writer *w, const opw_inst *branch, int arm);
+/* With `masked`, only the active lanes take its values. */
+void w_arm(writer *w, const opw_inst *branch, int arm, bool masked);
 
 /* vectors.c */
 const char *w_vector_type(const writer *w, opw_number type);

@@ -8,7 +8,7 @@ import opwright.torch
 
 EPS = 1e-6
 SHAPES = {(64, 1024): (20, 60), (2048, 4096): (1, 15)}  # calls in a row, and rounds
-PLAIN_TARGETS = {torch.float32: 1.5, torch.float16: 0.7, torch.bfloat16: 1.5}
+TYPES = torch.float32, torch.float16, torch.bfloat16
 
 
 def built_in(x, weight):
@@ -24,8 +24,8 @@ def compiled_for(x, weight):
     return compiled
 
 
-def one_thread(tuned, plain, x, weight):
-    kernels = {"ours": tuned, "plain": plain, "eager": built_in, "compile": compiled_for(x, weight)}
+def one_thread(tuned, x, weight):
+    kernels = {"ours": tuned, "eager": built_in, "compile": compiled_for(x, weight)}
     for kernel in kernels.values():
         torch.testing.assert_close(
             kernel(x, weight), built_in(x.double(), weight.double()).to(x.dtype)
@@ -38,8 +38,6 @@ def one_thread(tuned, plain, x, weight):
     figure = f"{eager:.2f}x; {1 / copy:.2f} of a copy"
     target(f"{cell}, 2.5x eager or within 1.4 of a copy", figure, eager >= 2.5 or 1 / copy <= 1.4)
     target(f"{cell}, 1.1x torch.compile", f"{compiler:.2f}x", compiler >= 1.1)
-    speed, wanted = best["eager"] / best["plain"], PLAIN_TARGETS[x.dtype]
-    target(f"{cell}, plain loop {wanted}x eager", f"{speed:.2f}x", speed >= wanted)
 
 
 def two_threads(tuned, x, weight):
@@ -60,7 +58,7 @@ def two_threads(tuned, x, weight):
 
 @torch.no_grad()
 def run():
-    ops, bench = (opwright.torch.load(build(ROOT / path)) for path in ("ops", "bench/project"))
+    ops = opwright.torch.load(build(ROOT / "ops"))
 
     def inputs(shape, dtype):
         return torch.randn(shape, dtype=dtype), torch.randn(shape[-1], dtype=dtype)
@@ -68,9 +66,9 @@ def run():
     heading(f"rms_norm on one thread, at level {ops.__isa__}")
     torch.set_num_threads(1)
     for shape in SHAPES:
-        for dtype in PLAIN_TARGETS:
-            one_thread(ops.rms_norm, bench.plain_rms_norm, *inputs(shape, dtype))
+        for dtype in TYPES:
+            one_thread(ops.rms_norm, *inputs(shape, dtype))
     heading("rms_norm on two threads, 2048x4096")
-    for dtype in PLAIN_TARGETS:
+    for dtype in TYPES:
         two_threads(ops.rms_norm, *inputs((2048, 4096), dtype))
     torch.set_num_threads(1)

@@ -9,6 +9,8 @@ import measure
 BENCHMARKS = [
     "kernel_speed",
     "operators",
+    "plain_kernels",
+    "derived_gradients",
     "torch_cost",
     "views",
     "batching",

@@ -1,20 +1,6 @@
 format: 1
 library: bench
 ops:
-  plain_rms_norm:
-    doc: rms_norm as one would first write it, with no vector type.
-    types:
-      T: [f32, f16, bf16]
-    inputs:
-      x: T[*rows, D]
-      weight: T[D]
-    attrs:
-      eps: float = 1e-6
-    outputs:
-      y: T[*rows, D]
-    batch: rows
-    flops: 4 * rows * D
-
   neg:
     doc: Next to no work, so that a call's own cost shows.
     inputs:

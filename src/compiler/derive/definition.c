@@ -74,8 +74,9 @@ static void add_taken(const definer *d, opw_definition *derived, const opw_opera
 
 static void add_given(const definer *d, opw_definition *derived, const opw_operand *operand,
                       bool summed) {
-  const char *condition = operand->optional ? opw_format(d->scope, "has(%s)", operand->entry->name)
-                                            : operand->condition.text;
+  const char *condition = operand->optional && !operand->condition.expr
+                              ? opw_format(d->scope, "has(%s)", operand->entry->name)
+                              : operand->condition.text;
   add(d, &derived->outputs, name_of(d, operand, derived),
       opw_format(d->scope, "%s%s%s%s", summed ? "sum " : "", type_and_shape(d, operand),
                  condition ? " if " : "", condition ? condition : ""));
@@ -85,7 +86,7 @@ static void add_given(const definer *d, opw_definition *derived, const opw_opera
 static void require_presence(const definer *d, opw_definition *derived,
                              const opw_operand *operand) {
   const char *name = operand->entry->name;
-  if (operand->optional)
+  if (operand->optional && !operand->condition.expr)
     add(d, &derived->require, NULL,
         opw_format(d->scope, "has(%s%s) == has(%s)", d->prefix, name, name));
   if (operand->condition.expr)

@@ -64,6 +64,12 @@ static void try_declaration(reader *r, int end) {
   }
 }
 
+/* The operator's header declares opw_args, which is built in. */
+static bool declares_arguments(const reader *r, int end) {
+  return c_sees(r, "typedef") && end - r->at > 2 &&
+         strcmp(r->tokens[end - 2].text, "opw_args") == 0;
+}
+
 static void bind_given(reader *r, const char *name, c_kind kind) {
   c_variable *variable = c_new_variable(r, c_pointer_to(r, c_type_of_kind(r, kind)), name);
   opw_emit_set(r->p, variable->place.which, opw_emit_integer(r->p, OPW_I32, 1));
@@ -82,7 +88,7 @@ opw_program *opw_read_kernel(opw_scope *scope, const opw_schema *schema, int var
     if (c_accept(&r, "OPW_KERNEL")) {
       c_skip(&r);
       body = r.at;
-    } else if (!c_sees(&r, ";") && !c_sees(&r, "_Static_assert")) {
+    } else if (!c_sees(&r, ";") && !c_sees(&r, "_Static_assert") && !declares_arguments(&r, end)) {
       try_declaration(&r, end);
     }
   }

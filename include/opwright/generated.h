@@ -30,6 +30,28 @@ OPW_INLINE int32_t opw_short_gap(int64_t x, int64_t y) {
   return (int32_t)(gap > far ? far : gap < -far ? -far : gap);
 }
 
+/* first + lane * step, for a step of at most 2^20. */
+OPW_INLINE opw_f32_vec opw_f32_of_steps(int64_t first, int32_t step) {
+  if (__builtin_expect(first > -(1 << 30) && first < 1 << 30, 1))
+    return opw_f32_of_i32((int32_t)first + OPW_IOTA_32 * step);
+  float lanes[opw_f32_lanes];
+  _Pragma("GCC unroll 1") for (int i = 0; i < opw_f32_lanes; i++) lanes[i] =
+      (float)(int64_t)((uint64_t)first + (uint64_t)(i * step));
+  return opw_vload_f32(lanes);
+}
+
+/* Compilers make one instruction of this where there is one. */
+#define OPW_FUSED(name, function)                                                     \
+  OPW_INLINE opw_##name##_vec opw_vfma_##name(opw_##name##_vec x, opw_##name##_vec y, \
+                                              opw_##name##_vec z) {                   \
+    opw_##name##_vec result = z;                                                      \
+    _Pragma("GCC unroll 16") for (int i = 0; i < opw_##name##_lanes; i++) result[i] = \
+        function(x[i], y[i], z[i]);                                                   \
+    return result;                                                                    \
+  }
+OPW_FUSED(f32, __builtin_fmaf)
+OPW_FUSED(f64, __builtin_fma)
+
 /* The kernel as it was written follows the vector code, so that the compiler still finds its
  * faults. */
 #define OPW_UNUSED_KERNEL(name)                                                   \

@@ -47,7 +47,7 @@ static const opw_function functions[] = {
     {"fmax", 2, 4, VECTOR, {"x == y ? 0.5 : x == r", "x == y ? 0.5 : y == r"}},
     {"fmin", 2, 4, VECTOR, {"x == y ? 0.5 : x == r", "x == y ? 0.5 : y == r"}},
     {"fdim", 2, 4, 0, {"x > y", "-(x > y)"}},
-    {"fma", 3, 1, 0, {"y", "x", "1"}},
+    {"fma", 3, 1, VECTOR, {"y", "x", "1"}},
     {"fmod", 2, 30, 0, {"1", "rint((r - x) / y)"}},
     {"remainder", 2, 30, 0, {"1", "rint((r - x) / y)"}},
     {"floor", 1, 2, VECTOR},

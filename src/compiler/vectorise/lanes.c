@@ -77,9 +77,11 @@ bool opw_compares_steps(const opw_vector_loop *v, const opw_inst *comparison) {
          opw_lanes_of(v, comparison->in[0]).fixed && opw_lanes_of(v, comparison->in[1]).fixed;
 }
 
-bool opw_truncates_steps(const opw_vector_loop *v, const opw_inst *inst) {
-  return inst->code == IR_CONVERT && !opw_is_real(inst->type) && opw_width(inst->type) <= 4 &&
-         opw_lanes_of(v, inst->in[0]).kind == OPW_STEPPED;
+bool opw_narrows_steps(const opw_vector_loop *v, const opw_inst *inst) {
+  if (inst->code != IR_CONVERT || opw_width(inst->type) > 4) return false;
+  const opw_lanes from = opw_lanes_of(v, inst->in[0]);
+  return from.kind == OPW_STEPPED &&
+         (!opw_is_real(inst->type) || (from.fixed && inst->in[0]->type == OPW_I64));
 }
 
 bool opw_goes_by_lane(const opw_vector_loop *v, const opw_inst *inst) {
@@ -121,7 +123,7 @@ static void need_operands(needs *n, opw_inst *inst) {
   } else if (inst->code == IR_MERGE) {
     need(n, inst->in[1]);
     need(n, inst->in[2]);
-  } else if (!opw_compares_steps(v, inst) && !opw_truncates_steps(v, inst)) {
+  } else if (!opw_compares_steps(v, inst) && !opw_narrows_steps(v, inst)) {
     for (int i = 0; i < 3; i++)
       (opw_goes_by_lane(v, inst) ? need_if_varying : need)(n, inst->in[i]);
   }

@@ -89,8 +89,8 @@ static inline bool opw_is_per_lane(const opw_vector_loop *v, const opw_inst *mem
 opw_inst *opw_varying_part(const opw_vector_loop *v, opw_inst *offset);
 /* Whether a comparison is of steps so short that it can be made in any lanes. */
 bool opw_compares_steps(const opw_vector_loop *v, const opw_inst *comparison);
-/* Whether it is a conversion that keeps the low bits of a stepped value. */
-bool opw_truncates_steps(const opw_vector_loop *v, const opw_inst *inst);
+/* Whether it converts a stepped value to 32 bits or fewer, with no need of 64-bit lanes. */
+bool opw_narrows_steps(const opw_vector_loop *v, const opw_inst *inst);
 /* Whether it has no vector form, and is done a lane at a time. */
 bool opw_goes_by_lane(const opw_vector_loop *v, const opw_inst *inst);
 

@@ -183,7 +183,9 @@ w_expression w_vector_definition(writer *w, const opw_inst *inst) {
   const int truth = w->inside && inst->type == OPW_BOOL ? opw_truth_inside(w->v, inst) : -1;
   if (truth >= 0) return w_splat(w, OPW_BOOL, truth ? "true" : "false");
   if (opw_is_comparison(inst)) return compared(w, inst);
-  if (opw_truncates_steps(w->v, inst))
+  if (opw_narrows_steps(w->v, inst) && opw_is_real(inst->type))
+    return w_made(w, W_ATOM, "opw_f32_of_steps(%s, %s)", w_scalar(w, x).text, w_step(w, x).text);
+  if (opw_narrows_steps(w->v, inst))
     return w_convert_lanes(w, inst->type, OPW_I32, stepped_vector(w, x, OPW_I32));
   switch (inst->code) {
     case IR_LOAD: return w_vector_read(w, inst, inst->type);

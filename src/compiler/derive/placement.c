@@ -58,10 +58,10 @@ static method choose(opw_indices *an, placement *place, opw_insts writes) {
   if (!block)
     return p->sliced && slices_cover(an, writes, &place->input, elements) ? STORED : SUMMED;
   if (!are_apart(an, writes, block)) return p->sliced || block != p->body ? STAGED : SUMMED;
-  return opw_proves_equal(opw_new_facts(an), opw_count_runs(an, writes, block, &place->input),
-                          place->window.size)
-             ? STORED
-             : CLEARED;
+  if (opw_proves_equal(opw_new_facts(an), opw_count_runs(an, writes, block, &place->input),
+                       place->window.size))
+    return STORED;
+  return opw_poly_same(place->window.size, opw_poly_constant(1)) ? STAGED : CLEARED;
 }
 
 static opw_inst *output_for(opw_program *p, const placement *place) {

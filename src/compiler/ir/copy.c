@@ -16,6 +16,17 @@ static void keep(marker *m, opw_inst *inst) {
   if (inst && !inst->uses) use(m, inst);
 }
 
+/* The writes are in the program's order. One that comes after every load is never seen. */
+static void keep_writes_before(marker *m, const opw_inst *load) {
+  const opw_block *home = load->in[0]->block;
+  opw_insts *writes = &m->writes[load->in[0]->group];
+  while (writes->count &&
+         opw_in_block(*writes->items, home)->position <= opw_in_block(load, home)->position) {
+    keep(m, *writes->items++);
+    writes->count--;
+  }
+}
+
 void opw_mark_live(opw_program *p) {
   const opw_insts all = opw_flatten(p->scope, p->body);
   marker m = {p->scope, .writes = OPW_NEW(p->scope, opw_insts, p->groups + 1)};
@@ -34,10 +45,7 @@ void opw_mark_live(opw_program *p) {
     opw_inst *inst = m.waiting.items[m.taken++];
     for (int i = 0; i < 3; i++) use(&m, inst->in[i]);
     keep(&m, inst->block->owner);
-    if (inst->code != IR_LOAD) continue;
-    opw_insts *writes = &m.writes[inst->in[0]->group];
-    OPW_EACH(write, writes) keep(&m, write);
-    writes->count = 0;
+    if (inst->code == IR_LOAD) keep_writes_before(&m, inst);
   }
 }
 

@@ -14,15 +14,12 @@ from measure import race
 
 F32, F16, BF16 = torch.float32, torch.float16, torch.bfloat16
 ERRORS = {F32: 1e-5, F16: 1e-3, BF16: 1e-2}
-# All threads come first: code that Inductor cached for one might not use the others.
-THREADS = sorted({len(os.sched_getaffinity(0)), 1}, reverse=True)
+THREADS = sorted({1, len(os.sched_getaffinity(0))})
 SCAN_CHUNK = 8  # steps that are compiled as one graph; all of them would take many minutes
 
 
 def compiled(function):
-    # With dynamic threads, one thread and all of them can share Inductor's C++.
-    options = {"cpp.dynamic_threads": True}
-    return torch.compile(function, fullgraph=True, dynamic=False, options=options)
+    return torch.compile(function, fullgraph=True, dynamic=False)
 
 
 def normal(dtype, *shapes):
@@ -101,7 +98,7 @@ def selective_scan(dtype):
 
 
 def paged_decode(dtype):
-    def peer(q, k_cache, v_cache, block_table, lengths, scale):
+    def attended(q, k_cache, v_cache, block_table, lengths, scale):
         k, v = (
             cache.index_select(0, block_table.flatten()).view(len(q), -1, *cache.shape[2:])
             for cache in (k_cache, v_cache)
@@ -113,9 +110,17 @@ def paged_decode(dtype):
             groups, k.transpose(1, 2), v.transpose(1, 2), seen, scale=scale
         ).flatten(1, 2)
 
+    def fused(q, k_cache, v_cache, block_table, lengths, scale):
+        """With no call that Inductor must leave whole, it need not store what is gathered."""
+        k, v = (x[block_table].flatten(1, 2)[:, :, :, None].float() for x in (k_cache, v_cache))
+        scores = (q.unflatten(1, (k.shape[2], -1))[:, None] * k).sum(-1) * scale
+        unseen = torch.arange(k.shape[1]) >= lengths[:, None]
+        weights = scores.masked_fill(unseen[..., None, None], -torch.inf).softmax(1)
+        return (weights[..., None] * v).sum(1).flatten(1, 2).to(q.dtype)
+
     args = normal(dtype, (8, 32, 128), (256, 16, 8, 128), (256, 16, 8, 128))
     args += [torch.randperm(256).view(8, 32).int(), torch.linspace(384, 512, 8).int(), 128**-0.5]
-    return "8 sequences of 384 to 512, 32+8 heads of 128", args, peer, compiled(peer)
+    return "8 sequences of 384 to 512, 32+8 heads of 128", args, attended, compiled(fused)
 
 
 def causal_conv(dtype):

@@ -19,6 +19,7 @@ BENCHMARKS = [
     "jax_cost",
     "engine",
     "generate",
+    "long_kernels",
     "mapping",
     "memory",
 ]

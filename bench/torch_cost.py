@@ -11,6 +11,24 @@ from torch.utils.cpp_extension import load_inline
 
 import opwright.torch
 
+RMS_NORM = """\
+library: cold
+ops:
+  rms_norm:
+    types:
+      T: [f32, f64, f16, bf16]
+    inputs:
+      x: T[*rows, D]
+      weight: T[D]
+    attrs:
+      eps: float = 1e-6
+    outputs:
+      y: T[*rows, D]
+    batch: rows
+    flops: 4 * rows * D
+"""
+GRAD = "    grad: auto\n"
+
 
 def seconds(work):
     start = time.perf_counter()
@@ -18,21 +36,28 @@ def seconds(work):
     return time.perf_counter() - start
 
 
+def cold_build(folder, kernels, definition):
+    """The best of three, in seconds."""
+    projects = [Path(tempfile.mkdtemp(dir=folder)) for _ in range(3)]
+    for project in projects:
+        shutil.copytree(ROOT / kernels, project / "kernels")
+        (project / "ops.yaml").write_text(definition)
+    return min(seconds(lambda project=project: build(project)) for project in projects)
+
+
 def cold_builds(folder):
     """Leaves the C++ operator loaded."""
-    operators = (ROOT / "ops/ops.yaml").read_text().split("\nops:\n")[1]
-    first_operator = "library: cold\nops:\n" + operators.split("    grad:")[0]
-    ours = []
-    for attempt in "abc":
-        shutil.copytree(ROOT / "ops/kernels", folder / attempt / "kernels")
-        (folder / attempt / "ops.yaml").write_text(first_operator)
-        ours.append(seconds(lambda attempt=attempt: build(folder / attempt)))
+    best = {
+        "tuned": cold_build(folder, "bench/written/kernels", RMS_NORM),
+        "plain with grad: auto": cold_build(folder, "bench/plain/kernels", RMS_NORM + GRAD),
+    }
     source = (ROOT / "bench/peer.cpp").read_text()
     options = {"extra_cflags": ["-O3"], "is_python_module": False, "build_directory": str(folder)}
     peer = seconds(lambda: load_inline("peer", source, **options))
     heading("Cold build of one operator")
-    times("rms_norm in four types and three levels", {"ours": min(ours), "load_inline": peer}, "s")
-    target("20x load_inline", f"{peer / min(ours):.1f}x", peer / min(ours) >= 20)
+    times("rms_norm in four types and three levels", {**best, "load_inline": peer}, "s")
+    for (name, ours), wanted in zip(best.items(), (20, 15), strict=True):
+        target(f"{name}, {wanted}x load_inline", f"{peer / ours:.1f}x", peer / ours >= wanted)
 
 
 @torch.library.custom_op("python_peer::neg", mutates_args=())

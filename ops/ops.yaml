@@ -48,6 +48,45 @@ ops:
     batch: rows
     flops: 5 * rows * D
 
+  layer_norm:
+    doc: Normalisation over the last axis, (x - mean) / sqrt(variance + eps) * weight + bias.
+    types: *reals
+    inputs:
+      x: T[*rows, D]
+      weight: param T[D]?
+      bias: param T[D]?
+    attrs:
+      eps: float = 1e-5
+    outputs:
+      y: T[*rows, D]
+    batch: rows
+    flops: 8 * rows * D
+    grad: auto
+
+  cross_entropy:
+    doc: Each row's loss, the negative logarithm of the softmax of its logits at its target.
+    types: *reals
+    inputs:
+      logits: T[*rows, V] fill -4..4
+      target: i64[*rows] in 0..V or ignore_index
+      weight:
+        rule: T[V]?
+        doc: For each class; ones, if absent.
+    attrs:
+      ignore_index:
+        rule: int = -100
+        doc: A row with this target gives 0.
+      label_smoothing:
+        rule: float = 0
+        doc: The share of the target that is spread evenly over all classes.
+    require:
+      - 0 <= label_smoothing <= 1
+    outputs:
+      loss: T_acc[*rows]
+    batch: rows
+    flops: 10 * rows * V
+    grad: auto
+
   silu_and_mul:
     doc: The SwiGLU gate, silu(x[..., :D]) * x[..., D:].
     types: *reals
@@ -90,6 +129,51 @@ ops:
       - 2 * R <= head_size
     batch: tokens
     flops: 6 * tokens * (query_heads + key_heads) * R
+
+  apply_rotary_emb:
+    doc: A copy of x, with the first R pairs of each head rotated by their token's angles.
+    types: *reals
+    inputs:
+      x: T[*tokens, heads, head_size]
+      cos: broadcast T[*tokens, R] fill -1..1
+      sin: broadcast T[*tokens, R] fill -1..1
+    attrs:
+      interleaved:
+        rule: bool = false
+        doc: Pairs 2i with 2i + 1, as in GPT-J. Otherwise pairs i with i + R.
+    require:
+      - 2 * R <= head_size
+    outputs:
+      y: T[*tokens, heads, head_size]
+    batch: tokens
+    flops: 6 * tokens * heads * R
+    grad: auto
+
+  selective_scan:
+    doc: Mamba's recurrence, h = exp(delta * A) * h + delta * B * u, read out as C . h + D * u.
+    types: *reals
+    inputs:
+      u: T[sequences, channels, L] fill -1..1
+      delta: T[sequences, channels, L] fill 0..1
+      A: param T_acc[channels, N] fill -2..0
+      B: T[sequences, N, L] fill -1..1
+      C: T[sequences, N, L] fill -1..1
+      D: param T_acc[channels]?
+      z:
+        rule: T[sequences, channels, L]? fill -4..4
+        doc: The result is multiplied by silu(z).
+      delta_bias:
+        rule: param T_acc[channels]? fill 0..1
+        doc: Added to delta, before the softplus.
+    attrs:
+      delta_softplus: bool = false
+      return_last_state: bool = false
+    outputs:
+      y: T[sequences, channels, L]
+      last_state: T_acc[sequences, channels, N] if return_last_state
+    batch: [sequences, channels]
+    flops: 16 * sequences * channels * L * N
+    grad: auto
 
   causal_conv1d:
     doc: A depthwise convolution in which each step sees itself and the W - 1 before it.

@@ -1,5 +1,6 @@
 """What each operator should compute, in NumPy. In-place operators return what they would write."""
 
+# ruff: noqa: N803 (selective_scan has the capitals of Mamba)
 import math
 
 import numpy as np
@@ -29,23 +30,68 @@ def fused_add_rms_norm(x, residual, weight=None, eps=1e-6):
     return rms_norm(total, 1 if weight is None else weight, eps), total
 
 
+def layer_norm(x, weight=None, bias=None, eps=1e-5):
+    centred = _wide(x) - np.sum(_wide(x), -1, keepdims=True) / max(x.shape[-1], 1)
+    y = rms_norm(centred, 1 if weight is None else weight, eps)
+    return y if bias is None else y + _wide(bias)
+
+
+def cross_entropy(logits, target, weight=None, ignore_index=-100, label_smoothing=0.0):
+    x, classes = _wide(logits), logits.shape[-1]
+    x = x - x.max(-1, keepdims=True, initial=-np.inf)
+    losses = np.log(np.exp(x).sum(-1, keepdims=True)) - x
+    losses *= 1 if weight is None else _wide(weight)
+    loss = np.sum(losses, -1, where=np.arange(classes) == target[..., None])
+    if label_smoothing and classes:
+        loss = (1 - label_smoothing) * loss + label_smoothing * losses.mean(-1)
+    return np.where(target == ignore_index, 0, loss)
+
+
 def silu_and_mul(x):
     gate, up = np.split(_wide(x), 2, -1)
     return _silu(gate) * up
 
 
-def rotary_embedding(positions, query, key, cos_sin_cache, head_size, is_neox=True):
-    cos, sin = np.split(_wide(cos_sin_cache)[positions][..., None, :], 2, -1)
+def apply_rotary_emb(x, cos, sin, interleaved=False):
+    y, cos, sin = _wide(x), _wide(cos)[..., None, :], _wide(sin)[..., None, :]
     pairs = np.arange(cos.shape[-1])
-    first, second = (pairs, pairs + len(pairs)) if is_neox else (2 * pairs, 2 * pairs + 1)
+    first, second = (2 * pairs, 2 * pairs + 1) if interleaved else (pairs, pairs + len(pairs))
+    u, v = y[..., first], y[..., second]
+    y[..., first], y[..., second] = u * cos - v * sin, v * cos + u * sin
+    return y
+
+
+def rotary_embedding(positions, query, key, cos_sin_cache, head_size, is_neox=True):
+    cos, sin = np.split(cos_sin_cache[positions], 2, -1)
 
     def rotated(x):
-        heads = _wide(x).reshape(*x.shape[:-1], x.shape[-1] // head_size, head_size)
-        u, v = heads[..., first], heads[..., second]
-        heads[..., first], heads[..., second] = u * cos - v * sin, v * cos + u * sin
-        return heads.reshape(x.shape)
+        heads = x.reshape(*x.shape[:-1], x.shape[-1] // head_size, head_size)
+        return apply_rotary_emb(heads, cos, sin, not is_neox).reshape(x.shape)
 
     return rotated(query), None if key is None else rotated(key)
+
+
+def selective_scan(
+    u,
+    delta,
+    A,
+    B,
+    C,
+    D=None,
+    z=None,
+    delta_bias=None,
+    delta_softplus=False,
+    return_last_state=False,
+):
+    u, delta = _wide(u), _wide(delta) + (0 if delta_bias is None else _wide(delta_bias)[:, None])
+    delta = np.logaddexp(0, delta) if delta_softplus else delta
+    y = np.zeros(u.shape) if D is None else _wide(D)[:, None] * u
+    state = np.zeros((len(u), *A.shape))
+    for t in range(u.shape[-1]):
+        step = delta[..., t, None]
+        state = np.exp(step * A) * state + step * u[..., t, None] * _wide(B[:, None, :, t])
+        y[..., t] += np.sum(state * _wide(C[:, None, :, t]), -1)
+    return y if z is None else y * _silu(_wide(z)), state if return_last_state else None
 
 
 def causal_conv1d(

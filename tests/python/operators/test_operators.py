@@ -105,7 +105,7 @@ def test_check_finds_nothing(bundled, tmp_path):
 
 def test_the_reference_has_each_operator_with_its_arguments(ops):
     names = [name for name in dir(ops) if name[0] != "_" and not name.endswith(("_grad", "_group"))]
-    assert len(names) == 10
+    assert len(names) == 14
     for name in names:
         ours, theirs = (inspect.signature(f) for f in (getattr(ops, name), REFERENCE[name]))
         assert list(ours.parameters) == list(theirs.parameters)
@@ -121,6 +121,61 @@ def test_silu_and_mul(ops, dtype):
         compare(ops, "silu_and_mul", peer, 3 * torch.randn(shape, dtype=dtype))
     x = torch.tensor([NAN, INF, -INF, 200, -200, 0, *[2] * 6], dtype=dtype)
     assert_same([ops.silu_and_mul(x)], [peer(x.double())])
+
+
+@each_type()
+def test_layer_norm(ops, dtype):
+    def peer(x, weight, bias, eps):
+        return F.layer_norm(x, x.shape[-1:], weight, bias, eps)
+
+    for shape in (0, 8), (3, 0), (1,), (2, 3, 7), (300, 531):
+        x = torch.randn(shape, dtype=dtype) + 3
+        for weight, bias in itertools.product(
+            *((None, w) for w in torch.randn(2, shape[-1], dtype=dtype))
+        ):
+            compare(ops, "layer_norm", peer, x, weight, bias, 0.25)
+
+
+def test_layer_norm_keeps_a_small_variance_beside_a_large_mean(ops):
+    assert_allclose(ops.layer_norm(1e5 + torch.tensor([-1.0, 1.0] * 20))[:2], [-1, 1], 1e-4)
+
+
+def entropies(logits, target, weight, ignore_index, smoothing):
+    options = {"ignore_index": ignore_index, "label_smoothing": smoothing, "reduction": "none"}
+    rows, flat = logits.reshape(target.numel(), logits.shape[-1]), target.flatten()
+    return F.cross_entropy(rows, flat, weight, **options).reshape(target.shape)
+
+
+@each_type()
+@pytest.mark.parametrize("smoothing", [0.0, 0.25])
+def test_cross_entropy(ops, dtype, smoothing):
+    for shape, ignored in ((0, 8), -100), ((1,), -100), ((2, 3, 7), 2), ((90, 1031), -100):
+        logits, target = 3 * torch.randn(shape, dtype=dtype), torch.randint(shape[-1], shape[:-1])
+        target.view(-1)[1::4] = ignored
+        for weight in None, torch.rand(shape[-1], dtype=dtype):
+            # PyTorch has no gradient for the weights; `check` holds ours to finite differences.
+            compare(
+                ops,
+                "cross_entropy",
+                entropies,
+                logits,
+                target,
+                weight,
+                ignored,
+                smoothing,
+                fixed=[2],
+            )
+
+
+@each_type()
+def test_cross_entropy_of_masked_and_large_logits(ops, dtype):
+    logits = torch.tensor([[-INF, 1, 2], [6e4, 6e4, -6e4], [NAN, INF, 0]], dtype=dtype)
+    target = torch.tensor([1, 0, -100])
+    compare(ops, "cross_entropy", entropies, logits[:2], target[:2], None, -100, 0.0)
+    loss = ops.cross_entropy(logits.requires_grad_(), target)
+    loss.sum().backward()
+    assert loss.dtype == torch.promote_types(dtype, torch.float32)
+    assert [loss[2].item(), *logits.grad[2].tolist()] == [0] * 4
 
 
 @each_type()
@@ -174,6 +229,78 @@ def test_rotary_embedding(ops, dtype, neox):
         assert_same([query, key, query, key], [*wanted, *reference])
         assert torch.equal(alone, query)
         assert torch.equal(value, kept)
+
+
+@each_type()
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_apply_rotary_emb(ops, dtype, interleaved):
+    def peer(x, cos, sin, interleaved):
+        pairs, rest = x.tensor_split([2 * cos.shape[-1]], -1)
+        u, v = (pairs[..., ::2], pairs[..., 1::2]) if interleaved else pairs.tensor_split(2, -1)
+        z = torch.complex(u, v) * torch.complex(cos, sin)[..., None, :]
+        return torch.cat(
+            [torch.stack([z.real, z.imag], -1 if interleaved else -2).flatten(-2), rest], -1
+        )
+
+    for shape, angles in (
+        ((0, 2, 8), (0, 4)),
+        ((1, 2), (1,)),
+        ((2, 3, 2, 7), (3, 0)),
+        ((2, 5, 1, 51), (5, 19)),
+        ((2, 100, 4, 64), (2, 100, 32)),
+    ):
+        x, turn = torch.randn(shape, dtype=dtype) / 2, 7 * torch.rand(angles)
+        compare(
+            ops,
+            "apply_rotary_emb",
+            peer,
+            x,
+            turn.cos().to(dtype),
+            turn.sin().to(dtype),
+            interleaved,
+        )
+
+
+def scanned(u, delta, a, b, c, d, z, bias, softplus, with_last):
+    delta = delta if bias is None else delta + bias[:, None]
+    delta = F.softplus(delta, threshold=100) if softplus else delta
+    decays = torch.einsum("sct,cn->tscn", delta, a).exp()
+    inputs = torch.einsum("sct,snt->tscn", delta * u, b)
+    states = [u.new_zeros(inputs.shape[1:])]
+    for decay, added in zip(decays, inputs, strict=True):
+        states.append(decay * states[-1] + added)
+    y = torch.einsum("tscn,snt->sct", torch.stack(states)[1:], c)
+    y = y if d is None else y + d[:, None] * u
+    return y if z is None else y * F.silu(z), states[-1] if with_last else None
+
+
+@each_type()
+def test_selective_scan(ops, dtype):
+    wide = torch.promote_types(dtype, torch.float32)
+    for s, channels, length, n in (
+        (0, 2, 3, 2),
+        (1, 1, 1, 1),
+        (2, 3, 5, 0),
+        (2, 3, 35, 19),
+        (2, 40, 50, 16),
+    ):
+        u, z = torch.randn(2, s, channels, length, dtype=dtype)
+        b, c = torch.randn(2, s, n, length, dtype=dtype) / 4
+        d, bias = torch.randn(2, channels, dtype=wide)
+        given = u, torch.rand_like(u), -0.1 - torch.rand(channels, n, dtype=wide), b, c
+        for rest in (
+            (None, None, None, False, False),
+            (d, z, bias, True, True),
+            (d, None, bias.abs(), False, True),
+        ):
+            compare(ops, "selective_scan", scanned, *given, *rest)
+    one = torch.ones(1, 1, 2, dtype=dtype)
+    delta, a = one * torch.tensor([200, -200]), -torch.ones(1, 1, dtype=wide)
+    compare(ops, "selective_scan", scanned, one, delta, a, one, one, None, None, None, True, True)
+    none = one[..., :0]
+    assert_as_reference(
+        ops, "selective_scan", none, none, a, none, none, None, None, None, True, True
+    )
 
 
 def convolved(x, weight, bias, seq_idx, initial, with_final, activation):
@@ -357,6 +484,9 @@ ROWS, IMAGE, TWO = torch.ones(3, 4), torch.ones(2, 1, 3, 3), torch.ones(2)
 REFUSED = [
     ("rotary_embedding", ([0, 1, 3], ROWS, None, ROWS.clone(), 4), r"positions\[2\] is 3"),
     ("rotary_embedding", ([0, 1, 2], ROWS, None, ROWS.clone(), 2), "2 . R <= head_size"),
+    ("apply_rotary_emb", (ROWS, ROWS[0], ROWS[0]), "2 . R <= head_size"),
+    ("cross_entropy", (ROWS, [0, -100, 4]), r"target\[2\] is 4"),
+    ("cross_entropy", (ROWS, [0, 1, 2], None, -100, 1.5), "label_smoothing <= 1"),
     ("causal_conv1d", (ROWS[None], ROWS[:, :0]), "W >= 1"),
     ("sparse_lengths_weighted_sum", (ROWS, TWO, [0, 3], TWO.int()), r"indices\[1\] is 3"),
     ("sparse_lengths_weighted_sum", (ROWS, TWO, [0, 1], 2 * TWO.int()), "must sum to K"),

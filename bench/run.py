@@ -11,6 +11,7 @@ BENCHMARKS = [
     "operators",
     "plain_kernels",
     "derived_gradients",
+    "llm",
     "torch_cost",
     "views",
     "batching",

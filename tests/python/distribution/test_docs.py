@@ -80,7 +80,7 @@ def test_the_examples_in_the_help_run_in_their_order(helps, tmp_path):
     assert np.load(tmp_path / "results/y.npy").tolist() == [3, 3]
 
 
-@pytest.mark.parametrize("example", ["demo/demo.py", "t5/t5.py"])
+@pytest.mark.parametrize("example", ["demo/demo.py", "t5/t5.py", "llm/llm.py"])
 def test_the_main_job_runs_on_the_vector_and_threaded_path(example):
     printed = run(sys.executable, ROOT / "examples" / example, env={"OMP_NUM_THREADS": "2"}).stdout
     assert re.search(r"level v[34], 2 threads", printed)

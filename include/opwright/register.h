@@ -271,11 +271,20 @@ OPW_INLINE opw_quarter_lanes opw_narrow_1(opw_i32_lanes v) {
 
 /* Converts the low half of the 32-bit lanes to 64 bits, and back. gcc does better with the first
  * when it converts all the lanes and drops half. */
+#ifdef __OPTIMIZE__
 #define OPW_WIDENING(to, to_vector, from, from_vector)                      \
   OPW_INLINE to_vector opw_##to##_of_##from(from_vector v) {                \
     typedef opw_##to both OPW_VECTOR(2 * OPW_VECTOR_BYTES);                 \
     return OPW_BIT_CAST(both, to_vector, __builtin_convertvector(v, both)); \
   }
+#else /* where that crashes gcc 12 on AVX-512 */
+#define OPW_WIDENING(to, to_vector, from, from_vector)                                      \
+  OPW_INLINE to_vector opw_##to##_of_##from(from_vector v) {                                \
+    to_vector wide = {0};                                                                   \
+    for (int lane = 0; lane < OPW_VECTOR_BYTES / 8; lane++) wide[lane] = (opw_##to)v[lane]; \
+    return wide;                                                                            \
+  }
+#endif
 #define OPW_NARROWING(to, to_vector, from, from_vector)                           \
   OPW_INLINE to_vector opw_##to##_of_##from(from_vector v) {                      \
     typedef opw_##to half OPW_VECTOR(OPW_VECTOR_BYTES / 2);                       \

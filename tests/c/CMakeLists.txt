@@ -53,5 +53,9 @@ if(OPW_SANITIZE)
   add_test(NAME test_threads_tsan COMMAND setarch --addr-no-randomize $<TARGET_FILE:test_threads_tsan>)
 endif()
 
+# For tests/python/compiler.
+add_executable(compile_plain compile_plain.c)
+target_link_libraries(compile_plain PRIVATE tools)
+
 # The examples and benchmarks that are C programs, so that warnings and clang-tidy reach them.
 add_library(programs OBJECT ../../examples/embed/topk.c ../../bench/engine.c)

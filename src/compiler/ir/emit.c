@@ -71,12 +71,15 @@ static opw_inst *without_factor(opw_program *p, opw_inst *bytes, opw_inst *size,
   return opw_emit_binary(p, IR_MUL, opw_emit_convert(p, OPW_I64, bytes->in[!which]), parts[which]);
 }
 
-opw_inst *opw_emit_length(opw_program *p, opw_inst *bytes, opw_number element) {
-  opw_inst *size = opw_emit_size_of(p, element);
+opw_inst *opw_emit_quotient(opw_program *p, opw_inst *bytes, opw_inst *size) {
   opw_inst *length = without_factor(p, bytes, size, 8);
   if (length) return length;
   return opw_emit_binary(p, IR_DIV, opw_emit_convert(p, OPW_I64, bytes),
                          opw_emit_convert(p, OPW_I64, size));
+}
+
+opw_inst *opw_emit_length(opw_program *p, opw_inst *bytes, opw_number element) {
+  return opw_emit_quotient(p, bytes, opw_emit_size_of(p, element));
 }
 
 opw_inst *opw_emit_room(opw_program *p, opw_number element, opw_inst *length, const char *name) {

@@ -126,7 +126,15 @@ static opw_inst *integer_sum(opw_program *p, opw_code code, opw_inst *x, opw_ins
   return opw_emit_binary(p, IR_ADD, x->in[0], opw_emit_binary(p, IR_ADD, x->in[1], y));
 }
 
+static bool denies(const opw_inst *x, const opw_inst *y) {
+  return (x->code == IR_NOT && x->in[0] == y) ||
+         (x->code == IR_LT && y->code == IR_LE && !opw_is_real(x->in[0]->type) &&
+          x->in[0] == y->in[1] && x->in[1] == y->in[0]);
+}
+
 static opw_inst *integer_arithmetic(opw_program *p, opw_code code, opw_inst *x, opw_inst *y) {
+  if (x->type == OPW_BOOL && (denies(x, y) || denies(y, x)))
+    return opw_emit_integer(p, OPW_BOOL, code != IR_AND);
   const bool commutes = code == IR_ADD || code == IR_MUL || (code >= IR_AND && code <= IR_XOR) ||
                         code == IR_MIN || code == IR_MAX;
   if (commutes && is_constant(x)) return opw_emit_binary(p, code, y, x);

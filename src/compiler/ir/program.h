@@ -140,7 +140,8 @@ opw_inst *opw_emit_fitting(opw_program *p, opw_number type, opw_inst *x);
 opw_inst *opw_emit_select(opw_program *p, opw_inst *condition, opw_inst *yes, opw_inst *no);
 opw_inst *opw_emit_call(opw_program *p, const char *name, opw_inst *x, opw_inst *y);
 opw_inst *opw_emit_size_of(opw_program *p, opw_number type);
-/* How many elements of the type are in a number of bytes that is known to divide. */
+/* How many things of a size, or elements of a type, are in a number of bytes. */
+opw_inst *opw_emit_quotient(opw_program *p, opw_inst *bytes, opw_inst *size);
 opw_inst *opw_emit_length(opw_program *p, opw_inst *bytes, opw_number element);
 /* Scratch that the kernel fails without. */
 opw_inst *opw_emit_room(opw_program *p, opw_number element, opw_inst *length, const char *name);

@@ -78,6 +78,11 @@ static void store_elements(reader *r, c_value place, elements read) {
   opw_close(p);
 }
 
+static void check_initialisable(reader *r, const c_type *array) {
+  if (c_innermost(array)->kind != C_SCALAR)
+    c_refuse(r, "an array of structs or pointers has an initialiser; use an array for each member");
+}
+
 /* A variable starts as 0, so only an array that is left out needs anything done. */
 static void read_members(reader *r, c_variable *whole) {
   const c_type *type = whole->type;
@@ -85,6 +90,7 @@ static void read_members(reader *r, c_variable *whole) {
   for (int i = 0; i < type->member_count; i++) {
     const c_type *member = type->members[i].type;
     if (member->kind == C_ARRAY) {
+      check_initialisable(r, member);
       elements none = {0};
       pad_to(r, &none, constant_scalars(r, member));
       store_elements(r, c_place_of(&whole->members[i]), none);
@@ -116,6 +122,7 @@ static bool holds_nested_array(const c_type *type, bool nested) {
 
 void c_read_initialiser(reader *r, c_value place) {
   if (place.type->kind == C_ARRAY) {
+    check_initialisable(r, place.type);
     elements read = {0};
     read_elements(r, place.type, &read);
     store_elements(r, place, read);
@@ -135,7 +142,7 @@ void c_read_initialiser(reader *r, c_value place) {
 static c_variable *read_initialised_array(reader *r, c_declarator declared) {
   opw_program *p = r->p;
   const c_type *element = c_innermost(declared.type);
-  if (element->kind != C_SCALAR) c_refuse(r, "it has an array of structs or of pointers");
+  check_initialisable(r, declared.type);
   elements read = {0};
   read_elements(r, declared.type, &read);
   c_type *type = OPW_NEW(r->scope, c_type, 1);
@@ -159,6 +166,22 @@ static c_variable *read_initialised_array(reader *r, c_declarator declared) {
   return array;
 }
 
+/* Whether the declaration goes on as `status = check(...); if (status) return status;` does. */
+static bool is_returned_at_once(reader *r, const char *name) {
+  const c_token *token = c_peek(r);
+  if (!r->frame || token->kind != C_WORD || *token[1].text != '(') return false;
+  token = &r->tokens[token[1].partner + 1];
+  const char *const words[] = {";", "if", "(", name, "!=", "OPW_OK", ")", "{", "return", name, ";"};
+  for (int i = 0; i < OPW_COUNT(words); i++) {
+    const bool there = strcmp(token->text, words[i]) == 0;
+    if (!there && !opw_is_among(words[i], "!= OPW_OK {")) return false;
+    token += there;
+  }
+  const c_frame *function = r->frame;
+  while (function->kind != C_FUNCTION) function = function->outer;
+  return function->returned_at_once;
+}
+
 static void declare_variable(reader *r, c_declarator declared) {
   const bool initialised = c_accept(r, "=");
   if (initialised && declared.type->kind == C_ARRAY) {
@@ -169,7 +192,10 @@ static void declare_variable(reader *r, c_declarator declared) {
   c_variable *variable = c_new_variable(r, declared.type, declared.name);
   c_bind(r, declared.name, C_VARIABLE)->variable = variable;
   if (!initialised) return;
+  const bool returning = r->returning;
+  r->returning = is_returned_at_once(r, declared.name);
   c_read_initialiser(r, c_place_of(variable));
+  r->returning = returning;
   if (!declared.type->constant || !variable->cell) return;
   /* A constant is used as itself, so that sizes and tables can be made of it. */
   opw_inst *value = r->p->block->items[r->p->block->count - 1]->in[1];

@@ -51,8 +51,7 @@ static c_value member_of(reader *r, c_value whole, const char *name) {
   for (int i = 0; i < type->member_count; i++) {
     if (strcmp(type->members[i].name, name) != 0) continue;
     if (!whole.is_place) return whole.members[i];
-    if (!whole.address.variable) c_refuse(r, "it keeps a struct in memory");
-    return c_place_of(&whole.address.variable->members[i]);
+    return c_member_at(r, whole.address, i);
   }
   c_refuse(r, "it uses the member %.60s", name);
 }
@@ -100,11 +99,7 @@ static const c_type *read_bracketed_type(reader *r) {
 
 static c_value read_size(reader *r) {
   const c_type *type = sees_cast(r) ? read_bracketed_type(r) : c_type_of(r, read_unary);
-  if (c_innermost(type)->kind != C_SCALAR)
-    c_refuse(r, "it takes the size of a struct or a pointer");
-  opw_inst *count = opw_emit_convert(r->p, OPW_U64, c_count_scalars(r, type));
-  return c_number(
-      r, opw_emit_binary(r->p, IR_MUL, count, opw_emit_size_of(r->p, c_innermost(type)->number)));
+  return c_number(r, c_size_of(r, type));
 }
 
 static c_value read_cast(reader *r) {

@@ -99,6 +99,11 @@ static c_value first_argument(reader *r, const char *name, c_value *arguments) {
                                                : arguments[0];
 }
 
+static c_value hint(reader *r, const char *name, c_value *arguments) {
+  (void)name, (void)arguments;
+  return c_nothing(r);
+}
+
 static c_value special_number(reader *r, const char *name, c_value *arguments) {
   (void)arguments;
   const bool single = opw_is_among(name, "__builtin_inff __builtin_huge_valf __builtin_nanf");
@@ -158,6 +163,9 @@ static const struct {
     {"__builtin_nan __builtin_nanf", 1, special_number},
     {"__builtin_isnan __builtin_isinf __builtin_isinf_sign __builtin_isfinite __builtin_signbit", 1,
      classify},
+    {"__builtin_prefetch", 1, hint},
+    {"__builtin_prefetch", 2, hint},
+    {"__builtin_prefetch", 3, hint},
     {"abs labs llabs", 1, magnitude},
     {"sincos sincosf", 3, sine_and_cosine},
 };

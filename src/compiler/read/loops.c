@@ -8,6 +8,7 @@
 typedef struct {
   int condition, step, end; /* where each is among the tokens; a missing part is at 0 */
   bool tested_last;
+  bool decrements; /* as in `i-- > 0`, which is read as `i > 0` with `i--` first in the body */
   opw_inst *loop, *body, *stepping;
   c_frame frame;
   opw_insts writes; /* the sets and stores in the body and the step */
@@ -139,7 +140,10 @@ static bool ends_first_test(const reader *r, int start) {
 
 static opw_inst *read_first_test(reader *r, const loop_parts *parts) {
   r->at = parts->condition;
-  return c_truth(r, c_read_binary(r, C_BINDS_LIKE_BIT_OR));
+  if (!parts->decrements) return c_truth(r, c_read_binary(r, C_BINDS_LIKE_BIT_OR));
+  const c_value own = c_place_of(c_find(r, c_next(r)->text)->variable);
+  r->at += 2;
+  return c_truth(r, c_operate(r, ">", own, c_read_assignment(r)));
 }
 
 static bool find_counter(reader *r, const loop_parts *parts, counter *c) {
@@ -236,7 +240,8 @@ static void assemble(reader *r, loop_parts *parts) {
     parts->loop->in[1] = opw_emit_integer(p, OPW_I64, INT64_MAX);
     opw_enter_block(p, parts->loop->arms[0]);
   }
-  opw_inst *entered = read_test_at(r, counted ? c.rest : parts->tested_last ? 0 : parts->condition);
+  const int test = counted ? c.rest : parts->tested_last ? 0 : parts->condition;
+  opw_inst *entered = test && parts->decrements ? read_first_test(r, parts) : read_test_at(r, test);
   put_in_place(p, parts->body, entered);
   opw_inst *going =
       opw_emit_binary(p, IR_AND, entered, opw_emit_not(p, opw_emit_get(p, parts->frame.stop)));
@@ -266,6 +271,12 @@ static void read_parts(reader *r, loop_parts *parts) {
   opw_program *p = r->p;
   c_enter_frame(r, &parts->frame);
   parts->body = opw_open_if(p, NULL);
+  if (parts->decrements) {
+    const int start = r->at;
+    r->at = parts->condition;
+    c_read_binary(r, C_BINDS_LIKE_SHIFT);
+    r->at = start;
+  }
   c_read_statement(r);
   opw_leave_block(p);
   r->frame = parts->frame.outer;
@@ -287,6 +298,14 @@ static void read_parts(reader *r, loop_parts *parts) {
       if (inst->code == IR_SET || opw_is_write(inst)) opw_insts_add(r->scope, &parts->writes, inst);
     }
   }
+}
+
+/* The counter must be the loop's own, since its last value is not worked out. */
+static bool counts_down_in_test(const reader *r, const c_token *test, const c_binding *outer) {
+  const c_binding *own = r->newest;
+  return own != outer && own->kind == C_VARIABLE && strcmp(test->text, own->name) == 0 &&
+         strcmp(test[1].text, "--") == 0 && strcmp(test[2].text, ">") == 0 &&
+         strcmp(test[3].text, own->name) != 0 && test[3].kind != C_SYMBOL && *test[4].text == ';';
 }
 
 /* Macros end in `while (0)`, and that is no loop. */
@@ -322,15 +341,25 @@ void c_read_loop(reader *r) {
       c_expect(r, ";");
     if (is_for) c_read_statement(r);
     parts.condition = skip_part(r, is_for ? ";" : ")", &assigns);
+    parts.decrements =
+        parts.condition && counts_down_in_test(r, &r->tokens[parts.condition], outer);
     if (is_for) parts.step = skip_part(r, ")", &(bool){false});
   }
-  r->p->at = keyword->at;
   r->assigning_loops += assigns;
-  parts.loop = opw_open_loop(r->p, NULL, NULL);
-  parts.loop->integer = keyword->marked_simd ? OPW_MARKED_SIMD : 0;
-  read_parts(r, &parts);
-  opw_leave_block(r->p);
+  const loop_parts unread = parts;
+  const int body = r->at;
+  do {
+    if (r->stale == parts.loop) r->stale = NULL;
+    parts = unread;
+    r->at = body;
+    r->p->at = keyword->at;
+    parts.loop = opw_open_loop(r->p, NULL, NULL);
+    parts.loop->integer = keyword->marked_simd ? OPW_MARKED_SIMD : 0;
+    read_parts(r, &parts);
+    opw_leave_block(r->p);
+  } while (r->stale == parts.loop);
   assemble(r, &parts);
+  if (r->stale == parts.loop) c_refuse(r, "a loop's condition points a pointer at another array");
   r->assigning_loops -= assigns;
   r->at = parts.end;
   c_unbind_to(r, outer);

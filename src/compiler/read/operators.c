@@ -76,7 +76,7 @@ c_value c_operate_on_one(reader *r, char symbol, c_value x) {
   if (symbol == '&') {
     if (!x.is_place) c_refuse(r, "it takes the address of an argument or a result");
     c_value pointer = {c_pointer_to(r, x.type), .address = x.address};
-    if (!x.address.variable) return pointer;
+    if (!x.address.variable || x.address.variable->columns) return pointer;
     pointer.address.which = opw_emit_integer(p, OPW_I32, 1);
     pointer.address.offset = opw_emit_integer(p, OPW_I64, 0);
     return pointer;

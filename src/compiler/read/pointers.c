@@ -7,6 +7,7 @@ typedef struct c_scratch {
   opw_inst *rooms[C_MAX_MEMORIES], *starts[C_MAX_MEMORIES];
   int count; /* 0 until the first room has a type */
   bool bulk;
+  c_variable *columns; /* instead, if it holds structs */
   struct c_scratch *older;
 } c_scratch;
 
@@ -47,8 +48,9 @@ c_value c_advance(reader *r, c_value pointer, opw_code code, opw_inst *count) {
   const c_kind kind = c_innermost(pointer.type->to)->kind;
   const bool in_bytes =
       kind == C_VOID && address->count == 1 && scratch_of(r, address->memories[0]);
-  if (address->variable || (kind != C_SCALAR && kind != C_POINTER && !in_bytes) ||
-      opw_is_real(count->type))
+  const bool moves = address->variable ? address->variable->columns
+                                       : kind == C_SCALAR || kind == C_POINTER || in_bytes;
+  if (!moves || opw_is_real(count->type))
     c_refuse(r, "it moves a pointer that is not to an operand, an array or scratch");
   count = opw_emit_binary(r->p, IR_MUL, opw_emit_convert(r->p, OPW_I64, count),
                           c_count_scalars(r, pointer.type->to));
@@ -63,15 +65,20 @@ static void check_parts(reader *r, const c_scratch *scratch) {
              "for each");
 }
 
+static void check_one_use(reader *r, bool shared) {
+  if (shared)
+    c_refuse(r, "it uses the same scratch as different types; take one opw_scratch for each");
+}
+
 static opw_inst *room_for(reader *r, c_scratch *scratch, opw_number type, opw_inst *start) {
+  check_one_use(r, scratch->columns);
   for (int i = 0; i < scratch->count; i++) {
     const opw_number other = scratch->rooms[i]->type;
     if (other == type) return scratch->rooms[i];
     const bool may_alias =
         opw_width(other) == 1 || opw_width(type) == 1 ||
         (!opw_is_real(other) && !opw_is_real(type) && opw_width(other) == opw_width(type));
-    if (may_alias || scratch->starts[i] == start || i == C_MAX_MEMORIES - 1)
-      c_refuse(r, "it uses the same scratch as different types; take one opw_scratch for each");
+    check_one_use(r, may_alias || scratch->starts[i] == start || i == C_MAX_MEMORIES - 1);
   }
   opw_inst *first = scratch->rooms[0];
   opw_inst *room = first;
@@ -106,6 +113,22 @@ static c_address recount_scratch(reader *r, c_scratch *scratch, c_value pointer,
   return address;
 }
 
+static c_address as_structs(reader *r, c_scratch *scratch, c_address address, const c_type *type) {
+  opw_program *p = r->p;
+  opw_inst *room = address.memories[0];
+  check_one_use(r, scratch->count || !opw_is_value(address.offset, 0) ||
+                       (scratch->columns && scratch->columns->type->members != type->members));
+  if (!room->block->open) c_refuse(r, "it uses scratch outside the block that took it");
+  if (!scratch->columns) {
+    opw_block *here = p->block;
+    p->block = room->block;
+    opw_inst *count = opw_emit_quotient(p, room->in[0], c_size_of(r, type));
+    scratch->columns = c_new_columns(r, type, count);
+    p->block = here;
+  }
+  return (c_address){.which = address.which, .offset = address.offset, scratch->columns};
+}
+
 c_value c_cast_pointer(reader *r, const c_type *type, c_value pointer) {
   if (pointer.type->kind != C_POINTER) {
     if (!pointer.number || !opw_is_value(pointer.number, 0))
@@ -115,7 +138,7 @@ c_value c_cast_pointer(reader *r, const c_type *type, c_value pointer) {
   }
   c_address address = pointer.address;
   const c_type *to = c_innermost(type->to);
-  const c_type *from = address.variable ? address.variable->type : c_innermost(pointer.type->to);
+  const c_type *from = c_innermost(address.variable ? address.variable->type : pointer.type->to);
   const bool same = to->kind == from->kind && to->number == from->number &&
                     to->members == from->members &&
                     (to->kind != C_POINTER || unit_of(to) == unit_of(from));
@@ -124,6 +147,8 @@ c_value c_cast_pointer(reader *r, const c_type *type, c_value pointer) {
   c_scratch *scratch = address.count == 1 ? scratch_of(r, address.memories[0]) : NULL;
   if (scratch && (to->kind == C_SCALAR || to->kind == C_VOID))
     return (c_value){type, .address = recount_scratch(r, scratch, pointer, unit_of(type))};
+  if (scratch && to->kind == C_STRUCT)
+    return (c_value){type, .address = as_structs(r, scratch, address, to)};
   bool keeps_type =
       to->kind == C_VOID ? from->kind != C_POINTER : to->kind == C_SCALAR && from->kind == C_VOID;
   for (int i = 0; i < address.count; i++) {
@@ -167,13 +192,14 @@ opw_inst *c_is_null(reader *r, c_address address) {
   return null;
 }
 
-/* A loop that has been read so far would not know of what the variable points to in later rounds.
- */
-static bool was_read_in_a_loop(const reader *r, const c_variable *variable) {
+/* The outermost loop that has read the variable, and so does not know of what it is given now. */
+static const opw_inst *loop_that_read(const reader *r, const c_variable *variable) {
+  const opw_inst *loop = NULL;
   for (const opw_block *block = r->p->block; block != variable->home; block = block->parent) {
-    if (block->owner->code == IR_LOOP && block->owner->id < variable->last_read) return true;
+    if (block->owner->code == IR_LOOP && block->owner->id < variable->last_read)
+      loop = block->owner;
   }
-  return false;
+  return loop;
 }
 
 static int place_among(reader *r, c_variable *variable, opw_inst *memory) {
@@ -184,8 +210,11 @@ static int place_among(reader *r, c_variable *variable, opw_inst *memory) {
   const char *name = variable->name ? variable->name : "a pointer";
   if (!opw_is_within(variable->home, memory->block))
     c_refuse(r, "%.60s points to memory that is taken in an inner block", name);
-  if (known->count == C_MAX_MEMORIES || known->variable || was_read_in_a_loop(r, variable))
-    c_refuse(r, "%.60s moves from one array to another; choose between offsets in one array", name);
+  if (known->count == C_MAX_MEMORIES || known->variable)
+    c_refuse(r, "%.60s points into more than %d arrays; choose between offsets in one", name,
+             C_MAX_MEMORIES);
+  const opw_inst *stale = loop_that_read(r, variable);
+  if (stale && (!r->stale || stale->id < r->stale->id)) r->stale = stale;
   if (!memory->name && memory->code == IR_ROOM) memory->name = variable->name;
   known->memories[known->count] = memory;
   return known->count++;
@@ -194,7 +223,7 @@ static int place_among(reader *r, c_variable *variable, opw_inst *memory) {
 void c_set_pointer(reader *r, c_variable *variable, c_address address) {
   c_address *known = &variable->place;
   if (address.variable && address.variable != known->variable) {
-    if (known->variable || known->count || was_read_in_a_loop(r, variable))
+    if (known->variable || known->count || loop_that_read(r, variable))
       c_refuse(r, "a pointer moves from one variable to another");
     known->variable = address.variable;
   }
@@ -204,7 +233,9 @@ void c_set_pointer(reader *r, c_variable *variable, c_address address) {
     if (place != i)
       chosen = opw_emit_select(r->p, is_at(r, address, i), which(r, place + 1), chosen);
   }
-  opw_emit_set(r->p, known->which, chosen);
+  /* A pointer that only moves along stays in its memory, so it can be a loop's counter. */
+  if (chosen->code != IR_GET || chosen->in[0] != known->which)
+    opw_emit_set(r->p, known->which, chosen);
   opw_emit_set(r->p, known->offset, address.offset);
 }
 

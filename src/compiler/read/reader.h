@@ -28,7 +28,7 @@ typedef struct c_type {
   struct c_member *members;
   int member_count;
   int weight; /* how many scalars a struct has, nested ones too */
-  bool constant;
+  bool constant, is_union;
 } c_type;
 
 typedef struct c_member {
@@ -42,7 +42,7 @@ typedef struct {
   opw_inst *memories[C_MAX_MEMORIES];
   int count;
   opw_inst *which, *offset;    /* `which` counts from 1, and is 0 for NULL */
-  struct c_variable *variable; /* instead, for the address of one */
+  struct c_variable *variable; /* instead, for the address of one, or of one of its structs */
 } c_address;
 
 typedef struct c_variable {
@@ -51,6 +51,8 @@ typedef struct c_variable {
   opw_inst *cell;  /* of a scalar; or the constant that it always is */
   c_address place; /* of an array or a narrow real; for a pointer, with cells for its two numbers */
   struct c_variable *members;
+  struct c_variable *overlaid; /* the union that it is a member of */
+  bool columns;                /* it is many structs, with a memory for each member */
   const opw_block *home;
   int last_read; /* the program's count then */
   bool assigned;
@@ -100,6 +102,7 @@ typedef struct {
   int function, functions, nesting;
   int assigning_loops; /* open ones whose condition, which is read last, assigns */
   c_frame *frame;
+  const opw_inst *stale; /* a loop that was read before all that a pointer points to was known */
   bool returning;
   struct c_scratch *scratches;
 } reader;
@@ -135,6 +138,7 @@ const c_type *c_pointer_to(reader *r, const c_type *type);
 const c_type *c_type_of_kind(reader *r, c_kind kind);
 const c_type *c_innermost(const c_type *type);
 opw_inst *c_count_scalars(reader *r, const c_type *type);
+opw_inst *c_size_of(reader *r, const c_type *type);
 bool c_sees_type(const reader *r);
 c_specifiers c_read_specifiers(reader *r);
 c_declarator c_read_declarator(reader *r, const c_type *type);
@@ -145,7 +149,10 @@ c_value c_number(reader *r, opw_inst *number);
 c_value c_nothing(reader *r);
 opw_number c_moved_as(const reader *r, const c_type *type);
 c_variable *c_new_variable(reader *r, const c_type *type, const char *name);
+/* Scratch for `count` structs. */
+c_variable *c_new_columns(reader *r, const c_type *type, opw_inst *count);
 c_value c_place_of(c_variable *variable);
+c_value c_member_at(reader *r, c_address whole, int member);
 c_value c_fetch(reader *r, c_value value);
 opw_inst *c_fetch_number(reader *r, c_value value);
 opw_inst *c_truth(reader *r, c_value value);
@@ -181,7 +188,7 @@ c_value c_operate(reader *r, const char *symbol, c_value x, c_value y);
 c_value c_operate_on_one(reader *r, char symbol, c_value x);
 
 /* expressions.c */
-enum { C_BINDS_LIKE_BIT_OR = 3 };
+enum { C_BINDS_LIKE_BIT_OR = 3, C_BINDS_LIKE_SHIFT = 8 };
 c_value c_read_expression(reader *r);
 c_value c_read_assignment(reader *r);
 c_value c_read_binary(reader *r, int binding);

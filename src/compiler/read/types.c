@@ -11,9 +11,10 @@ static const char qualifiers[] =
     "__extension__ __attribute__ _Alignas";
 static const char basic_words[] =
     "void char short int long float double signed unsigned _Bool __signed__";
-static const char other_words[] = "typedef static extern struct enum typeof __typeof__ __typeof";
+static const char other_words[] =
+    "typedef static extern struct union enum typeof __typeof__ __typeof";
 static const char refused_words[] =
-    "volatile __volatile__ union _Complex __complex__ _Atomic _Thread_local __thread __int128 "
+    "volatile __volatile__ _Complex __complex__ _Atomic _Thread_local __thread __int128 "
     "_Float16 __fp16 __bf16 __auto_type";
 
 static c_type *new_type(reader *r, c_type type) {
@@ -41,6 +42,32 @@ opw_inst *c_count_scalars(reader *r, const c_type *type) {
   if (type->kind != C_ARRAY) return opw_emit_integer(r->p, OPW_I64, 1);
   if (!type->length || !type->length->block->open) c_refuse(r, "an array has no length here");
   return opw_emit_binary(r->p, IR_MUL, type->length, c_count_scalars(r, type->to));
+}
+
+/* With the same layout. */
+static const char *spelling(reader *r, const c_type *type) {
+  if (type->kind == C_SCALAR) return opw_c_type_name(r->scope, r->schema, type->number);
+  if (type->kind != C_STRUCT || type->is_union || !type->member_count)
+    c_refuse(r, "it takes the size of a pointer or a union");
+  opw_text text = opw_text_new(r->scope);
+  for (int i = 0; i < type->member_count; i++) {
+    const opw_inst *count = c_count_scalars(r, type->members[i].type);
+    if (count->code != IR_CONSTANT) c_refuse(r, "a struct holds an array of no fixed length");
+    opw_text_add(&text, " %s m%d[%lld];", spelling(r, c_innermost(type->members[i].type)), i,
+                 (long long)count->integer);
+  }
+  return opw_format(r->scope, "struct {%s }", text.chars);
+}
+
+opw_inst *c_size_of(reader *r, const c_type *type) {
+  const c_type *element = c_innermost(type);
+  opw_inst *each =
+      element->kind == C_SCALAR
+          ? opw_emit_size_of(r->p, element->number)
+          : opw_emit_field(r->p, OPW_U64, opw_format(r->scope, "sizeof(%s)", spelling(r, element)),
+                           OPW_TYPE_SIZE);
+  return opw_emit_binary(r->p, IR_MUL, opw_emit_convert(r->p, OPW_U64, c_count_scalars(r, type)),
+                         each);
 }
 
 bool c_sees_type(const reader *r) {
@@ -102,12 +129,23 @@ static void read_members(reader *r, c_type *type) {
   }
 }
 
-static const c_type *read_struct(reader *r) {
+static void check_union(reader *r, const c_type *type) {
+  for (int i = 0; i < type->member_count; i++) {
+    const c_type *member = type->members[i].type;
+    if (member->kind != C_SCALAR || opw_variables_of(member->number) ||
+        opw_width(member->number) < 4 ||
+        opw_width(member->number) != opw_width(type->members[0].type->number))
+      c_refuse(r, "a union's members are not all numbers of 4 bytes, or all of 8");
+  }
+}
+
+static const c_type *read_struct(reader *r, bool is_union) {
   skip_qualifiers(r);
   const char *tag = c_sees(r, "{") ? NULL : opw_format(r->scope, "struct %s", c_expect_word(r));
   if (c_accept(r, "{")) {
-    c_type *type = new_type(r, (c_type){C_STRUCT});
+    c_type *type = new_type(r, (c_type){C_STRUCT, .is_union = is_union});
     read_members(r, type);
+    if (is_union) check_union(r, type);
     if (tag) c_bind(r, tag, C_TYPE)->type = type;
     return type;
   }
@@ -166,7 +204,7 @@ static const c_type *basic_type(reader *r, const char *words) {
 
 /* NULL if the next word names no type by itself. */
 static const c_type *read_named_type(reader *r) {
-  if (c_accept(r, "struct")) return read_struct(r);
+  if (c_sees(r, "struct") || c_sees(r, "union")) return read_struct(r, *c_next(r)->text == 'u');
   if (c_accept(r, "enum")) return read_enum(r);
   if (c_accept(r, "typeof") || c_accept(r, "__typeof__") || c_accept(r, "__typeof"))
     return read_typeof(r);

@@ -17,15 +17,44 @@ opw_number c_moved_as(const reader *r, const c_type *type) {
   return opw_width(type->number) == 2 ? OPW_U16 : OPW_U8;
 }
 
+/* Memory for `count` of the variable. */
+static void lay_out_many(reader *r, c_variable *variable, opw_inst *count, bool scratch) {
+  opw_program *p = r->p;
+  const c_type *element = c_innermost(variable->type);
+  count = opw_emit_binary(p, IR_MUL, count, c_count_scalars(r, variable->type));
+  if (element->kind == C_SCALAR) {
+    const opw_inst array = {IR_ARRAY, element->number, {count}, .name = variable->name};
+    opw_inst *memory =
+        scratch ? opw_emit_room(p, array.type, count, array.name) : opw_emit_like(p, &array);
+    variable->place = c_point_at(r, element, memory).address;
+    return;
+  }
+  if (element->kind != C_STRUCT || element->is_union)
+    c_refuse(r, "it keeps pointers or unions in an array");
+  variable->columns = true;
+  variable->place = (c_address){.which = opw_emit_integer(p, OPW_I32, 1),
+                                .offset = opw_emit_integer(p, OPW_I64, 0),
+                                variable};
+  variable->members = OPW_NEW(r->scope, c_variable, element->member_count);
+  for (int i = 0; i < element->member_count; i++) {
+    variable->members[i] =
+        (c_variable){element->members[i].type, element->members[i].name, .home = p->block};
+    lay_out_many(r, &variable->members[i], count, scratch);
+  }
+}
+
+c_variable *c_new_columns(reader *r, const c_type *type, opw_inst *count) {
+  c_variable *variable = OPW_NEW(r->scope, c_variable, 1);
+  *variable = (c_variable){type, "scratch", .home = r->p->block};
+  lay_out_many(r, variable, count, true);
+  return variable;
+}
+
 static void lay_out(reader *r, c_variable *variable, const c_type *type, const char *name) {
   opw_program *p = r->p;
   *variable = (c_variable){type, name, .home = p->block};
   if (type->kind == C_ARRAY || is_narrow(type)) {
-    const c_type *element = c_innermost(type);
-    if (element->kind != C_SCALAR) c_refuse(r, "it has an array of structs or of pointers");
-    opw_inst *array = opw_emit_like(
-        p, &(opw_inst){IR_ARRAY, element->number, {c_count_scalars(r, type)}, .name = name});
-    variable->place = c_point_at(r, element, array).address;
+    lay_out_many(r, variable, opw_emit_integer(p, OPW_I64, 1), false);
   } else if (type->kind == C_SCALAR) {
     variable->cell = opw_emit_cell(p, opw_held_type(type->number), name);
   } else if (type->kind == C_POINTER) {
@@ -37,6 +66,7 @@ static void lay_out(reader *r, c_variable *variable, const c_type *type, const c
     for (int i = 0; i < type->member_count; i++) {
       lay_out(r, &variable->members[i], type->members[i].type, type->members[i].name);
       variable->members[i].assigned = true;
+      variable->members[i].overlaid = type->is_union ? variable : NULL;
     }
   }
 }
@@ -55,7 +85,54 @@ c_value c_place_of(c_variable *variable) {
 
 static void check_alive(reader *r, const c_variable *variable) {
   if (variable->home && !variable->home->open)
-    c_refuse(r, "%.60s is used after its block has ended", variable->name);
+    c_refuse(r, "%.60s is used after its block has ended",
+             variable->name ? variable->name : "a value");
+}
+
+c_value c_member_at(reader *r, c_address whole, int member) {
+  if (!whole.variable) c_refuse(r, "it follows a pointer that points to no struct");
+  check_alive(r, whole.variable);
+  c_variable *part = &whole.variable->members[member];
+  if (!whole.variable->columns) return c_place_of(part);
+  c_value place = {part->type, true, .address = part->place};
+  place.address.offset =
+      opw_emit_binary(r->p, IR_MUL, whole.offset, c_count_scalars(r, part->type));
+  return place;
+}
+
+/* An array in it is not read until it is assigned. */
+static c_value fetch_struct(reader *r, c_value place) {
+  c_value value = {place.type, .members = OPW_NEW(r->scope, c_value, place.type->member_count)};
+  for (int i = 0; i < place.type->member_count; i++) {
+    const c_value member = c_member_at(r, place.address, i);
+    value.members[i] = member.type->kind == C_ARRAY ? member : c_fetch(r, member);
+  }
+  return value;
+}
+
+static void copy_array(reader *r, c_value to, c_value from) {
+  opw_program *p = r->p;
+  opw_inst *count = c_count_scalars(r, to.type);
+  if (count->code != IR_CONSTANT) c_refuse(r, "a struct holds an array of no fixed length");
+  to.type = from.type = c_innermost(to.type);
+  for (int64_t i = 0; i < count->integer; i++) {
+    c_assign(r, to, from);
+    to.address.offset =
+        opw_emit_binary(p, IR_ADD, to.address.offset, opw_emit_integer(p, OPW_I64, 1));
+    from.address.offset =
+        opw_emit_binary(p, IR_ADD, from.address.offset, opw_emit_integer(p, OPW_I64, 1));
+  }
+}
+
+static void assign_struct(reader *r, c_value place, c_value value) {
+  for (int i = 0; i < (place.type->is_union ? 1 : place.type->member_count); i++) {
+    const c_value member = c_member_at(r, place.address, i);
+    if (member.type->kind == C_ARRAY) {
+      copy_array(r, member, value.members[i]);
+    } else {
+      c_assign(r, member, value.members[i]);
+    }
+  }
 }
 
 static c_value fetch_variable(reader *r, c_variable *variable) {
@@ -63,7 +140,8 @@ static c_value fetch_variable(reader *r, c_variable *variable) {
   check_alive(r, variable);
   variable->last_read = r->p->count;
   if (variable->type->kind == C_SCALAR) {
-    if (!variable->assigned && !r->assigning_loops)
+    /* In a loop, an earlier round may give it one. */
+    if (!variable->assigned && !r->assigning_loops && r->p->block->loops == variable->home->loops)
       c_refuse(r, "%.60s is read before it has a value", variable->name);
     value.number =
         variable->cell->code == IR_CELL ? opw_emit_get(r->p, variable->cell) : variable->cell;
@@ -71,13 +149,6 @@ static c_value fetch_variable(reader *r, c_variable *variable) {
     value.address = variable->place;
     value.address.which = opw_emit_get(r->p, variable->place.which);
     value.address.offset = opw_emit_get(r->p, variable->place.offset);
-  } else if (variable->type->kind == C_STRUCT) {
-    value.members = OPW_NEW(r->scope, c_value, variable->type->member_count);
-    for (int i = 0; i < variable->type->member_count; i++) {
-      if (variable->members[i].type->kind == C_ARRAY)
-        c_refuse(r, "it copies a struct that holds an array");
-      value.members[i] = c_fetch(r, c_place_of(&variable->members[i]));
-    }
   }
   return value;
 }
@@ -94,7 +165,9 @@ static c_value fetch_item(reader *r, c_value place) {
 
 c_value c_fetch(reader *r, c_value value) {
   if (!value.is_place) return value;
-  if (value.address.variable) return fetch_variable(r, value.address.variable);
+  if (value.type->kind == C_STRUCT) return fetch_struct(r, value);
+  if (value.address.variable && !value.address.variable->columns)
+    return fetch_variable(r, value.address.variable);
   switch (value.type->kind) {
     case C_ARRAY: return (c_value){c_pointer_to(r, value.type->to), .address = value.address};
     case C_SCALAR:
@@ -102,7 +175,7 @@ c_value c_fetch(reader *r, c_value value) {
     case C_POINTER: return fetch_item(r, value);
     case C_ARGUMENTS:
     case C_CONTEXT: return (c_value){value.type};
-    default: c_refuse(r, "it reads a struct from memory");
+    default: c_refuse(r, "it reads through a pointer to no type");
   }
 }
 
@@ -137,17 +210,24 @@ c_value c_convert(reader *r, const c_type *type, c_value value) {
   return (c_value){type, .number = opw_emit_convert(r->p, opw_held_type(type->number), number)};
 }
 
+static void share_bits(reader *r, const c_variable *overlaid, opw_inst *value) {
+  for (int i = 0; i < overlaid->type->member_count; i++) {
+    opw_inst *cell = overlaid->members[i].cell;
+    const bool converts = opw_is_real(cell->type) == opw_is_real(value->type);
+    opw_emit_set(r->p, cell,
+                 converts ? value : opw_emit(r->p, IR_BITS, cell->type, value, NULL, NULL));
+  }
+}
+
 static void assign_variable(reader *r, c_variable *variable, c_value value) {
   check_alive(r, variable);
   if (variable->type->kind == C_POINTER) {
     c_set_pointer(r, variable, value.address);
-  } else if (variable->type->kind == C_STRUCT) {
-    for (int i = 0; i < variable->type->member_count; i++)
-      c_assign(r, c_place_of(&variable->members[i]), value.members[i]);
   } else if (variable->type->kind == C_SCALAR) {
     if (variable->cell->code != IR_CELL)
       c_refuse(r, "it changes the constant %.60s", variable->name);
     opw_emit_set(r->p, variable->cell, value.number);
+    if (variable->overlaid) share_bits(r, variable->overlaid, value.number);
   }
   variable->assigned = true;
 }
@@ -155,12 +235,14 @@ static void assign_variable(reader *r, c_variable *variable, c_value value) {
 c_value c_assign(reader *r, c_value place, c_value value) {
   if (!place.is_place) c_refuse(r, "it assigns to what is no variable or element");
   value = c_convert(r, place.type, value);
-  if (place.address.variable) {
+  if (place.type->kind == C_STRUCT) {
+    assign_struct(r, place, value);
+  } else if (place.address.variable && !place.address.variable->columns) {
     assign_variable(r, place.address.variable, value);
   } else if (place.type->kind == C_SCALAR) {
     c_store(r, place.address, value.number, true);
   } else {
-    c_refuse(r, "it keeps a pointer or a struct in memory");
+    c_refuse(r, "it keeps a pointer in memory");
   }
   return value;
 }

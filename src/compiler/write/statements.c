@@ -54,6 +54,7 @@ static void name_step(writer *w, const opw_inst *inst) {
 }
 
 static void write_memory(writer *w, const opw_inst *memory) {
+  enum { MOST_IN_LANE_ARRAY = 256 };
   const char *type = w_type(w, memory->type);
   if (memory->code == IR_TABLE) {
     opw_words values = {0};
@@ -65,9 +66,15 @@ static void write_memory(writer *w, const opw_inst *memory) {
   }
   w_expression size = w_scalar(w, memory->in[0]);
   if (w->v) size = w_infix(w, IR_MUL, size, (w_expression){w_lane_count(w), W_ATOM});
+  /* The stack may not hold an array for every lane. */
+  const bool on_stack =
+      memory->code == IR_ARRAY && (!w->v || (memory->in[0]->code == IR_CONSTANT &&
+                                             memory->in[0]->integer <= MOST_IN_LANE_ARRAY));
+  if (memory->code == IR_ARRAY && !on_stack)
+    size = w_made(w, W_PRODUCT, "%s * sizeof(%s)", size.text, type);
   const char *name = w->values[memory->id].name =
       w_new_name(w, memory->name ? memory->name : "room");
-  if (memory->code == IR_ARRAY) {
+  if (on_stack) {
     w_line(w, "%s %s[%s];", type, name, size.text);
     return;
   }
@@ -78,7 +85,8 @@ static void write_memory(writer *w, const opw_inst *memory) {
   } else {
     w_line(w, "%s *%s = opw_scratch(ctx, %s);", type, name, size.text);
   }
-  if (memory->integer) w_line(w, "if (!%s) return opw_fail(ctx, \"out of memory\");", name);
+  if (memory->integer || memory->code == IR_ARRAY)
+    w_line(w, "if (!%s) return opw_fail(ctx, \"out of memory\");", name);
 }
 
 void w_scalar_write(writer *w, const opw_inst *write, w_expression offset, w_expression value) {
@@ -95,15 +103,27 @@ void w_scalar_write(writer *w, const opw_inst *write, w_expression offset, w_exp
   w_line(w, "opw_store(%s, %s);", address, value.text);
 }
 
+/* Whether the format's next conversion is of a long long. */
+static bool takes_long_long(const char **format) {
+  const char *c = *format;
+  while ((c = strchr(c, '%')) && c[1] == '%') c += 2;
+  if (!c) return false;
+  int longs = 0;
+  for (c++; *c && strchr("-+#0123456789.hlzjt\" ", *c); c++) longs += *c == 'l';
+  *format = c;
+  return longs > 1;
+}
+
 static void write_failure(writer *w, const opw_inst *failure) {
   const char *lane = w->v ? opw_format(w->scope, "__builtin_ctz(%s)", w->on) : NULL;
   opw_text call = opw_text_new(w->scope);
+  const char *format = failure->text;
   for (const opw_inst *list = failure->in[0]; failure->text && list; list = list->in[1]) {
     const opw_inst *argument = list->in[0];
     const w_expression value = lane ? w_in_lane(w, argument, lane) : w_scalar(w, argument);
     const bool is_long = argument->code != IR_POINTER && !opw_is_real(argument->type) &&
                          opw_width(argument->type) == 8;
-    const char *type = strstr(failure->text, "ll") ? "(long long)" : "(long)";
+    const char *type = takes_long_long(&format) ? "(long long)" : "(long)";
     opw_text_add(&call, ", %s%s", is_long ? type : "",
                  w_within(w, value, is_long ? W_UNARY : W_LOOSE));
   }

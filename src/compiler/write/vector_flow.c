@@ -208,8 +208,10 @@ void w_vector_loop(writer *w, const opw_vector_loop *v) {
 static bool is_light(const writer *w, const opw_block *arm) {
   OPW_EACH(inst, arm) {
     if (!inst->uses) continue;
-    const bool masked = opw_is_access(inst) &&
-                        (opw_varies(w->v, inst->in[1]) || opw_is_per_lane(w->v, inst->in[0]));
+    /* A lane's own array is read with no mask. */
+    const bool masked =
+        opw_is_access(inst) && (opw_varies(w->v, inst->in[1]) ||
+                                (opw_is_per_lane(w->v, inst->in[0]) && opw_is_write(inst)));
     const bool costly = inst->code == IR_CALL && inst->function->cost > 8;
     if (inst->code == IR_IF ? !is_light(w, inst->arms[0]) || !is_light(w, inst->arms[1])
                             : costly || !(opw_is_pure(inst) || masked || inst->code == IR_MERGE))

@@ -109,7 +109,8 @@ w_expression w_in_lane(writer *w, const opw_inst *inst, const char *lane) {
   const opw_lane_kind kind = opw_lanes_of(w->v, inst).kind;
   if (kind == OPW_UNIFORM) return w_scalar(w, inst);
   if (kind == OPW_STEPPED) {
-    const w_expression gain = w_infix(w, IR_MUL, (w_expression){lane, W_ATOM}, w_step(w, inst));
+    const w_expression gain =
+        w_infix(w, IR_MUL, w_made(w, W_UNARY, "(int64_t)%s", lane), w_step(w, inst));
     return w_made(w, W_UNARY, "(%s)(%s)", w_type(w, inst->type),
                   w_infix(w, IR_ADD, w_scalar(w, inst), gain).text);
   }

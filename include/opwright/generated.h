@@ -53,10 +53,16 @@ OPW_FUSED(f32, __builtin_fmaf)
 OPW_FUSED(f64, __builtin_fma)
 
 /* The kernel as it was written follows the vector code, so that the compiler still finds its
- * faults. */
-#define OPW_UNUSED_KERNEL(name)                                                   \
-  _Static_assert(opw_kernel_of_##name, "");                                       \
-  OPW_INLINE opw_status opw_as_written(const opw_args *a __attribute__((unused)), \
-                                       const opw_context *ctx __attribute__((unused)))
+ * faults. Some show only to the optimiser, so one copy goes through that, and the linker drops it.
+ */
+#ifdef OPW_OPTIMISE_AS_WRITTEN
+#define OPW_UNUSED_FUNCTION static __attribute__((used, section(".text.opw_as_written")))
+#else
+#define OPW_UNUSED_FUNCTION OPW_INLINE
+#endif
+#define OPW_UNUSED_KERNEL(name)                                                            \
+  _Static_assert(opw_kernel_of_##name, "");                                                \
+  OPW_UNUSED_FUNCTION opw_status opw_as_written(const opw_args *a __attribute__((unused)), \
+                                                const opw_context *ctx __attribute__((unused)))
 
 #endif

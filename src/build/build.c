@@ -31,23 +31,34 @@ static void write_headers(opw_scope *scope, const opw_library *library, opw_tabl
   }
 }
 
+/* The operators that `grad: auto` and `grad: all` may add, before any kernel has been read. */
+static opw_words derivable_names(opw_scope *scope, const opw_library *library) {
+  static const char *const endings[] = {"grad",         "tangent",      "grad_grad",
+                                        "grad_tangent", "tangent_grad", "tangent_tangent"};
+  opw_words names = {0};
+  for (int i = 0; i < library->count; i++) {
+    const opw_derivation derivation = opw_derivation_of(library, library->ops[i]);
+    const int count =
+        derivation == OPW_DERIVES_ALL ? OPW_COUNT(endings) : derivation == OPW_DERIVES_GRAD;
+    for (int j = 0; j < count; j++)
+      OPW_ADD(scope, &names, opw_format(scope, "%s_%s", library->ops[i]->name, endings[j]));
+  }
+  return names;
+}
+
 /* What an earlier build left could still be included, or hide a header of the user's. The headers
  * of what may be derived stay, until it is known what is. */
 static void prepare_headers(opw_scope *scope, const opw_library *library) {
-  static const char *const derived[] = {"grad",         "tangent",      "grad_grad",
-                                        "grad_tangent", "tangent_grad", "tangent_tangent"};
   opw_table wanted = {0};
   opw_unpack(scope, "sdk/", OPW_SDK);
   opw_write_reading_headers(scope, OPW_SDK);
   for (const opw_embedded *file = opw_embedded_files; file->name; file++)
     opw_table_put(scope, &wanted, opw_path(scope, "build", file->name), file);
   write_headers(scope, library, &wanted);
-  for (int i = 0; i < library->count; i++) {
-    for (int j = 0; opw_derivation_of(library, library->ops[i]) && j < OPW_COUNT(derived); j++)
-      opw_table_put(scope, &wanted,
-                    opw_format(scope, OPW_HEADERS "/%s_%s.h", library->ops[i]->name, derived[j]),
-                    library);
-  }
+  const opw_words derived = derivable_names(scope, library);
+  for (int i = 0; i < derived.count; i++)
+    opw_table_put(scope, &wanted, opw_format(scope, OPW_HEADERS "/%s.h", derived.items[i]),
+                  library);
   opw_remove_stale(scope, OPW_SDK "/opwright", &wanted, "");
   opw_remove_stale(scope, OPW_HEADERS, &wanted, OPW_GENERATED_MARK);
 }
@@ -61,7 +72,7 @@ static opw_kernel_files read_kernels(opw_scope *scope, const opw_project *projec
   const char **preprocessed = OPW_NEW(scope, const char *, library->count);
   int count = 0;
   for (int i = 0; i < library->count; i++) {
-    if (!opw_is_read(library, library->ops[i]) ||
+    if (!opw_is_read(scope, project, library->ops[i]) ||
         !opw_exists(opw_kernel_path(scope, library->ops[i])))
       continue;
     commands[count] = opw_reading_command(writer, library->ops[i]);
@@ -83,14 +94,16 @@ static void write_sources(opw_scope *scope, const opw_kernel_files *kernels, boo
   opw_write_file(scope, OPW_TABLES, opw_generate_tables(scope, kernels, cuda));
 }
 
-/* If the kernel is not even C, the C compiler's message is the better one. */
+/* If the kernel is not even C in some type, the C compiler's message is the better one. */
 static const char *explain_failure(opw_scope *scope, const opw_kernel_files *kernels,
                                    opw_recipe *recipe, const char *folder) {
   opw_command *first = recipe->compiles;
   while (strcmp(first->inputs.items[0], kernels->failed) != 0) first++;
+  const opw_kernel_file *file = kernels->files;
+  while (strcmp(file->source, kernels->failed) != 0) file++;
   opw_seen_files files = {scope};
-  const bool sound =
-      opw_run_commands(&files, recipe->compiles, 1) && opw_run_commands(&files, first, 1);
+  const bool sound = opw_run_commands(&files, recipe->compiles, 1) &&
+                     opw_run_commands(&files, first, file->schema->variant_count);
   return sound ? opw_format(scope, "%s\n", kernels->failure)
                : opw_compile_report(scope, recipe, folder);
 }
@@ -121,8 +134,16 @@ static void find_nvcc(opw_scope *scope, void *data) {
   opw_find_cuda(scope, opw_words_of_variable(scope, "NVCC"), (opw_words){0});
 }
 
+static bool has_cuda_kernel(opw_scope *scope, const opw_library *library) {
+  const opw_words derived = derivable_names(scope, library);
+  for (int i = 0; i < derived.count; i++) {
+    if (opw_cuda_source(scope, &(opw_schema){.name = derived.items[i]})) return true;
+  }
+  return opw_first_with_cuda(scope, library);
+}
+
 static bool keeps_cuda(opw_scope *scope, const opw_project *project, const char *library) {
-  if (!opw_first_with_cuda(scope, &project->library) || !was_built_with_cuda(scope, library))
+  if (!has_cuda_kernel(scope, &project->library) || !was_built_with_cuda(scope, library))
     return false;
   const opw_status status = opw_scope_run(scope, find_nvcc, NULL, scope->error);
   if (status)
@@ -155,6 +176,7 @@ opw_build opw_build_project(opw_scope *scope, const opw_project *project, const 
   prepare_headers(scope, &project->library);
   opw_recipe_writer *writer = opw_begin_recipe(scope, project, cuda);
   const opw_kernel_files kernels = read_kernels(scope, project, folder, writer);
+  if (kernels.ignored) opw_raise(scope, OPW_NOWHERE, "%s", kernels.ignored);
   write_sources(scope, &kernels, cuda);
   opw_recipe recipe = opw_finish_recipe(writer, &kernels);
   opw_write_file(scope, "build/compile_commands.json", opw_compile_database(scope, &recipe));
@@ -164,7 +186,7 @@ opw_build opw_build_project(opw_scope *scope, const opw_project *project, const 
   opw_seen_files files = {scope};
   const bool sound = opw_run_commands(&files, recipe.compiles, recipe.count) &&
                      opw_run_commands(&files, &recipe.link, 1);
-  opw_build build = {.cuda = cuda, .helpers = recipe.helpers, .project = kernels.project};
+  opw_build build = {.cuda = cuda, kernels, recipe};
   build.report = opw_format(scope, "%s%s", opw_compile_report(scope, &recipe, folder),
                             opw_link_report(scope, &recipe, folder));
   for (int i = 0; i < recipe.count; i++)

@@ -2,8 +2,7 @@
 #ifndef OPW_BUILD_BUILD_H
 #define OPW_BUILD_BUILD_H
 
-#include "build/helpers.h"
-#include "definitions/ops_yaml.h"
+#include "build/recipe.h"
 
 typedef struct {
   bool cuda;
@@ -17,8 +16,8 @@ typedef struct {
   int compiled;        /* how many objects were out of date */
   bool up_to_date;     /* there was nothing to do */
   bool cuda;
-  opw_helpers helpers;
-  opw_project project; /* with the operators that were derived */
+  opw_kernel_files kernels;
+  opw_recipe recipe;
 } opw_build;
 
 /* Two builds of one project take turns. This one's lasts until the scope ends. Returns whether it

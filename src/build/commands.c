@@ -69,6 +69,8 @@ bool opw_run_commands(opw_seen_files *files, opw_command *commands, int count) {
   opw_command **running = OPW_NEW(files->scope, opw_command *, most);
   int busy = 0;
   bool sound = true;
+  /* An earlier run's traces may be of files that have changed since. */
+  for (int i = 0; i < count; i++) commands[i].tool->traces = (opw_table){0};
   for (int next = 0; next < count || busy;) {
     if (next < count && busy < most) {
       opw_command *command = &commands[next++];

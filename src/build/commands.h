@@ -11,7 +11,7 @@ typedef enum { OPW_NOT_RUN, OPW_RUNNING, OPW_SUCCEEDED, OPW_BROKE } opw_command_
 typedef struct {
   opw_tool *tool;
   opw_words words;
-  opw_words as_written; /* for editors, if the words also have generated code */
+  opw_words as_written; /* the words without vector code, if they have it */
   opw_words inputs;     /* known beforehand; the command lists the rest in <output>.d */
   const char *output;   /* <output>.log and <output>.stamp are kept beside it */
   const char *types;    /* "T = f32", for a copy of a kernel */

@@ -18,10 +18,27 @@ static void add_log(opw_text *report, const char *log, const char *folder) {
   }
 }
 
+/* Whether the compiler places an error in a file that opwright made from a kernel. */
+static bool is_in_our_code(opw_scope *scope, const char *log) {
+  const opw_words lines = opw_split(scope, log, "\n");
+  for (int i = 0; i < lines.count; i++) {
+    const char *line = lines.items[i] + (opw_starts_with(lines.items[i], "./") ? 2 : 0);
+    if ((opw_starts_with(line, OPW_VECTORS) || opw_starts_with(line, OPW_DERIVED)) &&
+        strstr(line, " error: "))
+      return true;
+  }
+  return false;
+}
+
 /* Says which copy broke, if an earlier one did not. */
 static void add_broken(opw_text *report, const opw_command *first, const opw_command *broken,
                        const char *folder) {
   add_log(report, broken->log, folder);
+  if (is_in_our_code(report->scope, broken->log))
+    opw_text_add(report,
+                 "%s: note: an error in generated code is opwright's fault, so please report it; "
+                 "`as_written: true` avoids vector code, and a written grad: avoids derived code\n",
+                 opw_path(report->scope, folder, source_of(broken)));
   if (broken == first || !broken->types) return;
   opw_text_add(report, "%s: note: this is the copy for %s%slevel %s\n",
                opw_path(report->scope, folder, source_of(broken)), broken->types,

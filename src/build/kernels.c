@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "build/generate.h"
 #include "build/mentions.h"
+#include "build/recipe.h"
 #include "build/stale.h"
 #include "support/embedded.h"
 #include "support/process.h"
@@ -36,8 +37,28 @@ void opw_write_reading_headers(opw_scope *scope, const char *sdk) {
                  opw_render(scope, "native/tgmath.h.in", NULL, 0));
 }
 
-bool opw_is_read(const opw_library *library, const opw_schema *schema) {
-  return !schema->definition->as_written || opw_derivation_of(library, schema);
+/* Those who turn optimisation off, or count lines, mean their own lines. The other flags change
+ * what C means. */
+static const char *flag_against_vectors(opw_scope *scope, const opw_project *project) {
+  static const char *const variables[] = {"CC", "CPPFLAGS", "CFLAGS"};
+  opw_words flags = {0};
+  for (int i = 0; i < project->cflags.count; i++)
+    OPW_ADD(scope, &flags, project->cflags.items[i].rule);
+  for (int i = 0; i < OPW_COUNT(variables); i++)
+    opw_words_extend(scope, &flags, opw_words_of_variable(scope, variables[i]));
+  for (int i = 0; i < flags.count; i++) {
+    if (opw_is_among(flags.items[i],
+                     "-O0 -Og --coverage -ftest-coverage -fcoverage-mapping " OPW_UNSAFE_MATH
+                     " -fassociative-math -ffinite-math-only -fwrapv -fno-strict-overflow -ftrapv "
+                     "-fsingle-precision-constant -funsigned-char -fsigned-char -frounding-math"))
+      return flags.items[i];
+  }
+  return NULL;
+}
+
+bool opw_is_read(opw_scope *scope, const opw_project *project, const opw_schema *schema) {
+  return opw_derivation_of(&project->library, schema) ||
+         !(schema->definition->as_written || flag_against_vectors(scope, project));
 }
 
 /* A kernel is preprocessed once, for every level and type. */
@@ -45,6 +66,7 @@ static void read_tokens(opw_scope *scope, void *data) {
   static const char by_target[] =
       "__(AVX|SSE|SSSE|FMA|F16C|BMI|POPCNT|LZCNT)[A-Z0-9_]*|FP_FAST_FMAF?|OPW_VECTOR_BYTES|OPW_"
       "TYPE_[0-9]|OPW_KERNEL_SYMBOL";
+  static const char features[] = "_(GNU|DEFAULT|XOPEN|POSIX_C)_SOURCE";
   const reading *r = data;
   opw_kernel_file *file = r->file;
   const opw_bytes text = file->derived
@@ -60,7 +82,7 @@ static void read_tokens(opw_scope *scope, void *data) {
     if (found)
       opw_raise(scope, (opw_place){.file = opw_path(scope, r->folder, found)},
                 "it asks the preprocessor which level or type it is compiled for");
-    file->wants_gnu |= opw_file_with_word(scope, path, "_GNU_SOURCE") != NULL;
+    file->wants_gnu |= opw_file_with_word(scope, path, features) != NULL;
   }
   file->tokens = tokens;
 }
@@ -90,6 +112,7 @@ static int add_derived(reading *r, int forward, opw_link link) {
   if (from.refusal) opw_raise(scope, OPW_NOWHERE, "%s", from.refusal);
   opw_derived *made = OPW_NEW(scope, opw_derived, 1);
   *made = opw_derive_kernel(scope, from.schema, link, from.tokens);
+  made->definition.as_written = from.schema->definition->as_written;
   const char *name = made->definition.name;
   const opw_schema *own = opw_library_find(&r->project->library, name);
   if (own)
@@ -98,7 +121,7 @@ static int add_derived(reading *r, int forward, opw_link link) {
               opw_link_key(link), name);
   *(link == OPW_GRAD ? &r->definitions[forward].grad : &r->definitions[forward].tangent) =
       (opw_entry){.rule = name, .rule_at = made->definition.at};
-  return add_file(r, (opw_kernel_file){opw_schema_compile(scope, &made->definition),
+  return add_file(r, (opw_kernel_file){opw_schema_compile(scope, &made->definition), from.owner,
                                        opw_format(scope, OPW_DERIVED "/%s.c", name), made->kernel});
 }
 
@@ -108,9 +131,10 @@ static void add_derivatives(opw_scope *scope, void *data) {
   const int forward = r->count - 1;
   const opw_schema *schema = r->files[forward].schema;
   const bool all = opw_derivation_of(&r->project->library, schema) == OPW_DERIVES_ALL;
+  const char *source = r->files[forward].source;
   if (!r->preprocessed)
-    opw_raise(scope, (opw_place){.file = opw_path(scope, r->folder, r->files[forward].source)},
-              "it cannot be preprocessed");
+    opw_raise(scope, (opw_place){.file = opw_path(scope, r->folder, source)},
+              opw_exists(source) ? "the C compiler cannot preprocess it" : "there is no such file");
   for (opw_link link = OPW_GRAD;
        link < (all && !schema->definition->tangent.rule ? OPW_LINK_COUNT : OPW_TANGENT); link++) {
     const int first = add_derived(r, forward, link);
@@ -127,15 +151,27 @@ static void vectorise_all(opw_scope *scope, opw_kernel_file *file) {
     file->variants[i] = opw_vectorise_kernel(scope, file->schema, i, file->tokens);
 }
 
+static const char *warn_of_ignored(opw_scope *scope, const opw_kernel_file *file,
+                                   const char *folder) {
+  const char *path = opw_kernel_path(scope, file->schema);
+  if (!file->derived || !opw_exists(path)) return NULL;
+  const char *name = file->schema->name;
+  return opw_format(scope,
+                    "%s: this file is not used, since %s has `grad: %s`, which derives %s; remove "
+                    "it, or add %s to ops.yaml as `opwright show` prints it, and name it in grad:",
+                    opw_path(scope, folder, path), file->owner->name,
+                    file->owner->definition->grad.rule, name, name);
+}
+
 opw_kernel_files opw_read_kernels(opw_scope *scope, const opw_project *project, const char *folder,
                                   const char *const *preprocessed) {
   const opw_library *library = &project->library;
-  opw_kernel_files kernels = {*project};
+  opw_kernel_files kernels = {*project, .flag = flag_against_vectors(scope, project)};
   reading r = {scope, project, folder};
   for (int i = 0; i < library->count; i++) {
     const opw_schema *schema = library->ops[i];
     r.preprocessed = preprocessed[i];
-    add_file(&r, (opw_kernel_file){schema, opw_kernel_path(scope, schema)});
+    add_file(&r, (opw_kernel_file){schema, schema, opw_kernel_path(scope, schema)});
     const char *failure =
         !kernels.failed && opw_derivation_of(library, schema) ? attempt(&r, add_derivatives) : NULL;
     if (!failure) continue;
@@ -151,14 +187,23 @@ opw_kernel_files opw_read_kernels(opw_scope *scope, const opw_project *project, 
   if (r.derives) {
     kernels.project.library =
         opw_library_compile(scope, library->name, library->at, r.definitions, r.count);
+    opw_check_buildable(scope, &kernels.project.library);
     kernels.project.source = opw_write_ops_yaml(scope, &kernels.project);
   }
   kernels.files = r.files;
   for (int i = 0; i < r.count; i++) {
     r.files[i].schema = kernels.project.library.ops[i];
-    vectorise_all(scope, &r.files[i]);
+    if (!kernels.flag) vectorise_all(scope, &r.files[i]);
+    if (!kernels.ignored) kernels.ignored = warn_of_ignored(scope, &r.files[i], folder);
   }
   return kernels;
+}
+
+bool opw_has_vectors(const opw_kernel_file *file) {
+  for (int i = 0; file->variants && i < file->schema->variant_count; i++) {
+    if (file->variants[i].body) return true;
+  }
+  return false;
 }
 
 const char *opw_vector_path(opw_scope *scope, const opw_kernel_file *file, int variant) {
@@ -180,7 +225,10 @@ static opw_bytes vector_file(opw_scope *scope, const opw_kernel_file *file, int 
       {"defines",
        opw_format(scope, "%s%s",
                   file->wants_gnu ? "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n" : "",
-                  short_math ? "#define OPW_SHORT_MATH\n" : "")});
+                  short_math ? "#define OPW_SHORT_MATH\n" : "")},
+      {"undefines", file->wants_gnu ? "#undef _GNU_SOURCE\n#undef _DEFAULT_SOURCE\n#undef "
+                                      "_XOPEN_SOURCE\n#undef _POSIX_C_SOURCE\n"
+                                    : ""});
 }
 
 void opw_write_kernels(opw_scope *scope, const opw_kernel_files *kernels) {

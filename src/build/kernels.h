@@ -8,15 +8,17 @@
 
 #define OPW_DERIVED "build/derived"
 #define OPW_VECTORS "build/vectors"
+#define OPW_UNSAFE_MATH "-ffast-math -Ofast -funsafe-math-optimizations"
 
 typedef struct {
   const opw_schema *schema;
-  const char *source;  /* kernels/<op>.c, or a file in OPW_DERIVED */
-  const char *derived; /* the text of that */
-  const char *refusal; /* why it is not plain for any variant; NULL if it was not looked at */
+  const opw_schema *owner; /* whose kernel the user wrote: this one's, unless it is derived */
+  const char *source;      /* kernels/<op>.c, or a file in OPW_DERIVED */
+  const char *derived;     /* the text of that */
+  const char *refusal;     /* why it is not plain for any variant; NULL if it was not looked at */
   c_tokens tokens;
   opw_vectorised *variants; /* NULL unless it has tokens */
-  bool wants_gnu;           /* it defines _GNU_SOURCE, which must come before any header */
+  bool wants_gnu;           /* it defines _GNU_SOURCE or the like, before any header */
 } opw_kernel_file;
 
 typedef struct {
@@ -24,6 +26,8 @@ typedef struct {
   opw_kernel_file *files; /* one for each operator */
   /* If a derivative could not be made: from which kernel, and why. The project then has none. */
   const char *failed, *failure;
+  const char *ignored; /* a message, if the user has a file for an operator that is derived */
+  const char *flag;    /* of the C compiler's, for which every kernel is left as it is written */
 } opw_kernel_files;
 
 const char *opw_kernel_path(opw_scope *scope, const opw_schema *schema);
@@ -34,12 +38,15 @@ void opw_add_reading_flags(opw_scope *scope, opw_words *words, const char *sdk);
 void opw_write_reading_headers(opw_scope *scope, const char *sdk);
 
 /* Whether its kernel has to be preprocessed. */
-bool opw_is_read(const opw_library *library, const opw_schema *schema);
+bool opw_is_read(opw_scope *scope, const opw_project *project, const opw_schema *schema);
 
 /* `preprocessed` has a path for each operator, or NULL. The project is the working directory, and
  * `folder` is how the user sees that. */
 opw_kernel_files opw_read_kernels(opw_scope *scope, const opw_project *project, const char *folder,
                                   const char *const *preprocessed);
+
+/* Whether any variant is made into vector code. */
+bool opw_has_vectors(const opw_kernel_file *file);
 
 /* NULL if that variant is compiled as it is written. */
 const char *opw_vector_path(opw_scope *scope, const opw_kernel_file *file, int variant);

@@ -12,6 +12,7 @@
 #include "build/recipe.h"
 #include "support/embedded.h"
 #include "support/process.h"
+#include "support/warnings.h"
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
   (void)about, (void)kind, (void)place;
@@ -28,7 +29,23 @@ static const char *temporary_folder(opw_scope *scope) {
   return folder;
 }
 
-/* Other flags could have the compiler run a program of the project's. */
+/* Other flags could have the compiler run a program of the project's, and so could a value that
+ * starts with @, which names a file of flags. */
+static void add_harmless_flags(opw_scope *scope, opw_words *words, opw_entries flags) {
+  static const char *const options[] = {"-D", "-U", "-I", "-isystem", "-iquote", "-include"};
+  for (int i = 0; i < flags.count; i++) {
+    const char *flag = flags.items[i].rule;
+    if (strcmp(flag, "-fopenmp") == 0 || opw_starts_with(flag, "-std="))
+      OPW_ADD(scope, words, flag);
+    for (int j = 0; j < OPW_COUNT(options); j++) {
+      if (!opw_starts_with(flag, options[j])) continue;
+      const char *value = flag + strlen(options[j]);
+      if (!*value && i + 1 < flags.count) value = flags.items[++i].rule;
+      if (*value && !strchr("@-", *value)) OPW_ADD(scope, words, options[j], value);
+    }
+  }
+}
+
 static opw_words preprocessor_for(opw_scope *scope, const opw_project *project, const char *sdk) {
   opw_words words = opw_words_of_variable(scope, "CC");
   if (!words.count) OPW_ADD(scope, &words, "cc");
@@ -36,12 +53,7 @@ static opw_words preprocessor_for(opw_scope *scope, const opw_project *project, 
           opw_path(scope, sdk, "include"), "-isystem", sdk);
   for (int i = 0; i < project->include.count; i++)
     OPW_ADD(scope, &words, "-I", opw_plain_path(scope, project->include.items[i].rule));
-  for (int i = 0; i < project->cflags.count; i++) {
-    const char *flag = project->cflags.items[i].rule;
-    if ((strlen(flag) > 2 && *flag == '-' && strchr("DUI", flag[1])) ||
-        strcmp(flag, "-fopenmp") == 0)
-      OPW_ADD(scope, &words, flag);
-  }
+  add_harmless_flags(scope, &words, project->cflags);
   opw_words_extend(scope, &words, opw_words_of_variable(scope, "CPPFLAGS"));
   opw_words_extend(scope, &words, opw_words_of_variable(scope, "CFLAGS"));
   opw_add_reading_flags(scope, &words, sdk);
@@ -61,8 +73,15 @@ static const char *preprocess(opw_scope *scope, opw_words preprocessor, const op
                                                                                      : NULL;
 }
 
-opw_kernel_files opw_preview_kernels(opw_scope *scope, const opw_project *project,
-                                     const char *folder) {
+typedef struct {
+  const char *folder;
+  opw_kernel_files kernels;
+} preview;
+
+static void read_kernels(opw_scope *scope, void *data) {
+  preview *seen = data;
+  const char *folder = seen->folder;
+  const opw_project *project = &seen->kernels.project;
   const opw_library *library = &project->library;
   opw_check_buildable(scope, library);
   if (chdir(folder)) opw_raise_system(scope, folder, "enter this folder");
@@ -75,11 +94,25 @@ opw_kernel_files opw_preview_kernels(opw_scope *scope, const opw_project *projec
   const opw_words preprocessor = preprocessor_for(scope, project, sdk);
   const char **preprocessed = OPW_NEW(scope, const char *, library->count);
   for (int i = 0; i < library->count; i++) {
-    if (opw_is_read(library, library->ops[i]) &&
+    if (opw_is_read(scope, project, library->ops[i]) &&
         opw_exists(opw_kernel_path(scope, library->ops[i])))
       preprocessed[i] = preprocess(scope, preprocessor, library->ops[i], sdk);
   }
-  return opw_read_kernels(scope, project, folder, preprocessed);
+  seen->kernels = opw_read_kernels(scope, project, folder, preprocessed);
+}
+
+opw_kernel_files opw_preview_kernels(opw_scope *scope, const opw_project *project,
+                                     const char *folder, opw_text *warnings) {
+  char *here = getcwd(NULL, 0);
+  if (!here) opw_raise_system(scope, ".", "find this folder's path");
+  opw_defer(scope, free, here);
+  preview seen = {folder, {*project}};
+  if (opw_scope_run(scope, read_kernels, &seen, scope->error))
+    opw_warn(warnings, OPW_NOWHERE, "its kernels were not read: %s", scope->error->message);
+  if (chdir(here)) opw_raise_system(scope, here, "enter this folder");
+  if (seen.kernels.failure) opw_warn(warnings, OPW_NOWHERE, "%s", seen.kernels.failure);
+  if (seen.kernels.ignored) opw_warn(warnings, OPW_NOWHERE, "%s", seen.kernels.ignored);
+  return seen.kernels;
 }
 
 static void add_loop(opw_text *text, const opw_loop_verdict *loop) {
@@ -143,11 +176,14 @@ const char *opw_list_kernels(opw_scope *scope, const opw_kernel_files *kernels,
       add_variants(&text, file);
     } else if (file->schema->definition->as_written) {
       opw_text_add(&text, "  %s is compiled as written\n", name);
+    } else if (kernels->flag) {
+      opw_text_add(&text, "  %s is compiled as written, for %s\n", name, kernels->flag);
     } else if (file->refusal) {
       opw_text_add(&text, "  %s is not plain: %s\n", name, file->refusal);
     } else {
-      opw_text_add(&text, "  %s was not read: %s %s\n", name, opw_path(scope, folder, file->source),
-                   opw_exists(file->source) ? "cannot be preprocessed" : "is missing");
+      const char *path = opw_path(scope, folder, file->source);
+      opw_text_add(&text, "  %s was not read: %s %s\n", name, path,
+                   opw_exists(path) ? "cannot be preprocessed" : "is missing");
     }
   }
   for (const opw_kernel_file *file = kernels->files; file < end; file++) {

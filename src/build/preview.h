@@ -5,9 +5,10 @@
 #include "build/kernels.h"
 
 /* It writes nothing in the project, and passes the preprocessor only the project's macros and
- * folders of headers. `folder` becomes the working directory. */
+ * folders of headers. If the kernels cannot be read, that is a warning, and the result has no
+ * `files`. */
 opw_kernel_files opw_preview_kernels(opw_scope *scope, const opw_project *project,
-                                     const char *folder);
+                                     const char *folder, opw_text *warnings);
 
 /* Which kernels are plain and which loops are vectorised; then each derived operator, ready to
  * copy. */

@@ -106,37 +106,20 @@ static opw_command *add_compile(writer *w, const char *source, const char *name,
   return command;
 }
 
-static bool has_flag(const writer *w, const char *choices) {
-  for (int i = 0; i < w->flags.count; i++) {
-    if (opw_is_among(w->flags.items[i], choices)) return true;
-  }
-  return false;
-}
-
-#define UNSAFE_MATH "-ffast-math -Ofast -funsafe-math-optimizations"
-
 /* The vector code comes first, and the user's kernel after it is then only checked. Lanes that are
  * off compute with whatever they hold, so integers must wrap. */
-static void use_vectors(const writer *w, opw_command *command, const opw_kernel_file *file,
-                        const char *vectors) {
-  opw_scope *scope = w->scope;
+static void use_vectors(opw_scope *scope, opw_command *command, const opw_kernel_file *file,
+                        const char *vectors, bool is_first_copy) {
   opw_words *words = &command->words;
   opw_words_extend(scope, &command->as_written, *words);
   OPW_ADD(scope, &command->inputs, vectors);
   OPW_ADD(scope, words, "-fwrapv");
   if (file->derived) {
     words->items[opw_words_find(*words, file->source)] = vectors;
-  } else {
-    OPW_ADD(scope, words, "-include", vectors);
+    return;
   }
-}
-
-/* Those who turn optimisation off mean to debug their own lines. The other flags change what C
- * means. */
-static bool takes_vectors(const writer *w) {
-  return !has_flag(w, "-O0 -Og " UNSAFE_MATH
-                      " -fassociative-math -ffinite-math-only -fwrapv -fno-strict-overflow -ftrapv "
-                      "-fsingle-precision-constant -funsigned-char -fsigned-char -frounding-math");
+  OPW_ADD(scope, words, "-include", vectors);
+  if (is_first_copy) OPW_ADD(scope, words, "-DOPW_OPTIMISE_AS_WRITTEN");
 }
 
 static void add_copies(writer *w, const opw_kernel_file *file, const char *source,
@@ -146,6 +129,7 @@ static void add_copies(writer *w, const opw_kernel_file *file, const char *sourc
   for (int variant = 0; variant < schema->variant_count; variant++) {
     opw_words last = {0};
     if (flag) OPW_ADD(scope, &last, flag);
+    if (file->derived && source == file->source) OPW_ADD(scope, &last, "-w");
     OPW_ADD(scope, &last,
             opw_format(scope, "-DOPW_KERNEL_SYMBOL=%s",
                        opw_kernel_symbol(scope, schema, variant, level)));
@@ -159,9 +143,8 @@ static void add_copies(writer *w, const opw_kernel_file *file, const char *sourc
     opw_command *command = add_compile(w, source, name, last);
     command->types = opw_variant_text(scope, schema, variant, " = ", ", ");
     command->level = level;
-    const char *vectors =
-        source == file->source && takes_vectors(w) ? opw_vector_path(scope, file, variant) : NULL;
-    if (vectors) use_vectors(w, command, file, vectors);
+    const char *vectors = source == file->source ? opw_vector_path(scope, file, variant) : NULL;
+    if (vectors) use_vectors(scope, command, file, vectors, !variant && level == opw_isas[0].name);
   }
 }
 
@@ -257,7 +240,7 @@ static void write_link(writer *w, const opw_project *project) {
   opw_link_as_plugin(scope, words, OPW_SDK "/exports.map", OPW_OBJECTS "/library.so.d");
   /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
   for (int i = 0; i < w->flags.count; i++) {
-    if (!opw_is_among(w->flags.items[i], UNSAFE_MATH)) OPW_ADD(scope, words, w->flags.items[i]);
+    if (!opw_is_among(w->flags.items[i], OPW_UNSAFE_MATH)) OPW_ADD(scope, words, w->flags.items[i]);
   }
   const int objects = words->count;
   opw_words_extend(scope, words, link->inputs);

@@ -49,6 +49,7 @@ const char *opw_ruling_name(opw_ruling ruling) {
                                                       [OPW_UNINITIALISED] = "uninitialised",
                                                       [OPW_ALIGNMENT] = "alignment",
                                                       [OPW_BAD_OUTPUT] = "bad-output",
+                                                      [OPW_VECTOR_CODE] = "vector-code",
                                                       [OPW_ALL_REFUSED] = "all-refused",
                                                       [OPW_NO_VALID_CASE] = "no-valid-case",
                                                       [OPW_SLICING] = "slicing",
@@ -69,7 +70,9 @@ static opw_finding *add_finding(campaign *c, opw_ruling ruling, const char *mess
   opw_finding *finding = OPW_PUSH(c->scope, c->report.findings, c->report.finding_count);
   const char *op = ruling == OPW_GRADIENT ? opw_short_name(c->subject->drawn->schema->name)
                                           : opw_subject_name(c->subject);
-  *finding = (opw_finding){ruling, op, message};
+  *finding = (opw_finding){
+      ruling, op,
+      opw_format(c->scope, "%s%s", message, opw_blame(c->scope, &c->subject->origin, ruling))};
   return finding;
 }
 
@@ -78,10 +81,8 @@ static void record(campaign *c, opw_case failing, opw_verdict verdict) {
   const char *message = verdict.message.message;
   const char *prefix = opw_format(c->scope, "%s::%s: ", failing.sample.op->tables->name,
                                   opw_subject_name(c->subject));
-  opw_finding *finding =
-      add_finding(c, verdict.ruling,
-                  opw_format(c->scope, "%s",
-                             message + (opw_starts_with(message, prefix) ? strlen(prefix) : 0)));
+  opw_finding *finding = add_finding(
+      c, verdict.ruling, message + (opw_starts_with(message, prefix) ? strlen(prefix) : 0));
   finding->arguments = opw_format(c->scope, "%s", verdict.arguments.message);
   finding->smallest = failing;
   c->trials &= ~OPW_TRIAL(verdict.ruling);
@@ -286,10 +287,24 @@ static void try_on_gpu(campaign *c) {
 static void note(campaign *c, const char *text) { opw_words_add(c->scope, &c->report.notes, text); }
 
 static void try_huge_sizes(campaign *c) {
-  const opw_huge_report report = opw_try_huge_sizes(c->scope, opw_tried_op(c->subject),
-                                                    c->plan->seed, c->subject->limit.clock);
-  if (report.fault) add_finding(c, OPW_HUGE_SIZE, report.fault);
+  const opw_origin *origin = &c->subject->origin;
+  const opw_op *op = opw_tried_op(c->subject);
+  const opw_huge_report report =
+      opw_try_huge_sizes(c->scope, origin->as_written ? origin->as_written : op, c->plan->seed,
+                         origin->file, c->subject->limit.clock);
   if (report.doubt) note(c, report.doubt);
+  if (report.fault) {
+    add_finding(
+        c, OPW_HUGE_SIZE,
+        opw_format(
+            c->scope,
+            "%s; keep sizes, indices and offsets in int64_t, or bound the sizes with require:",
+            report.fault));
+  } else if (origin->as_written) {
+    const char *fault = opw_try_huge_sizes(c->scope, op, c->plan->seed, NULL, 0).fault;
+    if (fault)
+      add_finding(c, OPW_VECTOR_CODE, opw_format(c->scope, "in its vector code alone: %s", fault));
+  }
 }
 
 /* A stateful operator may only have an effect, and then its results are tried as any other's. */
@@ -368,7 +383,7 @@ static void conclude(campaign *c) {
   if (c->plan->replays) return;
   note_refused_types(c);
   const char *suggestion = opw_suggest_batch(scope, opw_tried_op(c->subject)->schema, &c->promise);
-  if (suggestion && !report->finding_count) note(c, suggestion);
+  if (suggestion && !report->finding_count && !c->subject->origin.derived) note(c, suggestion);
   if (!c->passed_with_elements)
     note(c, opw_format(scope, "only empty cases were accepted; the last refusal was \"%s\"",
                        report->refused ? c->refusal.message : c->invalid.message));

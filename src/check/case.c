@@ -25,12 +25,13 @@ typedef struct {
   const opw_case *tried;
   opw_scope *scope;
   opw_trial_call call;
+  opw_trials left_out;
   opw_outcome base;
   opw_input_strides strides; /* that have passed, and that hosts are given too */
 } trial;
 
 static bool wants(const trial *t, opw_ruling ruling) {
-  return t->tried->trials & OPW_TRIAL(ruling);
+  return t->tried->trials & ~t->left_out & OPW_TRIAL(ruling);
 }
 
 static bool is_poison(const opw_tensor *tensor, int64_t at, unsigned char poison) {
@@ -104,10 +105,7 @@ static void try_memory(trial *t) {
   t->base = opw_run_trial(t->scope, t->call, first_manner);
   const opw_outcome other =
       opw_run_trial(t->scope, t->call, (opw_manner){true, OPW_FENCE_START, OTHER_POISON});
-  if (t->base.status && (other.status || t->subject->varies)) {
-    opw_rule(t->base.status == OPW_INVALID && !t->subject->forward ? OPW_NO_CASE : OPW_REFUSED,
-             "%s", t->base.refusal.message);
-  }
+  if (t->base.status && (other.status || t->subject->varies)) return;
   if (!t->base.status && !other.status) check_written(t, &other);
   const opw_expectation exactly = {other.items, .no_excuses = true};
   if (!t->base.status && !other.status && t->base.count == other.count &&
@@ -119,6 +117,12 @@ static void try_memory(trial *t) {
   expect_base(t, t->base.status ? &t->base : &again, OPW_UNINITIALISED, "uninitialised memory",
               "in another run");
   expect_base(t, &other, OPW_ALIGNMENT, "alignment", "at other addresses");
+}
+
+static void end_if_refused(const trial *t) {
+  if (!t->base.status) return;
+  opw_rule(t->base.status == OPW_INVALID && !t->subject->forward ? OPW_NO_CASE : OPW_REFUSED, "%s",
+           t->base.refusal.message);
 }
 
 /* Aligned scratch ends short of its fence, where only a write leaves a trace. Scratch that is not
@@ -162,6 +166,60 @@ static void try_views(trial *t) {
       .cutting = wants(t, OPW_SLICING) ? OPW_IN_SLICES : OPW_WHOLE, seed + OPW_IN_SLICES};
   t->strides = opw_check_views(t->scope, t->call, t->subject->varies ? NULL : &t->base, manner,
                                t->tried->every_layout);
+}
+
+static void try_other_runs(trial *t) {
+  try_manners(t);
+  if (wants(t, OPW_STRIDES) && t->call.op->schema->has_strided) try_views(t);
+}
+
+static void expect_as_written(const trial *written, const opw_outcome *made) {
+  const opw_outcome *meant = &written->base;
+  if (written->subject->varies || (meant->status && made->status)) return;
+  if (meant->status || made->status)
+    opw_rule(OPW_VECTOR_CODE, "only %s refuses, with \"%s\"",
+             made->status ? "the vector code" : "the kernel as it is written",
+             (made->status ? made : meant)->refusal.message);
+  const opw_difference difference = opw_compare(
+      written->scope, written->call, meant, (opw_expectation){made->items, .same_specials = true});
+  if (difference.output)
+    opw_rule(OPW_VECTOR_CODE, "%s is %s as the kernel is written, but %s in its vector code",
+             difference.subject, difference.got, difference.expected);
+}
+
+/* The vector code may hide a fault of the user's, so the kernel as it is written goes first. */
+static void try_vector_code(trial *t, const trial *written) {
+  opw_verdict *verdict = opw_own_verdict();
+  t->left_out = OPW_TRIAL(OPW_THREADS); /* a race may have passed by chance */
+  verdict->in_vector_code = true;
+  try_memory(t);
+  verdict->in_vector_code = false;
+  expect_as_written(written, &t->base);
+  end_if_refused(t);
+  verdict->in_vector_code = true;
+  try_other_runs(t);
+  verdict->in_vector_code = false;
+}
+
+/* Gives the trial of the kernel as it is written. */
+static trial try_each_form(trial *t) {
+  const opw_op *as_written = t->subject->origin.as_written;
+  trial written = *t;
+  if (as_written) {
+    written.call.op = as_written;
+    written.left_out = OPW_TRIAL(OPW_LEVELS);
+  }
+  try_memory(&written);
+  if (!written.base.status) {
+    opw_own_verdict()->kernel_seconds = opw_time_trial(t->scope, written.call);
+    try_other_runs(&written);
+  }
+  if (as_written)
+    try_vector_code(t, &written);
+  else
+    *t = written;
+  end_if_refused(t);
+  return written;
 }
 
 /* No order has a place for NaN, so which index it gets is anyone's choice. */
@@ -250,13 +308,9 @@ static void try_hosts(const trial *t, opw_trial_call forward) {
 static void try_all(opw_scope *scope, void *data) {
   trial *t = data;
   t->scope = scope;
-  opw_verdict *verdict = opw_own_verdict();
   opw_trial_call forward;
   const bool as_asked = make_call(t, &forward);
-  try_memory(t);
-  verdict->kernel_seconds = opw_time_trial(scope, t->call);
-  try_manners(t);
-  if (wants(t, OPW_STRIDES) && t->call.op->schema->has_strided) try_views(t);
+  const trial written = try_each_form(t);
   if (wants(t, OPW_BATCH))
     opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
                     t->tried->sample.work <= MOST_WORK_FOR_SHUFFLES);
@@ -265,7 +319,7 @@ static void try_all(opw_scope *scope, void *data) {
     opw_check_reference(scope, t->subject->bridge, t->call, &t->base, t->tried->data);
   if (wants(t, OPW_HOSTS)) try_hosts(t, forward);
   if (wants(t, OPW_DEVICE)) try_device(t);
-  if (t->base.has_padded_scratch) try_tight_scratch(t);
+  if (written.base.has_padded_scratch) try_tight_scratch(&written);
 }
 
 static opw_verdict described(opw_scope *scope, const opw_subject *subject, const opw_case *tried,
@@ -277,12 +331,24 @@ static opw_verdict described(opw_scope *scope, const opw_subject *subject, const
   return verdict;
 }
 
+/* Rounding differs among the levels, and a variable that is uninitialised may have passed by
+ * chance.
+ */
+static bool is_opwrights_fault(const opw_verdict *verdict) {
+  return verdict->in_vector_code && verdict->ruling >= OPW_CRASH && verdict->ruling != OPW_LEVELS &&
+         verdict->ruling != OPW_UNINITIALISED;
+}
+
 opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw_case *tried) {
   opw_time_limit limit = subject->limit;
   if (tried->data == OPW_LIMITS) limit.processor = seconds_at_limits;
   opw_verdict verdict = opw_in_worker(scope, try_all, &(trial){subject, tried}, limit);
   if (tried->data == OPW_LIMITS && verdict.ruling == OPW_HANG) verdict.ruling = OPW_NO_CASE;
   if (verdict.only_bounds_count && verdict.ruling != OPW_OUT_OF_BOUNDS) verdict.ruling = OPW_PASSED;
+  if (is_opwrights_fault(&verdict)) {
+    verdict.ruling = OPW_VECTOR_CODE;
+    opw_error_prefix(&verdict.message, OPW_FAILED, "in its vector code alone: ");
+  }
   if (verdict.in_python) opw_restart_bridge(scope, subject->bridge);
   return described(scope, subject, tried, verdict);
 }

@@ -4,6 +4,7 @@
 
 #include "check/data.h"
 #include "check/gradient.h"
+#include "check/origin.h"
 #include "check/promise.h"
 #include "check/python_bridge.h"
 #include "check/worker.h"
@@ -21,6 +22,7 @@ typedef struct opw_subject {
   bool on_gpu;             /* it has a CUDA kernel, which is to be tried too */
   bool varies;             /* it is stateful, and equal calls have given different results */
   const opw_promise *promise;
+  opw_origin origin;
 } opw_subject;
 
 static inline const opw_op *opw_tried_op(const opw_subject *subject) {

@@ -87,8 +87,9 @@ static void compare_reals(comparison *c, int output, const opw_tensor *got,
     const double b = theirs.items[i];
     if (fabs(a - b) <= (relative + storing) * fabs(a) + relative + least && isfinite(a)) continue;
     const bool undefined = isnan(b) ? c->finite : c->empty && isinf(b);
-    if (a == b || (c->expected.foreign && undefined) || (isnan(a) && !(fabs(b) <= largest)) ||
-        (isnan(b) && !(fabs(a) < largest)))
+    if (a == b || (isnan(a) && isnan(b)) || (c->expected.foreign && undefined)) continue;
+    if ((c->finite || !c->expected.same_specials) &&
+        ((isnan(a) && fabs(b) > largest) || (isnan(b) && fabs(a) >= largest)))
       continue;
     if (c->may_overflow && !(isfinite(a) && isfinite(b))) continue;
     if (c->expected.at_ties && (a != floor(a) || b != floor(b))) continue;

@@ -15,6 +15,8 @@ typedef struct {
   bool fenced;
   /* Only whole numbers and shapes are compared, and an exact tie is no excuse for them. */
   bool at_ties;
+  /* They come from the same formula, so what it makes of infinity and NaN is the same too. */
+  bool same_specials;
 } opw_expectation;
 
 typedef struct {

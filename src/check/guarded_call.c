@@ -10,7 +10,7 @@
 #include "sampling/random.h"
 #include "schema/compile/nodes.h"
 
-enum { MOST_SLICES = 8 };
+enum { MOST_SLICES = 8, POISONED_STACK = 16 << 10 };
 
 /* An output or a `mut` input, and where the call path expects its values. */
 typedef struct {
@@ -220,6 +220,13 @@ static void prepare_piece(setting *set, piece *p) {
   }
 }
 
+/* For the kernel's own arrays, which are about to lie here. */
+__attribute__((noinline)) static void poison_stack(unsigned char poison) {
+  char stack[POISONED_STACK];
+  memset(stack, poison, sizeof stack);
+  __asm__ volatile("" : : "r"(stack) : "memory");
+}
+
 static void *run_piece(void *data) {
   piece *p = data;
   const opw_run_state *run = p->set->run;
@@ -227,6 +234,7 @@ static void *run_piece(void *data) {
       p->set->call->match->variant - run->manner.levels_down * run->op->schema->variant_count;
   opw_kernel_entry entry = {
       run->op->generated[variant], p->slots, p->outputs, p->begin, p->end, fenced_scratch, p};
+  if (run->manner.cutting != OPW_ON_THREADS) poison_stack(run->manner.poison);
   p->status = opw_enter_kernel(p->set->call, &entry, &p->error);
   if (run->manner.cutting == OPW_ON_THREADS) opw_writer_leaves();
   opw_arena_release(&p->scratch);

@@ -19,6 +19,7 @@ typedef struct {
   opw_scope *scope;
   const opw_op *op;
   uint64_t random;
+  const char *source;
   bool some_returned, some_went_on;
 } inquiry;
 
@@ -28,9 +29,7 @@ static bool draw(const inquiry *q, opw_wish wish, opw_sample *out) {
 }
 
 static const char *fault_in(const inquiry *q, const opw_sample *sample, const char *symptom) {
-  return opw_format(q->scope,
-                    "with %s, it %s; keep sizes, indices and offsets in int64_t, or bound the "
-                    "sizes with require:",
+  return opw_format(q->scope, "with %s, it %s",
                     opw_describe_arguments(q->scope, q->op->schema, sample->args), symptom);
 }
 
@@ -140,8 +139,7 @@ static double progress_of(const opw_footprint *footprint, int64_t goal) {
 static opw_huge_report try_all_the_way(const inquiry *q, const opw_sample *huge, double seconds,
                                        int bits, const char *types) {
   const int64_t goal = POWER_OF_TWO(bits) + OPW_VAST_SLACK;
-  const char *path = opw_file_with_word(
-      q->scope, opw_format(q->scope, "kernels/%s.c", opw_short_name(q->op->schema->name)), types);
+  const char *path = q->source ? opw_file_with_word(q->scope, q->source, types) : NULL;
   if (!path) return (opw_huge_report){0};
   const opw_huge_run *run = opw_run_huge(q->scope, huge, long_look, goal);
   if (run->ending == OPW_OUT_OF_TIME &&
@@ -163,9 +161,9 @@ static opw_huge_report try_all_the_way(const inquiry *q, const opw_sample *huge,
 }
 
 opw_huge_report opw_try_huge_sizes(opw_scope *scope, const opw_op *op, uint64_t seed,
-                                   double seconds) {
+                                   const char *source, double seconds) {
   const opw_schema *schema = op->schema;
-  inquiry q = {scope, op, seed};
+  inquiry q = {scope, op, seed, source};
   const char *fault = NULL;
   if (schema->takes_any || schema->gives_any) return (opw_huge_report){0};
   for (int name = 0; !fault && name < schema->name_count; name++) {

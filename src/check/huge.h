@@ -9,8 +9,8 @@ typedef struct {
   const char *fault, *doubt; /* either or both are NULL */
 } opw_huge_report;
 
-/* One call may take `seconds`, if the kernel's text gives cause. */
+/* One call may take `seconds`, if the text at `source` gives cause. That may be NULL. */
 opw_huge_report opw_try_huge_sizes(opw_scope *scope, const opw_op *op, uint64_t seed,
-                                   double seconds);
+                                   const char *source, double seconds);
 
 #endif

@@ -17,7 +17,7 @@ typedef enum { OPW_WHOLE, OPW_IN_SLICES, OPW_ON_THREADS } opw_cutting;
 typedef struct {
   bool fenced;
   opw_fence_side side;
-  unsigned char poison; /* in outputs and scratch */
+  unsigned char poison; /* in outputs, scratch and the stack */
   int levels_down;      /* from the best instruction set */
   opw_cutting cutting;
   uint64_t seed;         /* of the cuts and their order */

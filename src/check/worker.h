@@ -18,6 +18,7 @@ typedef enum {
   OPW_UNINITIALISED,
   OPW_ALIGNMENT,
   OPW_BAD_OUTPUT,
+  OPW_VECTOR_CODE,
   OPW_ALL_REFUSED,
   OPW_NO_VALID_CASE,
   /* Each of these comes from one trial, and the other trials can go on. */
@@ -45,6 +46,7 @@ typedef struct {
   bool excused; /* a fault at this stage is ruled to be `excuse` */
   opw_ruling excuse;
   bool ended, in_python, only_bounds_count;
+  bool in_vector_code; /* at a stage that the kernel as it is written has passed */
   double kernel_seconds, reference_seconds; /* of the processor, for one call */
   int reached;                              /* the case, where a worker has several */
   int slopes;                               /* how many finite differences said something */

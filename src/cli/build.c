@@ -15,7 +15,7 @@ const opw_cli_command opw_build_command = {
     .details =
         "Only what has changed is compiled, on every core. CC, CPPFLAGS, CFLAGS and LDFLAGS "
         "apply,\nand with --cuda, NVCC, NVCCFLAGS and OPWRIGHT_CUDA_ARCHS (by default 80,90).",
-    .example = "CFLAGS=-g opwright build myops",
+    .example = "CFLAGS='-O0 -g' opwright build myops",
     .options = {[CUDA] = OPW_CUDA_OPTION},
     .run = run,
 };

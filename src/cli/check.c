@@ -5,10 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "build/as_written.h"
 #include "check/campaign.h"
 #include "cli/command.h"
 #include "cli/model.h"
 #include "cli/project.h"
+#include "runtime/abi/isa.h"
 #include "support/formats/json.h"
 
 enum { OP, HOSTS, JSON, SEED, TIMEOUT, CASE, DATA, DEVICE };
@@ -180,18 +182,25 @@ static bool is_derivative(const opw_library *library, const opw_schema *schema) 
 typedef struct {
   checker *checker;
   const opw_library *library;
-  opw_registry *registry;
+  const opw_kernel_file *files;
+  opw_registry *registry, *as_written;
   opw_words followed; /* the operators whose links have been tried, since links may form a ring */
 } walk;
 
-static const opw_op *op_of(const walk *w, const opw_schema *schema) {
-  return opw_find(w->registry,
-                  opw_format(w->checker->scope, "%s::%s", w->library->name, schema->name), NULL);
+static const opw_op *op_of(const walk *w, opw_registry *registry, const opw_schema *schema) {
+  return opw_find(registry, opw_format(w->checker->scope, "%s::%s", w->library->name, schema->name),
+                  NULL);
 }
 
-/* To name an operator is to want its derivatives of every order. */
-static void check_derivatives(walk *w, const opw_schema *schema, const opw_subject *forward,
-                              bool all_wanted) {
+static opw_origin origin_of(const walk *w, const opw_schema *schema) {
+  const opw_kernel_file *file = w->files;
+  while (file->schema != schema) file++;
+  return (opw_origin){
+      file->owner->name, opw_kernel_path(w->checker->scope, file->owner), file->derived,
+      w->as_written && opw_has_vectors(file) ? op_of(w, w->as_written, schema) : NULL};
+}
+
+static void check_derivatives(walk *w, const opw_schema *schema, const opw_subject *forward) {
   checker *c = w->checker;
   if (opw_words_find(w->followed, schema->name) >= 0) return;
   opw_words_add(c->scope, &w->followed, schema->name);
@@ -200,27 +209,45 @@ static void check_derivatives(walk *w, const opw_schema *schema, const opw_subje
     if (!linked) continue;
     opw_subject subject = *forward;
     subject.forward = forward;
-    subject.derivative = (opw_derivative){op_of(w, linked), link};
+    subject.derivative = (opw_derivative){op_of(w, w->registry, linked), link};
+    subject.origin = origin_of(w, linked);
     subject.on_gpu = c->cuda && subject.derivative.op->on_device;
-    const bool wanted = all_wanted || is_wanted(c, linked->name);
-    if (wanted && !check_subject(c, &subject)) subject.forward_is_unsound = true;
-    check_derivatives(w, linked, &subject, wanted);
+    if (is_wanted(c, linked->name) && !check_subject(c, &subject))
+      subject.forward_is_unsound = true;
+    check_derivatives(w, linked, &subject);
   }
 }
 
-static void check_library(checker *c, const opw_library *library, opw_registry *registry,
+/* NULL if no operator that is wanted has vector code. */
+static opw_registry *open_as_written(const checker *c, const opw_built_project *built) {
+  opw_scope *scope = c->scope;
+  opw_words sources = {0};
+  for (int i = 0; i < built->project.library.count; i++) {
+    const opw_kernel_file *file = &built->files[i];
+    if (opw_has_vectors(file) && is_wanted(c, file->schema->name))
+      opw_words_add(scope, &sources, file->source);
+  }
+  if (!sources.count) return NULL;
+  const char *path =
+      opw_build_as_written(scope, &built->recipe, sources, opw_isas[opw_isa_choose(scope)].name);
+  return opw_open_registry(scope, (opw_words){&path, 1}, (opw_words){0}, NULL);
+}
+
+static void check_library(checker *c, const opw_built_project *built, opw_registry *registry,
                           opw_python_bridge *bridge) {
-  walk w = {c, library, registry};
+  const opw_library *library = &built->project.library;
+  walk w = {c, library, built->files, registry, open_as_written(c, built)};
   /* The second round is for what the first could not reach. */
   for (int i = 0; i < 2 * library->count; i++) {
     const opw_schema *schema = library->ops[i % library->count];
     const bool is_first = !is_derivative(library, schema);
     if (is_first != (i < library->count)) continue;
-    opw_subject subject = {op_of(&w, schema), .bridge = bridge, c->limit};
+    opw_subject subject = {op_of(&w, registry, schema), .bridge = bridge, c->limit,
+                           .origin = origin_of(&w, schema)};
     subject.on_gpu = c->cuda && subject.drawn->on_device;
-    const bool wanted = is_wanted(c, schema->name);
-    if (wanted && is_first) subject.forward_is_unsound = !check_subject(c, &subject);
-    if (!opw_why_unsampled(schema)) check_derivatives(&w, schema, &subject, wanted);
+    if (is_wanted(c, schema->name) && is_first)
+      subject.forward_is_unsound = !check_subject(c, &subject);
+    if (!opw_why_unsampled(schema)) check_derivatives(&w, schema, &subject);
   }
 }
 
@@ -231,6 +258,17 @@ static void check_names(opw_scope *scope, const opw_library *library, opw_words 
     if (opw_words_find(names, wanted.items[i]) >= 0) continue;
     opw_raise(scope, OPW_NOWHERE, "%s has no operator '%s'%s", library->name, wanted.items[i],
               opw_suggest(scope, wanted.items[i], names));
+  }
+}
+
+/* To name an operator is to want its derivatives of every order. */
+static void want_derivatives(checker *c, const opw_library *library) {
+  for (int i = 0; i < c->wanted.count; i++) {
+    for (opw_link link = 0; link < OPW_LINK_COUNT; link++) {
+      const opw_schema *linked =
+          opw_linked(library, opw_library_find(library, c->wanted.items[i]), link);
+      if (linked && !is_wanted(c, linked->name)) opw_words_add(c->scope, &c->wanted, linked->name);
+    }
   }
 }
 
@@ -254,6 +292,7 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   const opw_library *library = &built.project.library;
   c.folder = built.folder;
   check_names(scope, library, c.wanted);
+  want_derivatives(&c, library);
   if (c.cuda) fprintf(stderr, "GPU: %s\n", opw_find_gpu(scope, library));
   opw_python_bridge *bridge = OPW_NEW(scope, opw_python_bridge, 1);
   *bridge = (opw_python_bridge){opw_format(scope, "build/lib%s.so", library->name),
@@ -266,7 +305,7 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   for (int i = 0; i < bridge->notes.count; i++)
     fprintf(stderr, "note: %s\n", bridge->notes.items[i]);
   report_bridge(&c, library, bridge);
-  check_library(&c, library, registry, bridge);
+  check_library(&c, &built, registry, bridge);
   const size_t count = json_array_size(c.findings);
   if (arguments->values[JSON].count) {
     puts(opw_json_text(

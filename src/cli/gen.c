@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "build/preview.h"
 #include "cli/command.h"
+#include "support/warnings.h"
 #include "vendors/ascend/ascend.h"
 #include "vendors/gaudi/gaudi.h"
 
@@ -35,11 +37,35 @@ static void check(opw_scope *scope, const opw_arguments *arguments) {
   read_target(scope, arguments);
 }
 
+/* A derived operator is then like any other. One that cannot be derived has a warning. */
+static void add_derived(opw_scope *scope, opw_definitions *read, opw_text *warnings) {
+  const opw_library *library = &read->project.library;
+  bool derives = false;
+  for (int i = 0; i < library->count; i++)
+    derives |= opw_derivation_of(library, library->ops[i]) != OPW_DERIVES_NOTHING;
+  if (!derives) return;
+  const opw_kernel_files kernels =
+      opw_preview_kernels(scope, &read->project, read->folder, warnings);
+  if (kernels.project.library.count == library->count)
+    opw_warn(warnings, OPW_NOWHERE,
+             "no gradient is derived, so the project gets none for `grad: auto` or `grad: all`");
+  read->project = kernels.project;
+  for (int i = 0; kernels.files && i < library->count; i++) {
+    const opw_kernel_file *file = &kernels.files[i];
+    if (file->derived) opw_table_put(scope, &read->derived, file->schema->name, file->derived);
+  }
+}
+
 static void run(opw_scope *scope, const opw_arguments *arguments) {
   const target chosen = read_target(scope, arguments);
   const char *only = opw_option_value(arguments, OPERATOR, "");
-  const opw_definitions definitions = opw_read_definitions(
-      scope, opw_option_value(arguments, INPUT, ""), *only ? only : NULL, arguments->warnings);
+  if (!*only) only = NULL;
+  opw_definitions definitions = opw_read_definitions(scope, opw_option_value(arguments, INPUT, ""),
+                                                     only, arguments->warnings);
+  if (definitions.folder) {
+    add_derived(scope, &definitions, arguments->warnings);
+    opw_choose_operators(scope, &definitions, only);
+  }
   opw_check_all_read(scope, &definitions,
                      "choose one of those with -op, or convert them to YAML first");
   opw_tree tree = {scope, opw_option_value(arguments, OUT, "."),

@@ -11,8 +11,8 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   const bool cuda = arguments->values[CUDA].count;
   const opw_built_project built = opw_build_with(
       scope, arguments->operand, (opw_build_options){cuda, .as_before = !cuda}, stdout);
-  printf("Packed %s\n",
-         opw_path(scope, built.folder, opw_pack_wheel(scope, &built.project, built.helpers)));
+  printf("Packed %s\n", opw_path(scope, built.folder,
+                                 opw_pack_wheel(scope, &built.project, built.recipe.helpers)));
 }
 
 const opw_cli_command opw_pack_command = {

@@ -25,13 +25,13 @@ opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_buil
   if (!build.library) opw_raise(scope, OPW_NOWHERE, "lib%s.so was not built", project.library.name);
   if (!build.up_to_date) {
     fprintf(to, "Built %s (%d compiled)%s\n", build.library, build.compiled,
-            !build.cuda && opw_first_with_cuda(scope, &project.library)
+            !build.cuda && opw_first_with_cuda(scope, &build.kernels.project.library)
                 ? "; its CUDA kernels need --cuda"
                 : "");
   } else {
     fprintf(to, "%s is up to date\n", build.library);
   }
-  return (opw_built_project){folder, build.project, build.helpers};
+  return (opw_built_project){folder, build.kernels.project, build.kernels.files, build.recipe};
 }
 
 opw_built_project opw_build_and_report(opw_scope *scope, const char *operand, bool cuda, FILE *to) {

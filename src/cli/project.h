@@ -9,7 +9,8 @@
 typedef struct {
   const char *folder; /* as the user sees it; it is now the working directory */
   opw_project project;
-  opw_helpers helpers;
+  const opw_kernel_file *files; /* one for each operator */
+  opw_recipe recipe;
 } opw_built_project;
 
 /* Builds it, and says how that went. `operand` is a folder or its ops.yaml, or NULL for this one.

@@ -78,16 +78,6 @@ static void show_model(opw_scope *scope, const opw_arguments *arguments, opw_fra
   if (survey.count || !arguments->values[LIB].count) fputs(opw_list_survey(scope, &survey), stdout);
 }
 
-typedef struct {
-  const opw_definitions *read;
-  opw_kernel_files kernels;
-} preview;
-
-static void read_kernels(opw_scope *scope, void *data) {
-  preview *seen = data;
-  seen->kernels = opw_preview_kernels(scope, &seen->read->project, seen->read->folder);
-}
-
 /* Other forms than the listing need the kernels only for the operators that are derived. */
 static bool has_kernels_to_read(opw_scope *scope, const opw_definitions *read, bool listed) {
   const opw_library *library = &read->project.library;
@@ -108,20 +98,17 @@ static void show_library(opw_scope *scope, const opw_arguments *arguments) {
   }
   const opw_definitions read = opw_read_definitions(scope, path, NULL, arguments->warnings);
   const bool listed = !arguments->values[JSON].count && !arguments->values[MARKDOWN].count;
-  preview seen = {&read, {read.project}};
-  if (has_kernels_to_read(scope, &read, listed) &&
-      opw_scope_run(scope, read_kernels, &seen, scope->error))
-    opw_warn(arguments->warnings, OPW_NOWHERE, "its kernels were not read: %s",
-             scope->error->message);
-  if (seen.kernels.failure) opw_warn(arguments->warnings, OPW_NOWHERE, "%s", seen.kernels.failure);
-  const opw_library *library = &seen.kernels.project.library;
+  const opw_kernel_files kernels =
+      has_kernels_to_read(scope, &read, listed)
+          ? opw_preview_kernels(scope, &read.project, read.folder, arguments->warnings)
+          : (opw_kernel_files){read.project};
+  const opw_library *library = &kernels.project.library;
   if (arguments->values[JSON].count) {
     puts(opw_describe_library(scope, library));
   } else {
     fputs((listed ? opw_list_library : opw_markdown_library)(scope, library), stdout);
   }
-  if (listed && seen.kernels.files)
-    fputs(opw_list_kernels(scope, &seen.kernels, read.folder), stdout);
+  if (listed && kernels.files) fputs(opw_list_kernels(scope, &kernels, read.folder), stdout);
   opw_check_all_read(scope, &read, "only those are shown");
 }
 

@@ -130,15 +130,17 @@ void opw_check_all_read(opw_scope *scope, const opw_definitions *read, const cha
             read->unread == 1 ? "" : "s", read->count, outcome);
 }
 
-static void choose(opw_scope *scope, opw_definitions *read, const char *path, const char *only) {
+void opw_choose_operators(opw_scope *scope, opw_definitions *read, const char *only) {
   const opw_library *library = &read->project.library;
+  read->ops = NULL;
+  read->count = 0;
   opw_words known = {0};
   for (int i = 0; i < library->count; i++) {
     opw_words_add(scope, &known, library->ops[i]->name);
     if (!only || opw_names_operator(scope, only, library->ops[i]->name))
       *OPW_PUSH(scope, read->ops, read->count) = library->ops[i];
   }
-  if (!read->count) refuse_choice(scope, path, only, known);
+  if (!read->count) refuse_choice(scope, library->at.file, only, known);
 }
 
 opw_definitions opw_read_definitions(opw_scope *scope, const char *path, const char *only,
@@ -147,7 +149,7 @@ opw_definitions opw_read_definitions(opw_scope *scope, const char *path, const c
   if (opw_is_folder(path)) path = opw_path(scope, path, "ops.yaml");
   if (opw_is_elf(path)) {
     read.project = opw_read_built_library(scope, path);
-    choose(scope, &read, path, only);
+    opw_choose_operators(scope, &read, only);
     return read;
   }
   const bool typed = strchr(path, '(') && strstr(path, "->") && !opw_exists(path);
@@ -165,7 +167,7 @@ opw_definitions opw_read_definitions(opw_scope *scope, const char *path, const c
     read = gather(&import);
     opw_lift_memory_limit(scope);
   }
-  choose(scope, &read, path, read.format == OPW_YAML ? only : NULL);
+  opw_choose_operators(scope, &read, NULL);
   return read;
 }
 

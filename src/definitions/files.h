@@ -2,6 +2,7 @@
 #ifndef OPW_DEFINITIONS_FILES_H
 #define OPW_DEFINITIONS_FILES_H
 
+#include "base/table.h"
 #include "definitions/ops_yaml.h"
 
 enum { OPW_MAX_DEFINITION_BYTES = 16 << 20 };
@@ -21,13 +22,18 @@ typedef struct {
   const char *folder;                   /* of an ops.yaml, where its kernels are; else NULL */
   const opw_schema **ops;               /* those asked for */
   int count;
-  int unread; /* how many more were asked for; each has a line among the warnings */
+  int unread;        /* how many more were asked for; each has a line among the warnings */
+  opw_table derived; /* by an operator's name, the text of its kernel, which has no file */
 } opw_definitions;
 
 /* `path` may also be a project's folder, a built library, or a torch schema itself. Of any format
- * but YAML, the operators that are sound are read, and it raises if there is none. */
+ * but YAML, the operators that are sound are read, and it raises if there is none. An ops.yaml
+ * takes no notice of `only`, since its kernels may add operators to choose from. */
 opw_definitions opw_read_definitions(opw_scope *scope, const char *path, const char *only,
                                      opw_text *warnings);
+
+/* Sets those asked for: the one that `only` names, or all if it is NULL. */
+void opw_choose_operators(opw_scope *scope, opw_definitions *read, const char *only);
 
 /* Raises if an operator that was asked for is missing. `outcome` says what became of the rest. */
 void opw_check_all_read(opw_scope *scope, const opw_definitions *read, const char *outcome);

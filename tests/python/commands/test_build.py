@@ -219,7 +219,8 @@ def test_a_library_stands_alone(notation):
 
 
 def test_show_reads_a_library_as_its_definitions(bundled, tmp_path):
-    assert opwright("show", bundled).stdout == opwright("show", bundled.parents[1]).stdout
+    definitions, _ = opwright("show", bundled.parents[1]).stdout.split("\nkernels\n")
+    assert opwright("show", bundled).stdout == definitions
     assert "rms_norm(x, weight, eps) -> y" in opwright("show", bundled).stdout
     (tmp_path / "cut.so").write_bytes(bundled.read_bytes()[:5000])
     assert "cut short" in opwright("show", tmp_path / "cut.so", status=1).stderr

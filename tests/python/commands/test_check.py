@@ -343,8 +343,9 @@ def fresh(tmp_path_factory):
 
 
 def test_a_new_project_passes_and_nothing_is_left_in_it(fresh):
-    (op,) = check(fresh, command=SANITIZED)["ops"]
+    op, gradient = check(fresh, command=SANITIZED)["ops"]
     assert op["compared"] > 100
+    assert gradient["finite_differences"] > 100
     assert {path.name for path in fresh.iterdir()} <= {
         *("ops.yaml", "reference.py", "kernels", "build", ".gitignore")
     }

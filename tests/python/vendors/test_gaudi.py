@@ -166,7 +166,7 @@ first, = grad(current.affine(x, scale)[0].sum(), x, create_graph=True)
 raises("affine_grad has no gradient", grad, first.sum(), scale)
 raises("lonely_grad is not loaded", grad, current.lonely(x).sum(), x)
 for api in current, legacy:
-    raises("norm has no gradient; add a grad:", grad, api.norm(x, scale)[0].sum(), x)
+    raises("norm has no gradient; add grad: auto", grad, api.norm(x, scale)[0].sum(), x)
     api.bump(written := x * 2)
     raises("bump has no gradient", grad, written.sum(), x)
 with torch.autograd.forward_ad.dual_level():

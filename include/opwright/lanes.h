@@ -155,8 +155,6 @@ OPW_LANE_BY_LANE(8, 64)
 #define OPW_WRITE_SOME_2(p, v, on) __builtin_ia32_storedquhi256_mask(p, v, (uint16_t)(on))
 #define OPW_WRITE_SOME_4(p, v, on) __builtin_ia32_storedqusi512_mask(p, v, (uint16_t)(on))
 #define OPW_WRITE_SOME_8(p, v, on) __builtin_ia32_storedqudi512_mask(p, v, (uint8_t)(on))
-/* A mask costs nothing here, so `on` is not worth a branch. */
-#define OPW_IS(on, all) (__builtin_constant_p(on) && (on) == (all))
 #else
 #define OPW_READ_SOME_1(p, on) opw_read_apart_1(p, 1, 0, on)
 #define OPW_READ_SOME_2(p, on) opw_read_apart_2(p, 1, 0, on)
@@ -174,8 +172,9 @@ OPW_LANE_BY_LANE(8, 64)
 #define OPW_WRITE_SOME_4(p, v, on) opw_write_apart_4(p, 1, 0, v, on)
 #define OPW_WRITE_SOME_8(p, v, on) opw_write_apart_8(p, 1, 0, v, on)
 #endif
-#define OPW_IS(on, all) __builtin_expect((on) == (all), 1)
 #endif
+/* Worth a branch even where a mask is free: Zen does not fetch ahead of masked accesses. */
+#define OPW_IS(on, all) __builtin_expect((on) == (all), 1)
 
 /* The first `bytes` bytes of a register: a half, a quarter or an eighth of it. */
 typedef opw_i32_half opw_half_register __attribute__((aligned(1), may_alias));

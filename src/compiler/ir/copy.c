@@ -37,7 +37,8 @@ void opw_mark_live(opw_program *p) {
   OPW_EACH(inst, &all) {
     if (opw_is_write(inst) && opw_is_local(inst->in[0])) {
       opw_insts_add(p->scope, &m.writes[inst->in[0]->group], inst);
-    } else if (opw_is_write(inst) || inst->code == IR_FAIL || inst->code == IR_SET) {
+    } else if (opw_is_write(inst) || inst->code == IR_FAIL || inst->code == IR_SET ||
+               inst->code == IR_PREFETCH) {
       keep(&m, inst);
     }
   }

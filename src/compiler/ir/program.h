@@ -51,7 +51,8 @@ typedef enum {
   IR_LOAD,  /* memory, offset. A narrow real that is loaded as an integer gives its bits */
   IR_STORE, /* memory, offset, value */
   IR_ADD_TO,
-  IR_FAIL, /* with a format in `text`, its arguments; or else a status */
+  IR_PREFETCH, /* memory, offset; `integer` is set if it is to be written */
+  IR_FAIL,     /* with a format in `text`, its arguments; or else a status */
   /* The index goes through from..to, downward if `integer` says so. The loop ends early after a
    * round in which its third operand holds. */
   IR_LOOP,

@@ -25,6 +25,7 @@ static double rounds_of(const opw_inst *loop) {
 
 static double scalar_cost(const opw_inst *inst) {
   if (inst->code == IR_CALL) return inst->function->cost;
+  if (inst->code == IR_PREFETCH) return 0;
   if (inst->code == IR_DIV || inst->code == IR_REM) return opw_is_pure(inst) ? 4 : 8;
   if (opw_is_access(inst)) return opw_is_narrow(inst->in[0]->type) ? 4 : 1;
   if (inst->code == IR_CARRY)
@@ -118,6 +119,30 @@ static void give_way(opw_plan *plan, const opw_vector_loop *v) {
   }
 }
 
+/* Whether it is short, and all of its lanes take the same way through it. */
+static bool is_straight(const opw_vector_loop *v) {
+  enum { LONGEST = 48 };
+  bool straight = v->body.count <= LONGEST && !v->gathered_count && !v->check_count;
+  OPW_EACH(inst, &v->body) {
+    straight &= inst->code != IR_FAIL && !opw_is_local(inst) && scalar_cost(inst) <= 8;
+    if (inst->code == IR_IF) straight &= !opw_varies(v, inst->in[0]);
+    if (inst->code == IR_LOOP)
+      straight &= !opw_lanes_of(v, inst).divergent && !opw_varies(v, inst->in[0]);
+    if (opw_is_access(inst) && opw_varies(v, inst->in[1]))
+      straight &= opw_lanes_of(v, inst->in[1]).step == 1;
+  }
+  return straight;
+}
+
+/* Each addition waits for the one before it, so a short body keeps several sums going. But the C
+ * compiler might fuse two copies of a body differently, so a loop over a slice has only one. */
+static void choose_bodies(const opw_plan *plan, opw_vector_loop *v, bool innermost, bool sliced) {
+  if (!sliced && !v->check_count) opw_find_edges(plan, v);
+  v->one_body = v->edge_count || v->cost > HEAVY_BODY || !innermost || sliced;
+  v->copies = v->one_body || !v->gathered_count ? 1 : v->cost <= LIGHT_BODY ? 4 : 2;
+  v->abreast = !innermost && !sliced && is_straight(v) ? OPW_MOST_ABREAST : 1;
+}
+
 static double plan_block(opw_plan *plan, const opw_block *block);
 
 static double plan_loop(opw_plan *plan, opw_inst *loop) {
@@ -143,12 +168,8 @@ static double plan_loop(opw_plan *plan, opw_inst *loop) {
   verdict->reason = rounds_of(loop) < LANES ? "it makes too few rounds"
                                             : "its accesses or calls would go one lane at a time";
   if (cost >= as_it_is) return as_it_is;
-  /* With two copies of the body, the C compiler might fuse them differently, and then results would
-   * depend on where a slice ends. */
-  if (!sliced && !v->check_count) opw_find_edges(plan, v);
-  v->one_body = v->edge_count || body > HEAVY_BODY || !innermost || sliced;
-  /* Each addition waits for the one before it, so a short body keeps several sums going. */
-  v->copies = v->one_body || !v->gathered_count ? 1 : body <= LIGHT_BODY ? 4 : 2;
+  v->cost = body;
+  choose_bodies(plan, v, innermost, sliced);
   give_way(plan, v);
   *verdict = (opw_loop_plan){loop, v};
   return cost;
@@ -187,5 +208,7 @@ opw_plan opw_plan_vectors(opw_program *p) {
   opw_plan plan = plan_program(private);
   if (private != p && !plan.has_lane_arrays) plan = plan_program(p);
   opw_program *packed = opw_pack_tiles(&plan);
-  return packed ? plan_program(packed) : plan;
+  if (packed) plan = plan_program(packed);
+  opw_program *fetching = opw_add_prefetches(&plan);
+  return fetching ? plan_program(fetching) : plan;
 }

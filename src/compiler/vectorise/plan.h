@@ -5,6 +5,8 @@
 #include "compiler/analyse/overlap.h"
 #include "compiler/analyse/reductions.h"
 
+enum { OPW_MOST_ABREAST = 4 };
+
 typedef enum {
   OPW_UNIFORM, /* the same in every lane */
   OPW_STEPPED, /* an integer that gains the same from each lane to the next */
@@ -50,6 +52,8 @@ typedef struct {
   opw_edge *edges;
   int gathered_count, check_count, edge_count;
   bool wide;     /* it has a 64-bit vector, and so half as many lanes */
+  double cost;   /* of one round, in simple instructions */
+  int abreast;   /* how many vectors go through its inner loops together, where they fit */
   int copies;    /* of each gathered value, which the rounds use in turn */
   bool one_body; /* its last, partial round has no code of its own */
 } opw_vector_loop;
@@ -115,5 +119,8 @@ opw_program *opw_carry_sums(opw_program *p);
 
 /* Has vector loops go along copies of what they would stride through. NULL if none would gain. */
 opw_program *opw_pack_tiles(const opw_plan *plan);
+
+/* NULL if there is nothing to fetch ahead. */
+opw_program *opw_add_prefetches(const opw_plan *plan);
 
 #endif

@@ -18,7 +18,8 @@ static const char *name_of(const opw_inst *inst) {
 }
 
 static bool writes_to(const opw_vector_loop *v, int group) {
-  OPW_EACH(inst, &v->body) if (opw_is_write(inst) && inst->in[0]->group == group) return true;
+  OPW_EACH(inst, &v->body)
+    if (opw_is_write(inst) && inst->in[0]->group == group) return true;
   return false;
 }
 

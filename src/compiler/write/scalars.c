@@ -50,7 +50,8 @@ w_expression w_scalar(writer *w, const opw_inst *inst) {
   if (opw_is_leaf(inst)) return (w_expression){inst->text, W_ATOM};
   if (inst->code == IR_FINAL) inst = inst->in[0];
   const w_value *value = &w->values[inst->id];
-  return value->inlined ? w_scalar_definition(w, inst) : (w_expression){value->name, W_ATOM};
+  return value->inlined ? w_scalar_definition(w, inst)
+                        : (w_expression){*w_name_of(w, inst), W_ATOM};
 }
 
 const char *w_element(writer *w, const opw_inst *memory, w_expression offset) {

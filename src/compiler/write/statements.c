@@ -12,7 +12,7 @@ static const char *value_for(writer *w, const opw_inst *variable, const opw_inst
 }
 
 static const char *declare(writer *w, const opw_inst *inst) {
-  return w->values[inst->id].name = w_new_name(w, inst->name);
+  return *w_name_of(w, inst) = w_new_name(w, inst->name);
 }
 
 static void write_value(writer *w, const opw_inst *inst) {
@@ -72,8 +72,7 @@ static void write_memory(writer *w, const opw_inst *memory) {
                                              memory->in[0]->integer <= MOST_IN_LANE_ARRAY));
   if (memory->code == IR_ARRAY && !on_stack)
     size = w_made(w, W_PRODUCT, "%s * sizeof(%s)", size.text, type);
-  const char *name = w->values[memory->id].name =
-      w_new_name(w, memory->name ? memory->name : "room");
+  const char *name = *w_name_of(w, memory) = w_new_name(w, memory->name ? memory->name : "room");
   if (on_stack) {
     w_line(w, "%s %s[%s];", type, name, size.text);
     return;
@@ -138,8 +137,10 @@ static void write_failure(writer *w, const opw_inst *failure) {
 void w_declare_carries(writer *w, const opw_inst *loop) {
   OPW_EACH(carry, loop->arms[0]) {
     if (carry->code != IR_CARRY || !w_is_written(w, carry)) continue;
-    const char *first = value_for(w, carry, carry->in[0]);
-    w_line(w, "%s %s = %s;", type_of(w, carry), declare(w, carry), first);
+    W_EACH_PART(w, carry) {
+      const char *first = value_for(w, carry, carry->in[0]);
+      w_line(w, "%s %s = %s;", type_of(w, carry), declare(w, carry), first);
+    }
   }
 }
 
@@ -151,26 +152,27 @@ static bool reads_other_carry(const writer *w, const opw_inst *value, const opw_
   return reads;
 }
 
+static const char *advance_of(writer *w, const opw_inst *carry) {
+  const char *name = *w_name_of(w, carry);
+  const opw_inst *sum = carry->in[1];
+  const bool tangled = reads_other_carry(w, sum, carry);
+  if (!w->v && sum->code == IR_ADD && sum->in[0] == carry && w->values[sum->id].inlined && !tangled)
+    return opw_format(w->scope, "%s += %s;", name, w_scalar(w, sum->in[1]).text);
+  const char *next = value_for(w, carry, sum);
+  if (w->v && opw_lanes_of(w->v, carry->block->owner).divergent)
+    next = w_blend(w, carry->type, w->on, next, name);
+  if (!tangled) return opw_format(w->scope, "%s = %s;", name, next);
+  const char *kept = w_new_name(w, "next");
+  w_line(w, "const %s %s = %s;", type_of(w, carry), kept, next);
+  return opw_format(w->scope, "%s = %s;", name, kept);
+}
+
 /* They all change at once. */
 void w_advance_carries(writer *w, const opw_inst *loop) {
-  const bool masked = w->v && opw_lanes_of(w->v, loop).divergent;
   opw_words assignments = {0};
   OPW_EACH(carry, loop->arms[0]) {
     if (carry->code != IR_CARRY || !w_is_written(w, carry)) continue;
-    const char *name = w->values[carry->id].name;
-    const char *next = value_for(w, carry, carry->in[1]);
-    if (masked) next = w_blend(w, carry->type, w->on, next, name);
-    if (reads_other_carry(w, carry->in[1], carry)) {
-      const char *kept = w_new_name(w, "next");
-      w_line(w, "const %s %s = %s;", type_of(w, carry), kept, next);
-      next = kept;
-    }
-    const opw_inst *sum = carry->in[1];
-    const bool adds = !w->v && sum->code == IR_ADD && sum->in[0] == carry &&
-                      w->values[sum->id].inlined && !reads_other_carry(w, sum, carry);
-    opw_words_add(w->scope, &assignments,
-                  opw_format(w->scope, adds ? "%s += %s;" : "%s = %s;", name,
-                             adds ? w_scalar(w, sum->in[1]).text : next));
+    W_EACH_PART(w, carry) opw_words_add(w->scope, &assignments, advance_of(w, carry));
   }
   for (int i = 0; i < assignments.count; i++) w_line(w, "%s", assignments.items[i]);
 }
@@ -180,7 +182,7 @@ void w_scalar_loop(writer *w, const opw_inst *loop) {
   const w_expression from = w_scalar(w, loop->in[0]);
   const w_expression to = w_scalar(w, loop->in[1]);
   const int outer = w->declared.count;
-  const char *name = w->values[index->id].name = w_new_name(w, index->name ? index->name : "i");
+  const char *name = *w_name_of(w, index) = w_new_name(w, index->name ? index->name : "i");
   if (loop->integer & OPW_DOWNWARD) {
     w_open(w, "for (int64_t %s = %s - 1; %s >= %s; %s--)", name, w_within(w, to, W_SUM), name,
            w_within(w, from, W_SUM), name);
@@ -201,7 +203,7 @@ static void write_bulk(writer *w, const opw_inst *loop, const opw_inst *store) {
   const w_expression to = w_scalar(w, loop->in[1]);
   const int opened = w_open(w, "if (%s)", w_infix(w, IR_LT, from, to).text);
   const opw_inst *value = store->in[2];
-  w->values[opw_index_of(loop)->id].name = w_within(w, from, W_ATOM);
+  *w_name_of(w, opw_index_of(loop)) = w_within(w, from, W_ATOM);
   OPW_EACH(inst, loop->arms[0]) {
     if (inst->uses && inst->code != IR_INDEX && inst != store && inst != value)
       write_value(w, inst);
@@ -242,24 +244,28 @@ static bool has_statements(const writer *w, const opw_block *arm) {
 static opw_insts merges_of(writer *w, const opw_inst *branch) {
   opw_insts merges = {0};
   OPW_EACH(merge, &w->values[branch->id].merges)
-  if (w_is_written(w, merge)) opw_insts_add(w->scope, &merges, merge);
+    if (w_is_written(w, merge)) opw_insts_add(w->scope, &merges, merge);
   return merges;
 }
 
 void w_declare_merges(writer *w, const opw_inst *branch) {
   const opw_insts merges = merges_of(w, branch);
-  OPW_EACH(merge, &merges)
-  w_line(w, "%s %s%s;", type_of(w, merge), declare(w, merge),
-         w_is_vector(w, merge) ? " = {0}" : "");
+  OPW_EACH(merge, &merges) {
+    W_EACH_PART(w, merge)
+      w_line(w, "%s %s%s;", type_of(w, merge), declare(w, merge),
+             w_is_vector(w, merge) ? " = {0}" : "");
+  }
 }
 
 void w_arm(writer *w, const opw_inst *branch, int arm, bool masked) {
   const opw_insts merges = merges_of(w, branch);
   w_block(w, branch->arms[arm]);
   OPW_EACH(merge, &merges) {
-    const char *name = w->values[merge->id].name;
-    const char *value = value_for(w, merge, merge->in[1 + arm]);
-    w_line(w, "%s = %s;", name, masked ? w_blend(w, merge->type, w->on, value, name) : value);
+    W_EACH_PART(w, merge) {
+      const char *name = *w_name_of(w, merge);
+      const char *value = value_for(w, merge, merge->in[1 + arm]);
+      w_line(w, "%s = %s;", name, masked ? w_blend(w, merge->type, w->on, value, name) : value);
+    }
   }
 }
 
@@ -295,8 +301,9 @@ static void write_statement(writer *w, const opw_inst *inst) {
     w_scalar_write(w, inst, w_scalar(w, inst->in[1]), w_scalar(w, inst->in[2]));
   } else if (inst->code == IR_FAIL) {
     write_failure(w, inst);
-  } else if (inst->arms[0]) {
-    (inst->code == IR_LOOP ? write_loop : write_branch)(w, inst);
+  } else if (inst->code == IR_PREFETCH) {
+    w_line(w, "__builtin_prefetch(%s, %d, 2);", w_address(w, inst->in[0], w_scalar(w, inst->in[1])),
+           (int)inst->integer);
   } else if (opw_is_local(inst) || inst->code == IR_TABLE) {
     write_memory(w, inst);
   } else if (inst->code <= IR_LOAD) {
@@ -307,7 +314,14 @@ static void write_statement(writer *w, const opw_inst *inst) {
 }
 
 void w_block(writer *w, const opw_block *block) {
-  OPW_EACH(inst, block) if (w_is_written(w, inst)) write_statement(w, inst);
+  OPW_EACH(inst, block) {
+    if (!w_is_written(w, inst)) continue;
+    if (inst->arms[0]) {
+      (inst->code == IR_LOOP ? write_loop : write_branch)(w, inst);
+    } else {
+      W_EACH_PART(w, inst) write_statement(w, inst);
+    }
+  }
 }
 
 static const char *write_program(opw_program *p, const opw_plan *plan) {

@@ -35,12 +35,11 @@ static void write_round(writer *w, const char *on, const char *which, bool whole
   w->on = w_new_name(w, "on");
   w_line(w, "const uint32_t %s = %s;", w->on, on);
   for (int i = 0; i < v->gathered_count; i++)
-    w->values[v->gathered[i].carry->id].name =
-        opw_format(w->scope, "%s%s", w->totals[i].lanes, which);
+    *w_name_of(w, v->gathered[i].carry) = opw_format(w->scope, "%s%s", w->totals[i].lanes, which);
   w_block(w, v->loop->arms[0]);
   for (int i = 0; i < v->gathered_count; i++) {
     const opw_inst *carry = v->gathered[i].carry;
-    const char *name = w->values[carry->id].name;
+    const char *name = *w_name_of(w, carry);
     const char *next = w_vector(w, carry->in[1]).text;
     w_line(w, "%s = %s;", name, whole ? next : w_blend(w, carry->type, w->on, next, name));
   }
@@ -52,7 +51,7 @@ static void start_totals(writer *w, int copies) {
   for (int i = 0; i < v->gathered_count; i++) {
     const opw_gathered *g = &v->gathered[i];
     w_total *total = &w->totals[i];
-    total->scalar = w->values[g->carry->id].name;
+    total->scalar = *w_name_of(w, g->carry);
     total->lanes = w_new_name(w, opw_format(w->scope, "%s_parts", total->scalar));
     const char *type = w_vector_type(w, g->carry->type);
     const char *start = start_of(w, g);
@@ -101,7 +100,7 @@ static void finish_total(writer *w, const opw_gathered *g, int copies) {
   const char *all = copies == 1 ? total->lanes : all_parts(w, g, 0, copies).text;
   if (w->v->wide && opw_width(type) == 4)
     all = w_blend(w, type, w_all_lanes(w), all, start_of(w, g));
-  w->values[g->carry->id].name = total->scalar;
+  *w_name_of(w, g->carry) = total->scalar;
   if (code == IR_ADD) {
     w_line(w, "%s += opw_sum_%s(%s);", total->scalar, w_lane_word(w, type), all);
   } else if (code == IR_MAX || code == IR_MIN) {
@@ -165,6 +164,19 @@ static void write_whole_rounds(writer *w, const char *index, const char *to, con
   w_close(w, outer);
 }
 
+static void write_abreast(writer *w, const char *index, const char *to) {
+  const char *span = opw_format(w->scope, "%d * %s", w->v->abreast, w_lane_count(w));
+  const int opened = w_open(w, "for (; OPW_WHOLE_ROUNDS && %s + %s <= %s; %s += %s)", index, span,
+                            to, index, span);
+  for (int part = 1; part < w->v->abreast; part++)
+    w->values[opw_index_of(w->v->loop)->id].names[part] =
+        opw_format(w->scope, "(%s + %d * %s)", index, part, w_lane_count(w));
+  w->parts = w->v->abreast - 1;
+  write_round(w, w_all_lanes(w), "", true);
+  w->parts = 0;
+  w_close(w, opened);
+}
+
 static void write_round_inside(writer *w, const char *index, const char *to) {
   const char *last = opw_format(w->scope, "(%s + %s - 1)", index, w_lane_count(w));
   opw_text test = opw_text_new(w->scope);
@@ -191,8 +203,9 @@ void w_vector_loop(writer *w, const opw_vector_loop *v) {
   w->v = v;
   const char *width = write_checks(w);
   start_totals(w, copies);
-  const char *name = w->values[index->id].name = w_new_name(w, index->name ? index->name : "i");
+  const char *name = *w_name_of(w, index) = w_new_name(w, index->name ? index->name : "i");
   w_line(w, "int64_t %s = %s;", name, from);
+  if (v->abreast > 1) write_abreast(w, name, to);
   if (!v->one_body) write_whole_rounds(w, name, to, width, copies);
   const int opened = w_open(w, "for (; %s < %s; %s += %s)", name, to, name, width);
   if (v->edge_count) write_round_inside(w, name, to);
@@ -257,7 +270,7 @@ void w_divergent_loop(writer *w, const opw_inst *loop) {
   w_line(w, "uint32_t %s = %s;", w->on, outer);
   const char *from = (lanes ? w_vector : w_scalar)(w, loop->in[0]).text;
   const int scope = w->declared.count;
-  const char *name = w->values[index->id].name = w_new_name(w, index->name ? index->name : "i");
+  const char *name = *w_name_of(w, index) = w_new_name(w, index->name ? index->name : "i");
   w_open(w, "for (%s %s = %s;; %s += 1)", lanes ? w_vector_type(w, OPW_I64) : "int64_t", name, from,
          name);
   if (same_range) {
@@ -280,7 +293,7 @@ void w_divergent_loop(writer *w, const opw_inst *loop) {
 }
 
 void w_by_lane(writer *w, const opw_inst *inst) {
-  const char *name = w->values[inst->id].name = w_new_name(w, inst->name);
+  const char *name = *w_name_of(w, inst) = w_new_name(w, inst->name);
   const char *lane = w_new_name(w, "lane");
   w_expression operands[3] = {0};
   for (int i = 0; i < 3 && inst->in[i]; i++) operands[i] = w_in_lane(w, inst->in[i], lane);

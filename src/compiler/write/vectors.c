@@ -101,8 +101,9 @@ w_expression w_vector(writer *w, const opw_inst *inst) {
                 : w_splat(w, inst->type, w_scalar(w, inst).text);
   if (inst->code == IR_FINAL) inst = inst->in[0];
   const w_value *value = &w->values[inst->id];
-  return value->inlined && !opw_goes_by_lane(w->v, inst) ? w_vector_definition(w, inst)
-                                                         : (w_expression){value->name, W_ATOM};
+  return value->inlined && !opw_goes_by_lane(w->v, inst)
+             ? w_vector_definition(w, inst)
+             : (w_expression){*w_name_of(w, inst), W_ATOM};
 }
 
 w_expression w_in_lane(writer *w, const opw_inst *inst, const char *lane) {

@@ -13,10 +13,10 @@ typedef struct {
 } w_expression;
 
 typedef struct {
-  const char *name; /* once it has been declared */
-  const char *step; /* of a stepped value with a name, if that is no constant */
-  bool inlined;     /* it is written where it is used */
-  opw_insts merges; /* of a branch */
+  const char *names[OPW_MOST_ABREAST]; /* once it has been declared */
+  const char *step;                    /* of a stepped value with a name, if that is no constant */
+  bool inlined;                        /* it is written where it is used */
+  opw_insts merges;                    /* of a branch */
 } w_value;
 
 /* The names of a carried value: outside its vector loop, inside, and of the lanes that met NaN. */
@@ -38,6 +38,7 @@ typedef struct {
   const char *on;  /* the active lanes */
   int narrowed;    /* how many branches and loops around this have made them fewer */
   bool inside;     /* the vector is clear of its loop's edges */
+  int parts, part; /* how many more vectors than one are abreast, and which is being written */
   int room_count;
   const opw_vector_loop *redone; /* with `slice`, the loop of which only a part is being written */
   const bool *slice;
@@ -105,6 +106,18 @@ void w_varying_branch(writer *w, const opw_inst *branch);
 void w_divergent_loop(writer *w, const opw_inst *loop);
 void w_by_lane(writer *w, const opw_inst *inst);
 void w_note_unordered(writer *w, const opw_inst *inst);
+
+static inline const char **w_name_of(const writer *w, const opw_inst *inst) {
+  return &w->values[inst->id].names[w->part && opw_varies(w->v, inst) ? w->part : 0];
+}
+
+/* Once for each vector that is abreast, unless the instruction is the same for all. */
+#define W_EACH_PART(w, inst) for (bool more = true; more; more = w_next_part(w, inst))
+static inline bool w_next_part(writer *w, const opw_inst *inst) {
+  const bool more = w->part < w->parts && (opw_varies(w->v, inst) || opw_is_write(inst));
+  w->part = more ? w->part + 1 : 0;
+  return more;
+}
 
 static inline bool w_is_vector(const writer *w, const opw_inst *inst) {
   return w->v && opw_lanes_of(w->v, inst).kind == OPW_VARYING;

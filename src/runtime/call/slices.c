@@ -101,6 +101,13 @@ int64_t opw_count_slices(opw_invocation *call) {
   return count < extent ? count : extent;
 }
 
+/* A lone slice needs no accumulators if the output has their type, and lies in no input. */
+static bool adds_in_output(const opw_invocation *call, const opw_sum *sum) {
+  const opw_callbacks *callbacks = &call->schema->definition->callbacks;
+  return sum->elements && opw_dtypes[sum->dtype].acc == sum->dtype && !call->schema->pair_count &&
+         !callbacks->allows_in_place && !callbacks->enforces_in_place;
+}
+
 opw_status opw_run_sliced(opw_invocation *call) {
   opw_error *error = call->error;
   const int64_t count = call->slice_count;
@@ -109,6 +116,11 @@ opw_status opw_run_sliced(opw_invocation *call) {
   for (int i = 0; i < call->sum_count; i++) {
     opw_sum *sum = &call->sums[i];
     sum->pitch = opw_sum_pitch(sum);
+    if (count == 1 && adds_in_output(call, sum)) {
+      sum->pitch = sum->elements * opw_dtypes[sum->dtype].size;
+      sum->partials = sum->result;
+      continue;
+    }
     sum->partials =
         opw_arena_add(&call->match.workspace.heap, (size_t)(count * sum->pitch), OPW_CACHE_LINE);
     if (sum->partials) continue;

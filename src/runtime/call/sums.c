@@ -30,5 +30,5 @@ OPW_DTYPES(FINISH)
 void opw_sum_finish(const opw_sum *sum, int64_t slices) {
 #define ROW(id, type, ...) [id] = finish_##type,
   static void (*const finish[])(const opw_sum *, int64_t) = {OPW_DTYPES(ROW)};
-  finish[sum->dtype](sum, slices);
+  if (sum->partials != sum->result) finish[sum->dtype](sum, slices);
 }

@@ -72,7 +72,7 @@ gpu-test:
 	scripts/gpu-test
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= yaml register_op torch json sheet npy library call onnx tensorflow caffe
+FUZZ_TARGETS ?= yaml register_op torch json sheet npy library call onnx tensorflow caffe kernel
 
 build/fuzz/build.ninja:
 	cmake -S . -B build/fuzz -G Ninja -DOPW_DEVELOP=ON -DCMAKE_C_COMPILER=clang \

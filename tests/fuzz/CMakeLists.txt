@@ -1,5 +1,5 @@
 add_compile_definitions(TESTS="${PROJECT_SOURCE_DIR}/tests")
-add_library(fuzz_targets OBJECT binaries.c calls.c definitions.c fuzz.c kernel.c models.c)
+add_library(fuzz_targets OBJECT binaries.c calls.c definitions.c fuzz.c kernel.c models.c plain.c)
 target_link_libraries(fuzz_targets PUBLIC tools)
 
 add_executable(test_fuzz_cases replay.c)

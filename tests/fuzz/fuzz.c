@@ -9,8 +9,9 @@
 #include "base/output.h"
 
 const fuzz_target *const fuzz_targets[] = {
-    &fuzz_yaml,    &fuzz_register_op, &fuzz_torch, &fuzz_json,       &fuzz_sheet, &fuzz_npy,
-    &fuzz_library, &fuzz_call,        &fuzz_onnx,  &fuzz_tensorflow, &fuzz_caffe, NULL};
+    &fuzz_yaml,  &fuzz_register_op, &fuzz_torch, &fuzz_json, &fuzz_sheet,
+    &fuzz_npy,   &fuzz_library,     &fuzz_call,  &fuzz_onnx, &fuzz_tensorflow,
+    &fuzz_caffe, &fuzz_kernel,      NULL};
 
 /* A call may rightly want a huge temporary, and is then told that there is no memory. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier)

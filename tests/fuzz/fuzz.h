@@ -27,7 +27,7 @@ typedef struct {
 } fuzz_target;
 
 extern const fuzz_target fuzz_yaml, fuzz_register_op, fuzz_torch, fuzz_json, fuzz_sheet, fuzz_npy,
-    fuzz_library, fuzz_call, fuzz_onnx, fuzz_tensorflow, fuzz_caffe;
+    fuzz_library, fuzz_call, fuzz_onnx, fuzz_tensorflow, fuzz_caffe, fuzz_kernel;
 /* Ends in NULL. */
 extern const fuzz_target *const fuzz_targets[];
 

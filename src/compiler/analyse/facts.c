@@ -35,7 +35,7 @@ static bool ranks_above(const opw_indices *an, int a, int b) {
 
 static int top_atom(const opw_indices *an, const opw_poly *poly) {
   int top = -1;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++)
       top = ranks_above(an, term->atoms[i], top) ? term->atoms[i] : top;
   }
@@ -44,7 +44,7 @@ static int top_atom(const opw_indices *an, const opw_poly *poly) {
 
 static bool plainly_not_negative(const opw_indices *an, const opw_poly *poly) {
   bool plain = poly->count >= 0;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     plain &= term->factor > 0;
     for (int i = 0; i < term->degree; i++) plain &= an->atoms[term->atoms[i]]->never_negative;
   }
@@ -224,7 +224,7 @@ static void include_atom(opw_facts *f, int number) {
 }
 
 static void include(opw_facts *f, const opw_poly *poly) {
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++) include_atom(f, term->atoms[i]);
   }
 }

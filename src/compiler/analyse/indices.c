@@ -29,7 +29,7 @@ static int intern(opw_indices *an, const char *key, opw_atom atom) {
 /* Adds the polynomial to the atom's key, and takes on its level, rank and sign. */
 static void take_operand(const opw_indices *an, opw_atom *atom, const opw_poly *poly,
                          opw_text *key) {
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     opw_text_add(key, "%+lld", (long long)term->factor);
     atom->never_negative &= term->factor > 0;
     for (int i = 0; i < term->degree; i++) {
@@ -241,7 +241,7 @@ opw_poly opw_poly_of_rule(opw_indices *an, const opw_expr *rule) {
 
 int opw_level_of_poly(const opw_indices *an, const opw_poly *poly) {
   int level = poly->count < 0 ? OPW_MAX_BLOCK_DEPTH : 0;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++) {
       if (an->atoms[term->atoms[i]]->level > level) level = an->atoms[term->atoms[i]]->level;
     }
@@ -286,7 +286,7 @@ opw_inst *opw_emit_poly(opw_copier *copier, const opw_indices *an, const opw_pol
   opw_program *p = copier->to;
   opw_inst *sum = opw_emit_integer(p, OPW_I64, 0);
   for (int pass = 0, deepest = opw_level_of_poly(an, poly); pass <= 2 * deepest + 1; pass++) {
-    for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+    for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
       const opw_poly alone = opw_poly_of_term(*term);
       if (2 * opw_level_of_poly(an, &alone) + (term->factor < 0) != pass) continue;
       opw_inst *product =

@@ -48,7 +48,7 @@ static bool is_within_radix(digits *d, opw_poly low, opw_poly radix) {
 static bool find_radix(digits *d, const opw_poly *gap, opw_poly *out_high, opw_poly *out_low) {
   int tried[2 * OPW_MAX_TERMS];
   int count = 0;
-  for (const opw_monomial *term = gap->terms; term < gap->terms + gap->count; term++) {
+  for (const opw_monomial *term = gap->terms; term - gap->terms < gap->count; term++) {
     for (int i = -1; i < term->degree && term->degree; i++) {
       const int64_t size = term->factor < 0 ? -term->factor : term->factor;
       const opw_monomial radix =

@@ -55,6 +55,22 @@ static unsigned of_inst(search *s, const opw_inst *inst) {
   return OPW_FROM_BITS;
 }
 
+/* What is only compared, as in the condition of a loop, needs no derivative. */
+static void keep_what_is_written(const search *s, opw_insts all) {
+  bool *needed = OPW_NEW(s->p->scope, bool, s->p->count + 1);
+  opw_insts waiting = {0};
+  OPW_EACH(inst, &all) {
+    if (opw_is_write(inst) || opw_is_local(inst)) opw_insts_add(s->p->scope, &waiting, inst);
+  }
+  for (int at = 0; at < waiting.count; at++) {
+    const opw_inst *inst = waiting.items[at];
+    if (!(flags_of(s, inst) & OPW_ACTIVE) || needed[inst->id]) continue;
+    needed[inst->id] = true;
+    for (int i = 0; i < 3; i++) opw_insts_add(s->p->scope, &waiting, inst->in[i]);
+  }
+  OPW_EACH(inst, &all) if (!needed[inst->id]) s->of_inst[inst->id] &= (uint8_t)~OPW_ACTIVE;
+}
+
 uint8_t *opw_find_activity(opw_program *p) {
   opw_mark_live(p);
   search s = {p, OPW_NEW(p->scope, uint8_t, p->count + 1),
@@ -71,6 +87,7 @@ uint8_t *opw_find_activity(opw_program *p) {
       s.of_inst[inst->id] |= (uint8_t)flags;
     }
   }
+  keep_what_is_written(&s, all);
   for (int i = all.count - 1; i >= 0; i--) {
     const opw_inst *inst = all.items[i];
     const opw_inst *owner = inst->block->owner;

@@ -98,7 +98,7 @@ static opw_inst *sole_condition(const opw_inst *inner) {
 static bool is_known_before(const exchanger *e, const opw_poly *poly, const opw_inst *outer,
                             const opw_inst *inner) {
   bool known = poly->count >= 0;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++) {
       const opw_inst *inst = e->an->atoms[term->atoms[i]]->inst;
       known &= inst && (inst == opw_index_of(inner) || !opw_is_inside(inst, outer));

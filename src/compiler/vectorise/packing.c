@@ -28,7 +28,7 @@ static bool has_fixed_range(const opw_inst *loop) {
 static bool is_made_of_sizes(const packer *k, const opw_poly *poly, const opw_inst *shared,
                              bool divided) {
   bool fits = poly->count >= 0;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++) {
       const opw_atom *atom = k->plan->an->atoms[term->atoms[i]];
       fits &= atom->inst

@@ -105,7 +105,7 @@ static bool allows_inst(const opw_plan *plan, const opw_vector_loop *v, const op
 
 bool opw_is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_poly *poly) {
   bool ready = poly->count >= 0;
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     for (int i = 0; i < term->degree; i++) {
       const opw_atom *atom = plan->an->atoms[term->atoms[i]];
       int64_t divisor = 0;

@@ -157,7 +157,7 @@ static w_expression atom_text(writer *w, const opw_atom *atom) {
 
 w_expression w_poly(writer *w, const opw_poly *poly) {
   w_expression sum = {"0", W_ATOM};
-  for (const opw_monomial *term = poly->terms; term < poly->terms + poly->count; term++) {
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     w_expression product = w_made(w, W_ATOM, "%lld", llabs(term->factor));
     for (int i = 0; i < term->degree; i++) {
       const w_expression atom = atom_text(w, w->plan->an->atoms[term->atoms[i]]);

@@ -73,6 +73,8 @@ FUNCTIONS = [
 class Kernel:
     """`strict` has no sum and no libm, so it must give the very same bits on any data."""
 
+    helpers = HELPERS
+
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
         self.seed, self.name = seed, f"k{seed}"

@@ -4,7 +4,7 @@
 
 Vector code must agree with the C compiler's own for the same text, in any slicing, and each
 derivative with finite differences. A batch of kernels is one file for each type, and the batches
-take the levels and the compilers in turn. `--keep FOLDER` leaves the sources there.
+take the levels and the compilers in turn.
 """
 
 import argparse
@@ -24,7 +24,8 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-from random_kernels import HELPERS, Kernel
+from idioms import HELPERS, IDIOMS, Idiom
+from random_kernels import Kernel
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
@@ -63,7 +64,7 @@ def translate(kernels, folder):
     definitions = "".join(kernel.definition() for kernel in kernels)
     (folder / "ops.yaml").write_text(f"library: random\nops:\n{definitions}")
     for kernel in kernels:
-        (folder / f"kernels/{kernel.name}.c").write_text(HELPERS + kernel.text)
+        (folder / f"kernels/{kernel.name}.c").write_text(kernel.helpers + kernel.text)
     done = subprocess.run(
         [ROOT / "build/dev/tests/c/compile_plain"], cwd=folder, capture_output=True, text=True
     )
@@ -375,8 +376,7 @@ def check_apart(pairs, paths):
     return counts
 
 
-def try_batch(seeds, command, folder):
-    kernels = [Kernel(seed) for seed in seeds]
+def try_batch(kernels, command, folder):
     pairs = [pair for pair in zip(kernels, translate(kernels, folder), strict=True) if pair[1]]
     paths = {}
     for type_name in TYPES:
@@ -397,20 +397,27 @@ def command_for(number):
     return [compiler, *level, *(["-O1"] if number % 25 == 2 else ["-O0", "-Dalways_inline=unused"])]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int)
-    parser.add_argument("end", type=int)
-    parser.add_argument("--batch", type=int, default=100)
-    parser.add_argument("--keep", type=Path)
-    options = parser.parse_args()
-    counts = collections.Counter()
+def batches(options):
+    if options.idioms:
+        yield [Idiom(name) for name in IDIOMS], ["cc", *levels()[0], "-O1"]
     for first in range(options.first, options.end, options.batch):
         seeds = range(first, min(first + options.batch, options.end))
+        yield [Kernel(seed) for seed in seeds], command_for(first // options.batch)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
+    parser.add_argument("end", type=int, nargs="?", default=0, help="one past the last")
+    parser.add_argument("--batch", type=int, default=100, help="how many kernels go in one file")
+    parser.add_argument("--idioms", action="store_true", help="try those of idioms.py")
+    parser.add_argument("--keep", type=Path, help="leave the last batch's sources in this folder")
+    options = parser.parse_args()
+    counts = collections.Counter()
+    for kernels, command in batches(options):
         with tempfile.TemporaryDirectory() as folder:
-            command = command_for(first // options.batch)
-            counts += try_batch(seeds, command, options.keep or Path(folder))
-        print(f"up to {seeds.stop}: {counts['wrong']} wrong", file=sys.stderr, flush=True)
+            counts += try_batch(kernels, command, options.keep or Path(folder))
+        print(f"up to {kernels[-1].name}: {counts['wrong']} wrong", file=sys.stderr, flush=True)
     print(json.dumps(counts, indent=2, sort_keys=True))
     return bool(counts["wrong"])
 

@@ -45,7 +45,7 @@ def trainer(model, change, ids):
 
 
 def run(threads=2, rounds=3):
-    use_kernels = runpy.run_path(ROOT / "examples/llm/layers.py")["use_kernels"]
+    use_kernels = runpy.run_path(f"{ROOT}/examples/llm/layers.py")["use_kernels"]
     changes = {"ours": use_kernels, "eager": lambda _: None, "compile": compile_regions}
     heading(f"A training step of SmolLM2-135M with AdamW, on {SEQUENCES}x{LENGTH} tokens")
     torch.manual_seed(0)

@@ -27,7 +27,7 @@ static bool numbers_values(const opw_replayer *r, const opw_inst *load, const op
   int budget = 200;
   bool numbers = depends_on(load->in[1], loop, &budget);
   OPW_EACH(access, &r->accesses[load->in[0]->group])
-  numbers |= opw_is_write(access) && opw_is_inside(access, loop);
+    numbers |= opw_is_write(access) && opw_is_inside(access, loop);
   OPW_EACH(nested, &inner) numbers = numbers || depends_on(nested, loop, &budget);
   return numbers;
 }
@@ -40,8 +40,8 @@ static struct opw_kept *plan_for(opw_replayer *r, opw_inst *load) {
   kept->decided = true;
   kept->needed = accesses.count > OPW_MAX_COMPARED;
   OPW_EACH(write, &accesses)
-  kept->needed =
-      kept->needed || (opw_is_write(write) && opw_may_meet_within(r->an, load, write, home, true));
+    kept->needed = kept->needed ||
+                   (opw_is_write(write) && opw_may_meet_within(r->an, load, write, home, true));
   for (const opw_block *block = load->block; kept->needed && block != home; block = block->parent) {
     if (block->owner->code == IR_LOOP &&
         (accesses.count > OPW_MAX_COMPARED || numbers_values(r, load, block->owner, kept->loops)))
@@ -115,12 +115,19 @@ static void take_room_for_loads(opw_replayer *r, opw_inst *around) {
   }
 }
 
+/* A recurrence inside an item has to be run first anyway, so it keeps what its own inner loops give
+ * too. */
 static void take_room_for_carries(opw_replayer *r, opw_inst *loop) {
   opw_program *p = r->copier.to;
-  OPW_EACH(carry, loop->arms[0]) {
-    if (carry->code == IR_CARRY && carry->uses)
-      r->kept[carry->id].room =
-          opw_emit_room(p, carry->type, rounds_of(r, loop), name_for(p->scope, carry));
+  bool recurs = false;
+  OPW_EACH(carry, loop->arms[0])
+    recurs |= carry->code == IR_CARRY && opw_is_active(r->activity, carry) &&
+              carry->in[1]->code != IR_ADD && carry->in[1]->code != IR_FINAL;
+  OPW_EACH(value, loop->arms[0]) {
+    if (value->uses &&
+        (value->code == IR_CARRY || (value->code == IR_FINAL && recurs && loop->block->loops)))
+      r->kept[value->id].room =
+          opw_emit_room(p, value->type, rounds_of(r, loop), name_for(p->scope, value));
   }
 }
 
@@ -173,7 +180,8 @@ static bool step_in(opw_copier *copier, opw_inst *inst) {
   if (opw_is_write(inst))
     return r->measured || !opw_is_local(inst->in[0]) || inst->in[0]->block->depth < r->block->depth;
   if (inst->code == IR_LOAD) return replay_load(r, inst);
-  if (inst->code == IR_CARRY) return replay_carry(r, inst);
+  if (inst->code == IR_CARRY || (inst->code == IR_FINAL && r->kept[inst->id].room))
+    return replay_carry(r, inst);
   if (inst->code == IR_PRESENT && inst->in[0]->group && opw_is_real(inst->in[0]->type)) {
     inst->copy = opw_emit(copier->to, IR_PRESENT, OPW_BOOL,
                           opw_emit_derivative_of(copier->to, inst->in[0], "d_", 0), NULL, NULL);

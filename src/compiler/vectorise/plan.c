@@ -207,8 +207,12 @@ opw_plan opw_plan_vectors(opw_program *p) {
   opw_program *private = opw_move_scratch_inward(p);
   opw_plan plan = plan_program(private);
   if (private != p && !plan.has_lane_arrays) plan = plan_program(p);
-  opw_program *packed = opw_pack_tiles(&plan);
-  if (packed) plan = plan_program(packed);
-  opw_program *fetching = opw_add_prefetches(&plan);
-  return fetching ? plan_program(fetching) : plan;
+  /* Each of these needs to know which loops are vectorised. */
+  static opw_program *(*const improvements[])(const opw_plan *) = {opw_pack_tiles, opw_keep_calls,
+                                                                   opw_add_prefetches};
+  for (int i = 0; i < OPW_COUNT(improvements); i++) {
+    opw_program *better = improvements[i](&plan);
+    if (better) plan = plan_program(better);
+  }
+  return plan;
 }

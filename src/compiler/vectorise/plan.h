@@ -120,6 +120,9 @@ opw_program *opw_carry_sums(opw_program *p);
 /* Has vector loops go along copies of what they would stride through. NULL if none would gain. */
 opw_program *opw_pack_tiles(const opw_plan *plan);
 
+/* Has a pass over a row keep the costly calls that a later one repeats. NULL if none does. */
+opw_program *opw_keep_calls(const opw_plan *plan);
+
 /* NULL if there is nothing to fetch ahead. */
 opw_program *opw_add_prefetches(const opw_plan *plan);
 

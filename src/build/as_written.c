@@ -24,10 +24,12 @@ static opw_command beside(opw_scope *scope, const opw_command *original, opw_wor
 }
 
 static void run(opw_seen_files *files, opw_command *commands, int count) {
-  if (opw_run_commands(files, commands, count)) return;
-  while (commands->state != OPW_BROKE) commands++;
-  opw_raise(files->scope, OPW_NOWHERE, "the kernels cannot be built as they are written:\n%s",
-            commands->log);
+  opw_run_commands(files, commands, count);
+  for (int i = 0; i < count; i++) {
+    if (commands[i].state == OPW_BROKE)
+      opw_raise(files->scope, OPW_NOWHERE, "the kernels cannot be built as they are written:\n%s",
+                commands[i].log);
+  }
 }
 
 const char *opw_build_as_written(opw_scope *scope, const opw_recipe *recipe, opw_words sources,
@@ -43,7 +45,7 @@ const char *opw_build_as_written(opw_scope *scope, const opw_recipe *recipe, opw
     opw_command *compile = OPW_PUSH(scope, compiles, count);
     *compile = beside(scope, copy, copy->as_written, (opw_words){copy->inputs.items, 1});
     OPW_ADD(scope, &compile->words, "-w"); /* warnings are the build's matter */
-    link.words.items[opw_words_find(link.words, copy->output)] = compile->output;
+    link.words = replaced(scope, link.words, copy->output, compile->output);
     link.inputs = replaced(scope, link.inputs, copy->output, compile->output);
   }
   opw_seen_files files = {scope};

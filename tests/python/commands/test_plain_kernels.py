@@ -114,6 +114,26 @@ def test_the_compiler_speaks_once_and_only_of_the_users_lines(tmp_path, compiler
     assert places(status=1) == ["kernels/f.c:6"]
 
 
+def test_an_error_in_the_vector_code_is_called_opwrights(project):
+    compiler = """
+        case "$*" in *vectors/f.c*) sed -i s/OPW_OK/none/ build/vectors/f.c;; esac
+        exec cc "$@"
+    """
+    said = opwright("build", write(project, {"my": compiler}), env={"CC": "sh my"}, status=1).stderr
+    assert said.count("kernels/f.c: note: an error in generated code is opwright's fault") == 1
+
+
+def test_the_library_has_no_unused_kernel(built):
+    assert "opw_as_written" in run("nm", built / "build/objects/kernels/f/baseline-.o").stdout
+    assert "opw_as_written" not in run("nm", built / "build/libplain.so").stdout
+
+
+def test_check_loads_a_helper_for_the_kernel_as_written_too(project):
+    write(project, {"ops.yaml": RULES + "build: {libraries: lib/libh.so}", "lib/h.c": "int h;"})
+    run("cc", "-shared", "h.c", "-o", "libh.so", cwd=project / "lib")
+    assert "No findings" in opwright("check", project, "--op", "f", "--case", "N=3").stdout
+
+
 def test_a_kernel_may_be_saved_on_windows_and_ask_for_features(project):
     text = "\ufeff#define _GNU_SOURCE 1\n#define _DEFAULT_SOURCE" + KERNEL
     (project / "kernels/f.c").write_bytes(text.replace("\n", "\r\n").encode())

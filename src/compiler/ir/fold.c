@@ -132,21 +132,27 @@ static bool denies(const opw_inst *x, const opw_inst *y) {
           x->in[0] == y->in[1] && x->in[1] == y->in[0]);
 }
 
+static opw_inst *masked(opw_code code, opw_inst *x, opw_inst *y) {
+  const bool all_ones = is_constant(y) && y->integer == opw_wrap(y->type, UINT64_MAX);
+  const bool zero = opw_is_value(y, 0);
+  if (code == IR_AND ? zero : all_ones) return y;
+  return zero || all_ones || x == y ? x : NULL;
+}
+
 static opw_inst *integer_arithmetic(opw_program *p, opw_code code, opw_inst *x, opw_inst *y) {
   if (x->type == OPW_BOOL && (denies(x, y) || denies(y, x)))
     return opw_emit_integer(p, OPW_BOOL, code != IR_AND);
   const bool commutes = code == IR_ADD || code == IR_MUL || (code >= IR_AND && code <= IR_XOR) ||
                         code == IR_MIN || code == IR_MAX;
   if (commutes && is_constant(x)) return opw_emit_binary(p, code, y, x);
-  const bool all_ones = is_constant(y) && y->integer == opw_wrap(y->type, UINT64_MAX);
   const bool zero = opw_is_value(y, 0);
   switch (code) {
     case IR_ADD:
     case IR_SUB: return integer_sum(p, code, x, y);
     case IR_MUL: return zero ? y : opw_is_value(y, 1) ? x : NULL;
     case IR_DIV: return opw_is_value(y, 1) ? x : NULL;
-    case IR_AND: return zero ? y : all_ones || x == y ? x : NULL;
-    case IR_OR: return all_ones ? y : zero || x == y ? x : NULL;
+    case IR_AND:
+    case IR_OR: return masked(code, x, y);
     case IR_MIN: return x == y ? x : NULL;
     case IR_MAX: return x == y || (zero && opw_is_never_negative(p, x)) ? x : NULL;
     default: return zero && code != IR_REM ? x : NULL;

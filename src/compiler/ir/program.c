@@ -55,7 +55,8 @@ static size_t hash_of(const opw_inst *inst, int version) {
 static bool same(const opw_inst *a, const opw_inst *b) {
   return a->code == b->code && a->type == b->type && a->integer == b->integer &&
          a->function == b->function && a->in[0] == b->in[0] && a->in[1] == b->in[1] &&
-         a->in[2] == b->in[2] && (!a->text || strcmp(a->text, b->text) == 0);
+         a->in[2] == b->in[2] &&
+         (a->text && b->text ? strcmp(a->text, b->text) == 0 : a->text == b->text);
 }
 
 static opw_inst *recall(opw_program *p, const opw_inst *key, int version) {

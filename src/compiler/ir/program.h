@@ -118,10 +118,12 @@ typedef struct {
   struct opw_known *known;
 } opw_program;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `inst` is a name to declare */
 #define OPW_EACH(inst, in_block)                                                              \
   for (opw_inst **inst##_at = (in_block)->items, *inst;                                       \
        inst##_at && inst##_at < (in_block)->items + (in_block)->count && (inst = *inst##_at); \
        inst##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 opw_program *opw_new_program(opw_scope *scope, const opw_schema *schema);
 

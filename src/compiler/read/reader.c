@@ -49,7 +49,7 @@ void c_descend(reader *r) {
     c_refuse(r, "statements, expressions and calls are nested more than %d deep", C_MAX_NESTING);
 }
 
-c_binding *c_bind(reader *r, const char *name, int kind) {
+c_binding *c_bind(reader *r, const char *name, c_meaning kind) {
   c_binding *binding = OPW_NEW(r->scope, c_binding, 1);
   *binding = (c_binding){name, kind, .function = r->function, .older = r->newest,
                          .hidden = opw_table_get(&r->names, name)};

@@ -67,9 +67,11 @@ typedef struct c_value {
   struct c_value *members;
 } c_value;
 
+typedef enum { C_VARIABLE, C_TYPE, C_HELPER, C_UNREADABLE } c_meaning;
+
 typedef struct c_binding {
   const char *name;
-  enum { C_VARIABLE, C_TYPE, C_HELPER, C_UNREADABLE } kind;
+  c_meaning kind;
   c_variable *variable;
   const c_type *type; /* or a helper's result */
   int parameters, body;
@@ -128,7 +130,7 @@ void c_expect(reader *r, const char *text);
 const char *c_expect_word(reader *r);
 void c_skip(reader *r); /* a token, or all that its bracket holds */
 void c_descend(reader *r);
-c_binding *c_bind(reader *r, const char *name, int kind);
+c_binding *c_bind(reader *r, const char *name, c_meaning kind);
 c_binding *c_find(const reader *r, const char *name);
 void c_unbind_to(reader *r, const c_binding *newest);
 

@@ -58,7 +58,9 @@ static void consider(packer *k, const opw_insts *all, opw_inst *access, opw_inst
       access->code == IR_LOAD
           ? !access->in[0]->group && access->type == opw_held_type(access->in[0]->type)
           : access->code == IR_ADD_TO && access->in[2]->type == access->in[0]->type;
-  if (!fits || !operand || operand->strided || operand->several || k->count == MOST_TILES) return;
+  if (!fits || !operand || operand->mut || operand->strided || operand->several ||
+      k->count == MOST_TILES)
+    return;
   tile found = {access, outer, inner};
   const opw_poly offset = opw_poly_of(an, access->in[1], 0);
   opw_poly rest;

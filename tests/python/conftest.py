@@ -43,6 +43,11 @@ def curved():
 
 
 @pytest.fixture(scope="session")
+def derived():
+    return build(ROOT / "tests/projects/derived")
+
+
+@pytest.fixture(scope="session")
 def bundled(tmp_path_factory):
     """A copy, since the examples rebuild the original while other tests have this loaded.
 

@@ -84,6 +84,8 @@ bool w_is_written(const writer *w, const opw_inst *inst) {
   if (!inst->uses || (w->slice && opw_is_inside(inst, w->redone->loop) &&
                       !w->slice[opw_number_in(w->redone, inst)]))
     return false;
+  /* The loop that it looks ahead in may since have been vectorised. */
+  if (inst->code == IR_PREFETCH) return !w_is_vector(w, inst->in[1]);
   const bool is_value = inst->code < IR_STORE || inst->code == IR_MERGE;
   return !is_value || !w_is_vector(w, inst) || opw_lanes_of(w->v, inst).as_vector;
 }

@@ -60,6 +60,8 @@ def operators(op):
 
 
 def translate(kernels, folder):
+    if not kernels:
+        return []
     (folder / "kernels").mkdir(parents=True, exist_ok=True)
     definitions = "".join(kernel.definition() for kernel in kernels)
     (folder / "ops.yaml").write_text(f"library: random\nops:\n{definitions}")

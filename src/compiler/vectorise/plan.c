@@ -25,7 +25,8 @@ static double rounds_of(const opw_inst *loop) {
 
 static double scalar_cost(const opw_inst *inst) {
   if (inst->code == IR_CALL) return inst->function->cost;
-  if (inst->code == IR_PREFETCH) return 0;
+  if (inst->code == IR_PREFETCH || inst->code == IR_INDEX) return 0;
+  if (inst->type == OPW_I64 && inst->code <= IR_MUL) return 0.3; /* mostly part of an address */
   if (inst->code == IR_DIV || inst->code == IR_REM) return opw_is_pure(inst) ? 4 : 8;
   if (opw_is_access(inst)) return opw_is_narrow(inst->in[0]->type) ? 4 : 1;
   if (inst->code == IR_CARRY)
@@ -55,7 +56,11 @@ static double vector_cost(const opw_plan *plan, const opw_vector_loop *v, const 
     if (!offset.kind) return inst->code == IR_ADD_TO ? ACROSS_LANES : 1;
     if (offset.fixed && offset.step >= -1 && offset.step <= 2) return offset.step == 1 ? 1.5 : 4;
     if (offset.kind == OPW_STEPPED && has_last_stride(plan, v, inst)) return 3;
-    return lanes * (opw_goes_by_lane(v, inst) ? 3 : 1.5);
+    /* Rows are often a power of two apart, and then the lanes' writes evict each other from the
+     * cache. */
+    return lanes * (!opw_is_write(inst)                           ? 2.5
+                    : offset.kind == OPW_STEPPED && !offset.fixed ? 10
+                                                                  : 4);
   }
   if (!opw_lanes_of(v, inst).as_vector)
     return opw_lanes_of(v, inst).kind == OPW_UNIFORM ? scalar_cost(inst) / 2 : 0.5;
@@ -134,11 +139,24 @@ static bool is_straight(const opw_vector_loop *v) {
   return straight;
 }
 
+static bool may_fuse(const opw_vector_loop *v) {
+  bool adds = false;
+  bool multiplies = false;
+  OPW_EACH(inst, &v->body) {
+    if (!opw_is_real(inst->type)) continue;
+    adds |= inst->code == IR_ADD || inst->code == IR_SUB || inst->code == IR_ADD_TO ||
+            inst->code == IR_CALL;
+    multiplies |= inst->code == IR_MUL || inst->code == IR_CALL;
+  }
+  return adds && multiplies;
+}
+
 /* Each addition waits for the one before it, so a short body keeps several sums going. But the C
- * compiler might fuse two copies of a body differently, so a loop over a slice has only one. */
+ * compiler might fuse two copies of a body differently, so then a loop over a slice has only one.
+ */
 static void choose_bodies(const opw_plan *plan, opw_vector_loop *v, bool innermost, bool sliced) {
   if (!sliced && !v->check_count) opw_find_edges(plan, v);
-  v->one_body = v->edge_count || v->cost > HEAVY_BODY || !innermost || sliced;
+  v->one_body = v->edge_count || v->cost > HEAVY_BODY || !innermost || (sliced && may_fuse(v));
   v->copies = v->one_body || !v->gathered_count ? 1 : v->cost <= LIGHT_BODY ? 4 : 2;
   v->abreast = !innermost && !sliced && is_straight(v) ? OPW_MOST_ABREAST : 1;
 }
@@ -203,7 +221,7 @@ static opw_plan plan_program(opw_program *p) {
 }
 
 opw_plan opw_plan_vectors(opw_program *p) {
-  p = opw_carry_sums(p);
+  p = opw_find_places_afterwards(opw_carry_sums(p));
   opw_program *private = opw_move_scratch_inward(p);
   opw_plan plan = plan_program(private);
   if (private != p && !plan.has_lane_arrays) plan = plan_program(p);

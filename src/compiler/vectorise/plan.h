@@ -117,6 +117,9 @@ bool opw_is_ready(const opw_plan *plan, const opw_vector_loop *v, const opw_poly
 /* A sum into one element of memory becomes a carried sum, which is added there after the loop. */
 opw_program *opw_carry_sums(opw_program *p);
 
+/* Where a loop keeps the index of a maximum, a second loop finds it instead. */
+opw_program *opw_find_places_afterwards(opw_program *p);
+
 /* Has vector loops go along copies of what they would stride through. NULL if none would gain. */
 opw_program *opw_pack_tiles(const opw_plan *plan);
 

@@ -68,19 +68,24 @@ static void keep_what_is_written(const search *s, opw_insts all) {
     needed[inst->id] = true;
     for (int i = 0; i < 3; i++) opw_insts_add(s->p->scope, &waiting, inst->in[i]);
   }
-  OPW_EACH(inst, &all) if (!needed[inst->id]) s->of_inst[inst->id] &= (uint8_t)~OPW_ACTIVE;
+  OPW_EACH(inst, &all)
+    if (!needed[inst->id]) s->of_inst[inst->id] &= (uint8_t)~OPW_ACTIVE;
 }
 
 uint8_t *opw_find_activity(opw_program *p) {
+  enum { MOST_PASSES = 16 };
   opw_mark_live(p);
   search s = {p, OPW_NEW(p->scope, uint8_t, p->count + 1),
               OPW_NEW(p->scope, uint8_t, p->groups + 1)};
   const opw_insts all = opw_flatten(p->scope, p->body);
-  for (bool changed = true; changed;) {
+  bool changed = true;
+  for (int pass = 0; changed; pass++) {
     changed = false;
     OPW_EACH(inst, &all) {
       if (!inst->uses || inst->arms[0] || inst->code == IR_FAIL) continue;
       unsigned flags = of_inst(&s, inst);
+      /* A long chain of carried values would take a pass for each. */
+      if (pass >= MOST_PASSES && inst->code == IR_CARRY) flags |= OPW_ACTIVE | OPW_MAY_BE_INFINITE;
       if (!opw_is_real(inst->type) || inst->code == IR_ITEM)
         flags &= inst->type == OPW_BOOL ? 0 : OPW_FROM_BITS;
       changed |= (flags & ~s.of_inst[inst->id]) != 0;

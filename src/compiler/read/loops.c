@@ -175,6 +175,19 @@ static opw_inst *plus(opw_program *p, opw_inst *x, int64_t y) {
   return opw_emit_binary(p, IR_ADD, x, opw_emit_integer(p, OPW_I64, y));
 }
 
+/* A loop that ends in some other way may have SIZE_MAX or INT64_MAX for "no bound". */
+static opw_inst *within_reach(opw_program *p, const counter *c, opw_inst *bound, opw_number type) {
+  opw_inst *far = opw_emit_integer(p, OPW_I64, c->downward ? INT64_MIN / 2 : INT64_MAX / 2);
+  if (type == OPW_U64 && !c->downward) {
+    opw_inst *wrapped = opw_emit_binary(p, IR_LT, bound, opw_emit_integer(p, OPW_I64, 0));
+    bound = opw_emit_select(p, wrapped, far, bound);
+  }
+  const bool may_overflow = c->inclusive || c->lead || !opw_is_value(c->stride, 1);
+  return may_overflow && opw_width(type) == 8
+             ? opw_emit_binary(p, c->downward ? IR_MAX : IR_MIN, bound, far)
+             : bound;
+}
+
 /* Gives the loop its range, and leaves the counter's value in this round and after the last. */
 static void set_range(reader *r, const loop_parts *parts, const counter *c, opw_inst **out_values) {
   opw_program *p = r->p;
@@ -183,6 +196,7 @@ static void set_range(reader *r, const loop_parts *parts, const counter *c, opw_
   if (!opw_is_comparison(test)) c_refuse(r, "a loop's condition is always the same");
   opw_inst *start = opw_emit_convert(p, OPW_I64, opw_emit_get(p, c->cell));
   opw_inst *bound = opw_emit_convert(p, OPW_I64, test->in[!c->side]);
+  if (parts->frame.stops || c->rest) bound = within_reach(p, c, bound, test->in[0]->type);
   bound = plus(p, bound, (c->inclusive ? (c->downward ? -1 : 1) : 0) - c->lead);
   if (!opw_is_signed(test->in[0]->type)) {
     /* What has wrapped round compares otherwise as an int64_t. */

@@ -33,9 +33,9 @@ int w_open(writer *w, const char *format, ...) {
   return w->declared.count;
 }
 
-/* How many names in scope start with one wish. */
 typedef struct {
-  int count;
+  int count;  /* the highest number that has been added to this wish, in scope */
+  int before; /* that of its own wish, before this name was taken */
   bool taken;
 } use;
 
@@ -47,8 +47,9 @@ static use *use_of(writer *w, const char *name) {
 
 static void leave_scope(writer *w, int opened) {
   while (w->declared.count > opened) {
-    use_of(w, w->declared.items[--w->declared.count])->taken = false;
-    use_of(w, w->declared.items[--w->declared.count])->count--;
+    use *named = use_of(w, w->declared.items[--w->declared.count]);
+    named->taken = false;
+    use_of(w, w->declared.items[--w->declared.count])->count = named->before;
   }
   w->indent--;
 }
@@ -75,10 +76,11 @@ const char *w_new_name(writer *w, const char *wish) {
     wish = "t";
   use *wished = use_of(w, wish);
   const char *name = wish;
-  for (int number = wished->count + 1; !is_free(w, name); number++)
-    name = opw_format(w->scope, "%s%d", wish, number);
-  wished->count++;
+  const int before = wished->count;
+  wished->count += is_free(w, name);
+  while (!is_free(w, name)) name = opw_format(w->scope, "%s%d", wish, ++wished->count);
   use_of(w, name)->taken = true;
+  use_of(w, name)->before = before;
   opw_words_add(w->scope, &w->declared, wish);
   opw_words_add(w->scope, &w->declared, name);
   return name;

@@ -179,6 +179,16 @@ IDIOMS = {
     "falling": """
         for (size_t i = N; i-- > 0;) t[i] = x[i];
         for (int64_t i = 0; i < N; i++) y[i] = t[(N - 1 - i + a->k) % N] * sqrt(2 + w[i]);""",
+    "unbounded": """
+        const size_t limit = a->mode ? (size_t)-1 : (size_t)N;
+        for (size_t i = 0; i < limit; i++) {
+          if (i == (size_t)N) break;
+          y[i] = x[i];
+        }
+        const int64_t last = a->mode ? 9223372036854775807 : N;
+        for (int64_t i = 0; i <= last && i < N; i++) result += x[i] * w[i];
+        for (int64_t i = 0; i < N; i++) t[i] = w[i] * x[i];
+        result += t[0];""",
     "roomy": """
         for (int64_t i = 0; i < N; i++) {
           T_acc many[16 * N + 7000];

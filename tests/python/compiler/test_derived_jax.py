@@ -64,7 +64,7 @@ def test_shards(derived):
 
 
 def try_shards(ops):
-    """Each gradient that is a sum is reduced over one axis of the mesh, and kept along the other."""
+    """A gradient that is a sum is reduced over one axis of the mesh, and kept along the other."""
     mesh = Mesh(np.array(jax.devices()).reshape(2, 2), ("a", "b"))
     for specs in (
         [("a", "b"), ("b",), ("a",), ("b",)],

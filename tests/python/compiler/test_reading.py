@@ -89,7 +89,7 @@ LOOPS = {
     ),
     "walk": (
         "float *y = a->y; for (const float *x = a->x; x < a->x + a->N;) *y++ = *x++;",
-        "3: vec",
+        "3: vectorised",
     ),
     "down": ("for (size_t i = a->N; i-- > 0;) a->y[i] = a->x[i] * 2;", "3: vectorised"),
     "running": (f"float s = 0; {EACH}\na->y[i] = s += a->x[i];", "3: .*:4: s goes from one round"),

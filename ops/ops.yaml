@@ -16,23 +16,7 @@ ops:
       y: T[*rows, D]
     batch: rows
     flops: 4 * rows * D
-    grad: rms_norm_grad
-
-  rms_norm_grad:
-    doc: The gradient of rms_norm. d_weight is the same on any number of threads.
-    private: true
-    types: *reals
-    inputs:
-      x: T[*rows, D]
-      weight: T[D]
-      d_y: T[*rows, D]
-    attrs:
-      eps: float = 1e-6
-    outputs:
-      d_x: T[*rows, D]
-      d_weight: sum T[D]
-    batch: rows
-    flops: 12 * rows * D
+    grad: auto
 
   fused_add_rms_norm:
     doc: Adds x to residual, then writes rms_norm of that sum to x.

@@ -10,7 +10,11 @@ OPW_KERNEL(layer_norm) {
     T_acc squares = 0;
     for (int64_t i = 0; i < D; i++) mean += opw_load(x + i);
     mean /= D;
-    for (int64_t i = 0; i < D; i++) squares += (opw_load(x + i) - mean) * (opw_load(x + i) - mean);
+    for (int64_t i = 0; i < D; i++) {
+      /* These add up to 0, so the variance has no slope along the mean. */
+      const T_acc deviation = opw_load(x + i) - opw_detach(mean);
+      squares += deviation * deviation;
+    }
     const T_acc scale = 1 / sqrt(squares / D + (T_acc)a->eps);
     for (int64_t i = 0; i < D; i++) {
       T_acc y = (opw_load(x + i) - mean) * scale;

@@ -31,11 +31,11 @@ OPW_KERNEL(segment_csr_grad) {
       if (m < 0 || m == a->M) { /* in no segment */
         memset(d_src, 0, F * sizeof *d_src);
       } else if (a->arg) {
-        for (int64_t f = 0; f < F; f++) d_src[f] = a->arg[out + f] == e ? a->d_y[out + f] : (T){0};
+        for (int64_t f = 0; f < F; f++)
+          opw_store(d_src + f, a->arg[out + f] == e ? opw_load(a->d_y + out + f) : 0);
       } else {
         const T_acc divisor = mean ? indptr[m + 1] - indptr[m] : 1;
-        for (int64_t f = 0; f < F; f += T_lanes)
-          opw_vstore_first(d_src + f, opw_vload_first(a->d_y + out + f, F - f) / divisor, F - f);
+        for (int64_t f = 0; f < F; f++) opw_store(d_src + f, opw_load(a->d_y + out + f) / divisor);
       }
     }
   }

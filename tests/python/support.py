@@ -76,7 +76,7 @@ def rms_norm_project(folder):
     """ops/ cut down, for the tests that compile it in another way."""
     shutil.copytree(ROOT / "ops/kernels", folder / "kernels")
     whole = (ROOT / "ops/ops.yaml").read_text()
-    kept = re.findall(r"^  (?:rms_norm|rms_norm_grad|fused_group):\n(?:    .*\n)+", whole, re.M)
+    kept = re.findall(r"^  (?:rms_norm|fused_group):\n(?:    .*\n)+", whole, re.M)
     return write(folder, {"ops.yaml": "library: opwright_ops\nops:\n" + "".join(kept)})
 
 

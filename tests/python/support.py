@@ -73,10 +73,10 @@ def copy_project(project, folder):
 
 
 def rms_norm_project(folder):
-    """ops/ cut down, for the tests that compile it in another way."""
+    """ops/ cut down to a plain kernel and a tuned one, for tests that compile it another way."""
     shutil.copytree(ROOT / "ops/kernels", folder / "kernels")
     whole = (ROOT / "ops/ops.yaml").read_text()
-    kept = re.findall(r"^  (?:rms_norm|fused_group):\n(?:    .*\n)+", whole, re.M)
+    kept = re.findall(r"^  (?:rms_norm|silu_and_mul\w*|fused_group):\n(?:    .*\n)+", whole, re.M)
     return write(folder, {"ops.yaml": "library: opwright_ops\nops:\n" + "".join(kept)})
 
 

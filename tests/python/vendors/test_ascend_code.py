@@ -229,10 +229,14 @@ def test_calls_nearby_get_a_built_librarys_answers(library_of, case):
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4"])
-def test_a_kernel_in_vectors(bundled, dtype):
+def test_tuned_plain_and_derived_kernels(bundled, dtype):
     x, weight = f(5, 20, dtype=dtype), f(20, dtype=dtype)
-    for op, inputs in ("rms_norm", [x, weight]), ("rms_norm_grad", [x, weight, x + 1]):
-        call = Case.run(bundled, op, inputs, {"eps": 0.25})
+    for op, inputs, attrs in (
+        ("silu_and_mul", [x], {}),
+        ("rms_norm", [x, weight], {"eps": 0.25}),
+        ("rms_norm_grad", [x, weight, x + 1], {"eps": 0.25}),
+    ):
+        call = Case.run(bundled, op, inputs, attrs)
         error = 8 * np.finfo(dtype).eps  # the library may use other instructions
         for got, wanted in zip(answer(call)["results"], call.results, strict=True):
             np.testing.assert_allclose(got, wanted, rtol=error, atol=error)

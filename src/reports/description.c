@@ -155,8 +155,9 @@ const char *opw_describe_library(opw_scope *scope, const opw_library *library) {
     json_t *op = describe_op(schema);
     for (opw_link link = 0; link < OPW_LINK_COUNT; link++)
       describe_link(op, link, schema, opw_linked(library, schema, link));
-    if (opw_derivation_of(library, schema))
-      json_object_set_new(op, "derives", json_string(schema->definition->grad.rule));
+    const opw_derivation derives = opw_derivation_of(library, schema);
+    if (derives)
+      json_object_set_new(op, "derives", json_string(derives == OPW_DERIVES_ALL ? "all" : "auto"));
     ops = opw_json_append(ops, op);
   }
   return opw_json_text(scope, json_pack("{ss so}", "library", library->name, "ops", ops));

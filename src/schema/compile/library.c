@@ -24,8 +24,8 @@ const opw_schema *opw_linked(const opw_library *library, const opw_schema *forwa
 opw_derivation opw_derivation_of(const opw_library *library, const opw_schema *schema) {
   const char *word = schema->definition->grad.rule;
   if (!word || opw_library_find(library, word)) return OPW_DERIVES_NOTHING;
-  if (strcmp(word, "auto") == 0) return OPW_DERIVES_GRAD;
-  return strcmp(word, "all") == 0 ? OPW_DERIVES_ALL : OPW_DERIVES_NOTHING;
+  if (strcasecmp(word, "auto") == 0) return OPW_DERIVES_GRAD;
+  return strcasecmp(word, "all") == 0 ? OPW_DERIVES_ALL : OPW_DERIVES_NOTHING;
 }
 
 static void add_prefixed(opw_scope *scope, opw_words *words, const char *prefix,

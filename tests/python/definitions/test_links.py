@@ -57,10 +57,10 @@ def test_a_tangent_must_fit(tmp_path, old, new, message):
     assert message in show(tmp_path, LINKED.replace(old, new), status=1)
 
 
-@pytest.mark.parametrize("word", ["auto", "all"])
+@pytest.mark.parametrize("word", ["auto", "all", "Auto", "ALL"])
 def test_a_word_asks_to_derive_unless_an_operator_has_that_name(tmp_path, word):
     text = ALONE % f"grad: {word}"
-    assert show(tmp_path, text)[0]["derives"] == word
+    assert show(tmp_path, text)[0]["derives"] == word.lower()
     assert f"`{word}`" in opwright("show", "--markdown", "ops.yaml", cwd=tmp_path).stdout
     for rule in "mut f32[N]", "any":
         assert "cannot have a grad:" in show(

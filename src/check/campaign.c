@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "build/mentions.h"
 #include "check/coverage.h"
 #include "check/huge.h"
 #include "sampling/random.h"
@@ -289,22 +290,26 @@ static void note(campaign *c, const char *text) { opw_words_add(c->scope, &c->re
 static void try_huge_sizes(campaign *c) {
   const opw_origin *origin = &c->subject->origin;
   const opw_op *op = opw_tried_op(c->subject);
-  const opw_huge_report report =
+  opw_huge_report report =
       opw_try_huge_sizes(c->scope, origin->as_written ? origin->as_written : op, c->plan->seed,
                          origin->file, c->subject->limit.clock);
   if (report.doubt) note(c, report.doubt);
-  if (report.fault) {
-    add_finding(
-        c, OPW_HUGE_SIZE,
-        opw_format(
-            c->scope,
-            "%s; keep sizes, indices and offsets in int64_t, or bound the sizes with require:",
-            report.fault));
-  } else if (origin->as_written) {
-    const char *fault = opw_try_huge_sizes(c->scope, op, c->plan->seed, NULL, 0).fault;
-    if (fault)
-      add_finding(c, OPW_VECTOR_CODE, opw_format(c->scope, "in its vector code alone: %s", fault));
+  if (!report.fault && origin->as_written) {
+    report = opw_try_huge_sizes(c->scope, op, c->plan->seed, NULL, 0);
+    /* The symptoms depend on speed, so the kernel as written may hide a fault that it has. */
+    if (report.fault &&
+        !opw_file_with_word(c->scope, origin->file, "int|int32_t|unsigned|uint32_t")) {
+      add_finding(c, OPW_VECTOR_CODE,
+                  opw_format(c->scope, "in its vector code alone: %s", report.fault));
+      return;
+    }
   }
+  if (!report.fault) return;
+  add_finding(
+      c, OPW_HUGE_SIZE,
+      opw_format(c->scope,
+                 "%s; keep sizes, indices and offsets in int64_t, or bound the sizes with require:",
+                 report.fault));
 }
 
 /* A stateful operator may only have an effect, and then its results are tried as any other's. */

@@ -47,6 +47,11 @@ OPS = {
         SLICED, "for (int i = ctx->begin; i < (int)ctx->end; i++) a->y[i] = 2 * a->x[i];",
         "huge-size", "int64_t",
     ),
+    # A huge size that only the vector code shows is still laid at an int in the user's text.
+    "cut": Op(
+        MAP, misread(TWICE, "for (int i = 0; i < (int)a->N; i++) a->y[i] = 2 * a->x[i];"),
+        "huge-size", "int64_t",
+    ),
     "unzeroed": Op(
         MAP, f"{ROOM} {EACH} room[i % 32] += 1; {EACH} a->y[i] = a->x[i] + room[i % 32];",
         "unwritten", "from memory that is uninitialised",

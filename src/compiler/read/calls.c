@@ -97,6 +97,8 @@ c_value c_read_call(reader *r, const char *name) {
   if (opw_starts_with(name, "opw_v"))
     c_refuse(r, "it calls %.60s, so it has vector code of its own", name);
   if (opw_is_among(name, "_Generic asm __asm__ __asm")) c_refuse(r, "it uses %s", name);
+  if (strcmp(name, "__assert_fail") == 0)
+    c_refuse(r, "it has an assert, and not `if (...) return opw_fail(ctx, ...)`");
   c_expect(r, "(");
   if (strcmp(name, "opw_fail") == 0) return read_failure(r);
   const bool returning = r->returning;

@@ -212,7 +212,7 @@ void c_read_declarators(reader *r, c_specifiers specifiers, c_declarator first) 
     } else if (specifiers.is_typedef) {
       c_bind(r, declared.name, C_TYPE)->type = declared.type;
     } else if (lasting && (!c_innermost(declared.type)->constant || !c_sees(r, "="))) {
-      c_refuse(r, "%.60s outlives the call, and is not a constant", declared.name);
+      c_refuse(r, "%.60s outlives the call, and is not declared const with a value", declared.name);
     } else {
       declare_variable(r, declared);
     }

@@ -42,6 +42,7 @@ def test_the_kernels_of_the_benchmark_and_their_gradients_are_vectorised():
 
 REFUSED = {
     "jump": ("goto out;\nout:;", "3: it has a goto"),
+    "asserts": ("#include <assert.h>\n\fassert(a->N);", "4: it has an assert, and not .*opw_fail"),
     "heap": ("\nfloat *p = malloc(4);", "4: it calls malloc, and not opw_scratch"),
     "outside": ("float f(float);\f\n\na->y[0] = f(1);", "5: it calls f, which is no static helper"),
     "recursive": ("static int f(int n) { return f(n); }\ff(1);", "2: f calls itself"),

@@ -14,7 +14,8 @@ typedef struct {
 } holder;
 
 static bool must_hold(opw_indices *an, const uint8_t *activity, opw_insts accesses, opw_link link) {
-  OPW_EACH(access, &accesses) if (access->code == IR_LOAD) return true;
+  OPW_EACH(access, &accesses)
+    if (access->code == IR_LOAD) return true;
   if (link == OPW_TANGENT) return false;
   OPW_EACH(first, &accesses) {
     if (!opw_is_active(activity, first->in[2])) continue;
@@ -47,11 +48,8 @@ static void copy_out(opw_copier *copier, const opw_block *block) {
     opw_inst *output = opw_copy_of(copier, out->output);
     opw_open_if(p, opw_emit(p, IR_PRESENT, OPW_BOOL, output, NULL, NULL));
     opw_inst *start = opw_emit_poly(copier, h->an, &out->window.start);
-    opw_inst *index = opw_index_of(opw_open_loop(p, opw_emit_integer(p, OPW_I64, 0),
-                                                 opw_emit_poly(copier, h->an, &out->window.size)));
-    opw_emit_write(p, IR_STORE, output, opw_emit_binary(p, IR_ADD, start, index),
-                   opw_emit_load(p, out->room, index));
-    opw_close(p);
+    opw_emit_copy_into(p, output, start, opw_emit_poly(copier, h->an, &out->window.size),
+                       out->room);
     opw_close(p);
   }
 }

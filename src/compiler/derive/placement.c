@@ -100,11 +100,8 @@ static void close_windows(opw_copier *copier, const opw_block *block) {
     if (place->stage->code == IR_CELL) {
       opw_emit_write(p, IR_STORE, output, start, opw_emit_get(p, place->stage));
     } else {
-      opw_inst *index = opw_index_of(opw_open_loop(
-          p, opw_emit_integer(p, OPW_I64, 0), opw_emit_poly(copier, s->an, &place->window.size)));
-      opw_emit_write(p, IR_STORE, output, opw_emit_binary(p, IR_ADD, start, index),
-                     opw_emit_load(p, place->stage, index));
-      opw_close(p);
+      opw_emit_copy_into(p, output, start, opw_emit_poly(copier, s->an, &place->window.size),
+                         place->stage);
     }
     opw_close(p);
   }

@@ -51,6 +51,14 @@ void opw_emit_zeros(opw_program *p, opw_inst *memory, opw_inst *start, opw_inst 
   if (!one) opw_close(p);
 }
 
+void opw_emit_copy_into(opw_program *p, opw_inst *memory, opw_inst *start, opw_inst *count,
+                        opw_inst *from) {
+  opw_inst *index = opw_index_of(opw_open_loop(p, opw_emit_integer(p, OPW_I64, 0), count));
+  opw_emit_write(p, IR_STORE, memory, opw_emit_binary(p, IR_ADD, start, index),
+                 opw_emit_load(p, from, index));
+  opw_close(p);
+}
+
 opw_inst *opw_emit_shadow(opw_program *p, const opw_inst *memory, const char *prefix) {
   opw_inst *length =
       memory->code == IR_ROOM ? opw_emit_length(p, memory->in[0], memory->type) : memory->in[0];

@@ -72,6 +72,10 @@ opw_inst *opw_emit_offset_in(opw_copier *copier, opw_indices *an, const opw_inst
 opw_inst *opw_emit_shadow(opw_program *p, const opw_inst *memory, const char *prefix);
 void opw_emit_zeros(opw_program *p, opw_inst *memory, opw_inst *start, opw_inst *count);
 
+/* Stores the first `count` elements of `from` in `memory`, from `start` on. */
+void opw_emit_copy_into(opw_program *p, opw_inst *memory, opw_inst *start, opw_inst *count,
+                        opw_inst *from);
+
 /* Leaves out the marks that opw_derive_extremes made, so that the result can be derived afresh. */
 bool opw_skip_own_mark(opw_copier *copier, opw_inst *inst);
 

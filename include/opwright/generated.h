@@ -30,6 +30,20 @@ OPW_INLINE int32_t opw_short_gap(int64_t x, int64_t y) {
   return (int32_t)(gap > far ? far : gap < -far ? -far : gap);
 }
 
+/* p[2 * lane] and p[2 * lane + 1], for lanes that are the first so many. */
+#define OPW_LANE_ZIP_UPPER(lane, lanes) (OPW_LANE_ZIP(lane, lanes) + (lanes) / 2)
+#define OPW_WRITE_PAIRS(element, width, p, even, odd, on)                                     \
+  do {                                                                                        \
+    enum { opw_lanes = opw_f##width##_lanes };                                                \
+    const opw_f##width##_vec opw_even = (even), opw_odd = (odd);                              \
+    const uint32_t opw_both = (uint32_t)(((uint64_t)(on) + 1) * ((uint64_t)(on) + 1) - 1);    \
+    opw_write_##element(p, OPW_SHUFFLE(width, opw_even, opw_odd, OPW_LANE_ZIP, opw_lanes),    \
+                        opw_both &OPW_ALL_##width);                                           \
+    opw_write_##element((p) + opw_lanes,                                                      \
+                        OPW_SHUFFLE(width, opw_even, opw_odd, OPW_LANE_ZIP_UPPER, opw_lanes), \
+                        opw_both >> opw_lanes);                                               \
+  } while (0)
+
 /* first + lane * step, for a step of at most 2^20. */
 OPW_INLINE opw_f32_vec opw_f32_of_steps(int64_t first, int32_t step) {
   if (__builtin_expect(first > -(1 << 30) && first < 1 << 30, 1))

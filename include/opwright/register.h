@@ -67,6 +67,7 @@ typedef long long opw_long_lanes OPW_VECTOR(OPW_VECTOR_BYTES);
   OPW_8_LANES(F, with), F(8, with), F(9, with), F(10, with), F(11, with), F(12, with), \
       F(13, with), F(14, with), F(15, with)
 #define OPW_LANE_PLUS(lane, first) ((lane) + (first))
+#define OPW_LANE_ZIP(lane, lanes) ((lane) / 2 + (lane) % 2 * (lanes))
 #define OPW_LANE_XOR(lane, distance) ((lane) ^ (distance))
 #define OPW_LANE_TIMES(lane, factor) ((lane) * (factor))
 
@@ -226,7 +227,6 @@ OPW_INLINE opw_quarter_lanes opw_narrow_1(opw_i32_lanes v) {
   return (opw_quarter_lanes)((opw_i64_pair)__builtin_ia32_packuswb128(half, half))[0];
 }
 #elif OPW_VECTOR_BYTES == 16 && !defined __clang__
-#define OPW_LANE_ZIP(lane, lanes) ((lane) / 2 + (lane) % 2 * (lanes))
 #define OPW_ZEROS_BETWEEN(type, lanes, v) \
   __builtin_shufflevector((type)(v), (type){0}, OPW_##lanes##_LANES(OPW_LANE_ZIP, lanes))
 OPW_INLINE opw_i32_lanes opw_widen_2(opw_half_lanes v) {

@@ -173,6 +173,8 @@ static void try_other_runs(trial *t) {
   if (wants(t, OPW_STRIDES) && t->call.op->schema->has_strided) try_views(t);
 }
 
+/* In a derived kernel 0 wins over infinity, so a sum that cancels makes NaN or infinity by its
+ * order. */
 static void expect_as_written(const trial *written, const opw_outcome *made) {
   const opw_outcome *meant = &written->base;
   if (written->subject->varies || (meant->status && made->status)) return;
@@ -181,7 +183,8 @@ static void expect_as_written(const trial *written, const opw_outcome *made) {
              made->status ? "the vector code" : "the kernel as it is written",
              (made->status ? made : meant)->refusal.message);
   const opw_difference difference = opw_compare(
-      written->scope, written->call, meant, (opw_expectation){made->items, .same_specials = true});
+      written->scope, written->call, meant,
+      (opw_expectation){made->items, .same_specials = !written->subject->origin.derived});
   if (difference.output)
     opw_rule(OPW_VECTOR_CODE, "%s is %s as the kernel is written, but %s in its vector code",
              difference.subject, difference.got, difference.expected);

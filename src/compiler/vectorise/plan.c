@@ -10,17 +10,24 @@
 enum {
   LANES = 8,
   USUAL_ROUNDS = 64,
+  USUAL_TAPS = 16,
   ACROSS_LANES = 12,
   LIGHT_BODY = 9,
   HEAVY_BODY = 22,
   WORK_IN_SLICE = 1 << 15
 };
 
+/* An innermost sum may be over a few taps or over a whole row, and must do well on both. */
 static double rounds_of(const opw_inst *loop) {
   const bool known =
       loop->in[0]->code == IR_CONSTANT && loop->in[1]->code == IR_CONSTANT && !loop->in[2];
-  return known ? fmax(0, (double)loop->in[1]->integer - (double)loop->in[0]->integer)
-               : USUAL_ROUNDS;
+  if (known) return fmax(0, (double)loop->in[1]->integer - (double)loop->in[0]->integer);
+  bool carries = false;
+  OPW_EACH(inst, loop->arms[0]) {
+    if (inst->uses && inst->code == IR_LOOP) return USUAL_ROUNDS;
+    carries |= inst->uses && inst->code == IR_CARRY;
+  }
+  return carries && loop->block->loops > 1 ? USUAL_TAPS : USUAL_ROUNDS;
 }
 
 static double scalar_cost(const opw_inst *inst) {
@@ -156,6 +163,7 @@ static bool may_fuse(const opw_vector_loop *v) {
  */
 static void choose_bodies(const opw_plan *plan, opw_vector_loop *v, bool innermost, bool sliced) {
   if (!sliced && !v->check_count) opw_find_edges(plan, v);
+  if (!v->check_count) opw_find_pairs(plan, v);
   v->one_body = v->edge_count || v->cost > HEAVY_BODY || !innermost || (sliced && may_fuse(v));
   v->copies = v->one_body || !v->gathered_count ? 1 : v->cost <= LIGHT_BODY ? 4 : 2;
   v->abreast = !innermost && !sliced && is_straight(v) ? OPW_MOST_ABREAST : 1;

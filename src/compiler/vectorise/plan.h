@@ -17,8 +17,10 @@ typedef struct {
   opw_lane_kind kind;
   bool fixed; /* the step is a constant */
   int64_t step;
-  bool as_vector; /* something needs it as one */
-  bool divergent; /* of an inner loop: its lanes end in different rounds */
+  bool as_vector;          /* something needs it as one */
+  bool divergent;          /* of an inner loop: its lanes end in different rounds */
+  const opw_inst *partner; /* of a store: the one that fills its gaps */
+  bool odd;                /* it has the second element of each pair */
 } opw_lanes;
 
 typedef struct {
@@ -106,6 +108,7 @@ void opw_find_lanes(opw_scope *scope, opw_vector_loop *v);
 bool opw_find_gathered(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
 bool opw_allows_lanes(const opw_plan *plan, opw_vector_loop *v, opw_loop_plan *verdict);
 
+void opw_find_pairs(const opw_plan *plan, opw_vector_loop *v);
 void opw_find_edges(const opw_plan *plan, opw_vector_loop *v);
 
 /* 0 or 1 for a condition that is the same in all vectors that are clear of the edges; else -1. */

@@ -3,7 +3,14 @@
  * in a later round of the loop around it. */
 #include "compiler/vectorise/plan.h"
 
-enum { MOST_IN_A_LOOP = 4, LONGEST_OFFSET = 60, SHORT_ROWS_AHEAD = 4 };
+enum {
+  MOST_IN_A_LOOP = 4,
+  LONGEST_OFFSET = 60,
+  SHORT_ROWS_AHEAD = 4,
+  GATHERED_ROWS_AHEAD = 12,
+  BYTES_AHEAD = 2048,
+  BUSY = 22
+};
 
 typedef struct {
   opw_copier copier;
@@ -62,6 +69,33 @@ static void choose_accesses(fetcher *f, const opw_vector_loop *v, opw_inst *arou
   }
 }
 
+/* What no loop around the vector loop looks ahead for. A row that data chooses is fetched some
+ * rounds of its own loop early. With much arithmetic, the processor does not fetch far enough along
+ * a row. */
+static void choose_within(fetcher *f, const opw_vector_loop *v) {
+  int count = 0;
+  OPW_EACH(inst, &v->body) {
+    if (inst->code == IR_FAIL || (opw_is_access(inst) && f->around[inst->id])) return;
+  }
+  OPW_EACH(access, &v->body) {
+    opw_inst *owner = access->block->owner;
+    if (!opw_is_access(access) || access->in[0]->code != IR_POINTER ||
+        opw_lanes_of(v, access->in[1]).step != 1 || owner->code != IR_LOOP || owner->in[2] ||
+        count == MOST_IN_A_LOOP)
+      continue;
+    const motion how = motion_of(access->in[1], owner, &(int){LONGEST_OFFSET});
+    const bool streams = owner == v->loop && v->loop->block->loops < 2 && v->cost > BUSY &&
+                         how == MOVES && is_harmless(access->in[1], owner);
+    if (!streams && (owner == v->loop || how != JUMPS || opw_lanes_of(v, owner).divergent ||
+                     opw_varies(v, owner->in[0])))
+      continue;
+    count++;
+    f->around[access->id] = owner;
+    f->rounds[access->id] =
+        streams ? BYTES_AHEAD / opw_width(access->in[0]->type) : GATHERED_ROWS_AHEAD;
+  }
+}
+
 /* Of several passes over a row, the next row is fetched during the last of the longest. */
 static void choose_in_loop(fetcher *f, opw_inst *around) {
   const opw_vector_loop *longest = NULL;
@@ -110,8 +144,11 @@ static bool step_in(opw_copier *copier, opw_inst *access) {
   opw_inst *last =
       downward ? around->copy->in[0]
                : opw_emit_binary(p, IR_SUB, around->copy->in[1], opw_emit_integer(p, OPW_I64, 1));
-  opw_inst *offset = in_round(f, access->in[1], around,
-                              opw_emit_binary(p, downward ? IR_MAX : IR_MIN, later, last));
+  /* Along a row, it may as well run on into the next. */
+  const bool along = f->plan->loops[around->id].vector;
+  opw_inst *offset =
+      in_round(f, access->in[1], around,
+               along ? later : opw_emit_binary(p, downward ? IR_MAX : IR_MIN, later, last));
   opw_emit_like(p, &(opw_inst){IR_PREFETCH,
                                access->in[0]->type,
                                {opw_copy_of(copier, access->in[0]), offset},
@@ -128,6 +165,8 @@ opw_program *opw_add_prefetches(const opw_plan *plan) {
   const opw_insts all = opw_flatten(p->scope, p->body);
   OPW_EACH(inst, &all) {
     if (inst->uses && inst->code == IR_LOOP) choose_in_loop(&f, inst);
+    if (inst->uses && inst->code == IR_LOOP && plan->loops[inst->id].vector)
+      choose_within(&f, plan->loops[inst->id].vector);
   }
   bool any = false;
   OPW_EACH(inst, &all) any |= f.around[inst->id] != NULL;

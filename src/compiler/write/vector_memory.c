@@ -72,11 +72,30 @@ static void add_by_lane(writer *w, const opw_inst *addition) {
   w_close(w, outer);
 }
 
+/* The first of the two only names its value, and the second stores both. */
+static void write_pair(writer *w, const opw_inst *store, opw_lanes lanes) {
+  const opw_number type = store->in[2]->type;
+  const char *value = w_vector(w, store->in[2]).text;
+  if (store->position < lanes.partner->position) {
+    const char *name = *w_name_of(w, store) = w_new_name(w, lanes.odd ? "odd" : "even");
+    w_line(w, "const %s %s = %s;", w_vector_type(w, type), name, value);
+    return;
+  }
+  const char *other = *w_name_of(w, lanes.partner);
+  w_line(w, "OPW_WRITE_PAIRS(%s, %d, %s%s, %s, %s, %s);", opw_dtypes[store->in[0]->type].name,
+         8 * opw_width(type), w_address(w, store->in[0], w_scalar(w, store->in[1])),
+         lanes.odd ? " - 1" : "", lanes.odd ? other : value, lanes.odd ? value : other, w->on);
+}
+
 void w_vector_write(writer *w, const opw_inst *write) {
   const opw_number element = write->in[0]->type;
   opw_number type = write->in[2]->type;
   if (opw_goes_by_lane(w->v, write)) {
     add_by_lane(w, write);
+    return;
+  }
+  if (opw_lanes_of(w->v, write).partner) {
+    write_pair(w, write, opw_lanes_of(w->v, write));
     return;
   }
   w_expression value = w_vector(w, write->in[2]);

@@ -32,6 +32,12 @@ static inline opw_status check_row(const opw_context *ctx, const uint8_t *q, int
 )
 
 IDIOMS = {
+    "pairs": """
+        y[N - 1] = 0;
+        for (int64_t i = 0; i < N / 2; i++) {
+          y[2 * i + 1] = x[2 * i] * w[i];
+          y[2 * i] = x[2 * i + 1] - w[i];
+        }""",
     "rope": """
         y[N - 1] = x[N - 1];
         for (int i = 0; i + 1 < N; i += 2) {

@@ -142,8 +142,10 @@ static opw_inst *read_first_test(reader *r, const loop_parts *parts) {
   r->at = parts->condition;
   if (!parts->decrements) return c_truth(r, c_read_binary(r, C_BINDS_LIKE_BIT_OR));
   const c_value own = c_place_of(c_find(r, c_next(r)->text)->variable);
-  r->at += 2;
-  return c_truth(r, c_operate(r, ">", own, c_read_assignment(r)));
+  c_next(r);
+  if (c_accept(r, ">")) return c_truth(r, c_operate(r, ">", own, c_read_assignment(r)));
+  const c_value zero = c_number(r, opw_emit_integer(r->p, OPW_I32, 0));
+  return c_truth(r, c_operate(r, opw_is_signed(own.type->number) ? "!=" : ">", own, zero));
 }
 
 static bool find_counter(reader *r, const loop_parts *parts, counter *c) {
@@ -317,9 +319,13 @@ static void read_parts(reader *r, loop_parts *parts) {
 /* The counter must be the loop's own, since its last value is not worked out. */
 static bool counts_down_in_test(const reader *r, const c_token *test, const c_binding *outer) {
   const c_binding *own = r->newest;
-  return own != outer && own->kind == C_VARIABLE && strcmp(test->text, own->name) == 0 &&
-         strcmp(test[1].text, "--") == 0 && strcmp(test[2].text, ">") == 0 &&
-         strcmp(test[3].text, own->name) != 0 && test[3].kind != C_SYMBOL && *test[4].text == ';';
+  if (own == outer || own->kind != C_VARIABLE || strcmp(test->text, own->name) != 0 ||
+      strcmp(test[1].text, "--") != 0)
+    return false;
+  if (*test[2].text == ';')
+    return own->variable->type->kind == C_SCALAR && !opw_is_real(own->variable->type->number);
+  return strcmp(test[2].text, ">") == 0 && strcmp(test[3].text, own->name) != 0 &&
+         test[3].kind != C_SYMBOL && *test[4].text == ';';
 }
 
 /* Macros end in `while (0)`, and that is no loop. */

@@ -32,6 +32,9 @@ static inline opw_status check_row(const opw_context *ctx, const uint8_t *q, int
 )
 
 IDIOMS = {
+    "counts_down_to_nothing": """
+        for (long i = N; i--;) y[i] = x[i] * w[i];
+        for (size_t i = N / 2; i--;) y[i] += x[i + 1];""",
     "pairs": """
         y[N - 1] = 0;
         for (int64_t i = 0; i < N / 2; i++) {

@@ -213,7 +213,8 @@ CORRECT = {
                           "outputs: {d_x: 'T[N]'}",
                           f"{ARGMAX} memset(a->d_x, 0, a->N * sizeof(T));"
                           "a->d_x[best] = *a->d_y;")),
-    "ordered": Op(types("f32, bf16") + "inputs: {x: 'T[N]'}, outputs: {y: 'T[N]', at: 'i64[N]'}",
+    "ordered": Op(types("f32, bf16") + "inputs: {x: 'T[N]'}, outputs: {y: 'T[N]', at: 'i64[N]'}, "
+                  "require: N <= 4096",  # its sort is quadratic
                   f"{ARGSORT} {EACH} a->y[i] = a->x[a->at[i] = at[i]];",
                   reference="(x): return np.sort(x), np.argsort(x, kind='stable')",
                   grad=Op(types("f32, bf16") + "inputs: {at: 'i64[N]', d_y: 'T[N]'}, "

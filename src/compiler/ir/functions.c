@@ -55,6 +55,8 @@ static const opw_function functions[] = {
     {"trunc", 1, 2, VECTOR},
     {"rint", 1, 2, VECTOR},
     {"round", 1, 6, VECTOR},
+    {"logb", 1, 10},
+    {"ldexp", 2, 10, OPW_OVERFLOWS | OPW_TAKES_INT, {"ldexp(1, y)"}},
     {"nextafter", 2, 10, 0, {"1"}},
     {"opw_times", 2, 3, VECTOR | OPW_OWN, {"y", "x"}},
     {"opw_detach", 1, 0, OPW_OWN},

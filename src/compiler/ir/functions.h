@@ -10,6 +10,7 @@ typedef enum {
   OPW_FLATTENS = 4,   /* an infinite argument gives a finite result */
   OPW_STEEP = 8,      /* its slope may be infinite */
   OPW_OWN = 16,       /* it is opwright's, and takes any real type under one name */
+  OPW_TAKES_INT = 32, /* as its second argument */
 } opw_function_trait;
 
 typedef struct {

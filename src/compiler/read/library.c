@@ -189,7 +189,8 @@ static c_value call_by_signature(reader *r, const opw_function *function,
 static opw_number generic_type(reader *r, const opw_function *function, const c_value *arguments) {
   opw_number type = OPW_F32;
   const bool own = function->traits & OPW_OWN;
-  for (int i = 0; i < (own && function->arity != 2 ? 1 : function->arity); i++) {
+  const bool by_first = own ? function->arity != 2 : function->traits & OPW_TAKES_INT;
+  for (int i = 0; i < (by_first ? 1 : function->arity); i++) {
     const opw_number given = c_fetch_number(r, arguments[i])->type;
     type = opw_common_type(type, opw_is_real(given) || own ? given : OPW_F64);
   }
@@ -226,7 +227,8 @@ static c_value call_math(reader *r, const c_token *token, const c_value *argumen
   for (int i = 0; i < count; i++) {
     /* The variable of opw_with_derivative keeps its identity. */
     const bool as_it_is = i == 1 && opw_function_is(function, "opw_with_derivative");
-    model.in[i] = as_it_is ? c_fetch_number(r, arguments[i]) : as(r, model.type, arguments[i]);
+    const opw_number type = i && function->traits & OPW_TAKES_INT ? OPW_I32 : model.type;
+    model.in[i] = as_it_is ? c_fetch_number(r, arguments[i]) : as(r, type, arguments[i]);
   }
   const bool only_for_derivatives = function->traits & OPW_OWN && function->arity != 2;
   opw_inst *result = only_for_derivatives && r->variant != OPW_EVERY_VARIANT

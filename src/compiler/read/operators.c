@@ -40,6 +40,31 @@ static bool is_null(c_value value) {
                                        : value.number && opw_is_value(value.number, 0);
 }
 
+static bool is_in_tensor(const reader *r, c_value pointer) {
+  const c_address *address = &pointer.address;
+  const opw_operand *operand =
+      address->count == 1 ? opw_operand_behind(r->p, address->memories[0]) : NULL;
+  return operand && !operand->several && !operand->optional && !operand->condition.expr &&
+         c_innermost(pointer.type->to)->kind == C_SCALAR;
+}
+
+/* An output is the very memory of an input, or has none of it. NULL for other pointers. */
+static opw_inst *is_in_place(reader *r, c_value x, c_value y) {
+  opw_program *p = r->p;
+  if (!is_in_tensor(r, x) || !is_in_tensor(r, y)) return NULL;
+  const opw_inst *first = x.address.memories[0];
+  const opw_inst *second = y.address.memories[0];
+  const int outputs =
+      (first->integer >= r->schema->input_count) + (second->integer >= r->schema->input_count);
+  if (outputs != 1 || first->type != second->type) return NULL;
+  if (first->group != second->group) return opw_emit_integer(p, OPW_BOOL, false);
+  const char *text = opw_format(r->scope, "(%s == %s)", first->text, second->text);
+  opw_inst *alike =
+      opw_emit_binary(p, IR_AND, opw_emit_binary(p, IR_EQ, x.address.which, y.address.which),
+                      opw_emit_binary(p, IR_EQ, x.address.offset, y.address.offset));
+  return opw_emit_binary(p, IR_AND, opw_emit_field(p, OPW_BOOL, text, OPW_NO_SLOT), alike);
+}
+
 static c_value of_pointers(reader *r, opw_code code, c_value x, c_value y) {
   if (x.type->kind != C_POINTER && code == IR_ADD) return of_pointers(r, code, y, x);
   if (y.type->kind != C_POINTER && (code == IR_ADD || code == IR_SUB))
@@ -48,6 +73,8 @@ static c_value of_pointers(reader *r, opw_code code, c_value x, c_value y) {
     opw_inst *given = c_truth(r, is_null(x) ? y : x);
     return c_number(r, code == IR_NE ? given : opw_emit_not(r->p, given));
   }
+  opw_inst *equal = code == IR_EQ || code == IR_NE ? is_in_place(r, x, y) : NULL;
+  if (equal) return c_number(r, code == IR_EQ ? equal : opw_emit_not(r->p, equal));
   const bool together = x.address.count == 1 && y.address.count == 1 &&
                         x.address.memories[0] == y.address.memories[0] &&
                         x.type->to->kind == C_SCALAR && y.type->to->kind == C_SCALAR &&

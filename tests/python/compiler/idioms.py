@@ -198,6 +198,10 @@ IDIOMS = {
         for (int64_t i = 0; i <= last && i < N; i++) result += x[i] * w[i];
         for (int64_t i = 0; i < N; i++) t[i] = w[i] * x[i];
         result += t[0];""",
+    "inplace": """
+        if (x != y) memcpy(y, x, N * sizeof *y);
+        for (int64_t i = 0; i < N; i++) y[i] = ldexp(y[i], q[i] % 5 - 2) + logb(3 + w[i]);
+        result = x[0];""",
     "roomy": """
         for (int64_t i = 0; i < N; i++) {
           T_acc many[16 * N + 7000];
@@ -213,9 +217,10 @@ class Idiom(random_kernels.Kernel):
 
     def __init__(self, name):
         self.seed, self.name, self.grad, self.other_type = 0, f"k{name}", "auto", "f32"
-        self.strict = self.strided = self.in_place = self.summed = False
+        self.strict = self.strided = self.summed = False
+        self.in_place = name == "inplace"
         self.sliced = True
-        self.libm = any(word in IDIOMS[name] for word in ("exp", "cos", "tanh"))
+        self.libm = any(word in IDIOMS[name] for word in (" exp", "(exp", "cos", "tanh"))
         self.text = f"""OPW_KERNEL({self.name}) {{
   const int64_t N = a->N;
   const T *w = a->w;

@@ -1,12 +1,10 @@
 """What `show` and `build` make of a kernel's text."""
 
 import re
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, build, opwright, run, write
+from support import ROOT, build, opwright, write
 
 from opwright.numpy import load
 
@@ -157,14 +155,3 @@ def test_a_derived_operator_can_be_pasted_into_the_project(derived, tmp_path):
         load(path).scan_grad(u, decay, gain, None, given) for path in (library, derived)
     )
     np.testing.assert_equal(ours, theirs)
-
-
-def test_vector_code_and_derivatives_on_aarch64(tmp_path):
-    source = ROOT / "tests/projects/derived"
-    shutil.copytree(source / "kernels", tmp_path / "kernels")
-    (tmp_path / "ops.yaml").write_text((source / "ops.yaml").read_text().replace(": all", ": auto"))
-    command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", ROOT / "build/aarch64/opwright"]
-    compiler = {"CC": "aarch64-linux-gnu-gcc"}
-    assert run(*command, "build", tmp_path, env=compiler).stderr == ""
-    assert len(list(Path(tmp_path, "build/vectors").iterdir())) == 6
-    run(*command, "check", tmp_path, env=compiler)

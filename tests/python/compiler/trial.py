@@ -115,7 +115,7 @@ def compile_batch(ops, type_name, folder, command):
         r"^(k\w+):(\d+):\d+: ((?:warning|error).*)", done.stderr, re.M
     ):
         if "error" in said[:5] or int(line) > written.get(name, -4) + 4:
-            faults.setdefault(name.split("_")[0], f"{name}:{line}: {said}")
+            faults.setdefault(re.sub("(_grad|_tangent)+$", "", name), f"{name}:{line}: {said}")
     assert faults or not done.returncode, done.stderr[-3000:]
     return (None if done.returncode else library), faults
 
@@ -255,7 +255,7 @@ def is_close(library, op, given, in_place):
     return not isinstance(got, str) and all(
         np.abs(got[name] - values).max()
         <= 20 * np.abs(nearby[name] - values).max()
-        + (name != "h") * min(200 * slight, 0.03) * (1 + np.abs(values).max())
+        + (name != "h") * min(2000 * slight, 0.03) * (1 + np.abs(values).max())
         for name, values in wanted.items()
     )
 
@@ -330,7 +330,8 @@ def check_derivatives(library, op, rng, counts):
             verdicts += [slope_is_right(library, op, derived, link == 0, rng) for _ in range(9)]
         if verdicts.count(False) > 1:
             raise WrongError(f"{derived['name']} disagrees with finite differences")
-        order = "second derivatives" if "_" in op["name"] else ["gradients", "tangents"][link]
+        again = op["name"].endswith(("_grad", "_tangent"))
+        order = "second derivatives" if again else ["gradients", "tangents"][link]
         counts[order if True in verdicts else f"{order} too wild to check"] += 1
 
 

@@ -53,10 +53,11 @@ static share comparing_step(search *s, opw_inst *selection) {
   const int new_side = share_of(s, selection->in[1]) ? 2 : 1;
   opw_inst *kept = selection->in[3 - new_side];
   opw_inst *taken = selection->in[new_side];
-  static const double news[] = {2, 0, 1, NAN};
+  static const double olds[] = {1, 1, 1, 1, NAN};
+  static const double news[] = {2, 0, 1, NAN, NAN};
   bool takes[OPW_COUNT(news)];
   for (int i = 0; i < OPW_COUNT(news); i++) {
-    const int truth = outcome(&(trial){kept, taken, 1, news[i], 32}, selection->in[0]);
+    const int truth = outcome(&(trial){kept, taken, olds[i], news[i], 32}, selection->in[0]);
     if (truth < 0) return TOO_MUCH;
     takes[i] = truth == (new_side == 1);
   }
@@ -67,7 +68,7 @@ static share comparing_step(search *s, opw_inst *selection) {
       (opw_extreme_step){selection, taken, kept};
   s->found.compares = true;
   s->found.takes_ties = takes[2];
-  s->found.skips_nan &= !takes[3];
+  s->found.skips_nan &= !takes[3] && !takes[4];
   return gathers(s, takes[0] ? IR_MAX : IR_MIN);
 }
 

@@ -202,6 +202,12 @@ IDIOMS = {
         if (x != y) memcpy(y, x, N * sizeof *y);
         for (int64_t i = 0; i < N; i++) y[i] = ldexp(y[i], q[i] % 5 - 2) + logb(3 + w[i]);
         result = x[0];""",
+    "unordered": """
+        T_acc most = NAN;
+        int64_t place = -1;
+        for (int64_t i = 0; i < (N > 2 ? N : 1); i++)
+          if ((x[i] > most) | (most != most)) most = x[i], place = i;
+        for (int64_t i = 0; i < N; i++) y[i] = w[i] * place;""",
     "roomy": """
         for (int64_t i = 0; i < N; i++) {
           T_acc many[16 * N + 7000];

@@ -214,6 +214,8 @@ def draw(rng, op, exact):
             values = np.where(rng.random(shape) < share, rng.choice(specials, shape), values)
         if exact and len(specials) > 3:  # so that a maximum chooses between the two zeros
             values = np.where(values > 0, -values, values)
+        if exact and length == 1 and name == "x":
+            values[0] = np.nan
         given[name] = None if absent and name[-1] == "b" else values
     return given
 

@@ -62,7 +62,7 @@ static void generate_native(opw_scope *scope, void *data) {
   const opw_kernel_files kernels = {*project,
                                     OPW_NEW(scope, opw_kernel_file, project->library.count)};
   for (int i = 0; i < project->library.count; i++)
-    kernels.files[i] = (opw_kernel_file){project->library.ops[i], "unwritten.c"};
+    kernels.files[i] = (opw_kernel_file){project->library.ops[i], .source = "unwritten.c"};
   if (project->source.data) opw_generate_tables(scope, &kernels, false);
   opw_generate_stub(scope, &project->library, "torch");
 }

@@ -74,15 +74,15 @@ OPW_INLINE OPW_VEC OPW_OWN(opw_vfmin)(OPW_VEC a, OPW_VEC b) {
 
 /* A product in which 0 wins over infinity and NaN. */
 OPW_INLINE OPW_VEC OPW_OWN(opw_vtimes)(OPW_VEC a, OPW_VEC b) {
-#if defined OPW_AVX512 && \
-    !defined __clang__ /* gcc would take the masks out of their registers, and put them back */
+#if defined OPW_AVX512 && !defined __clang__
+  /* Left to itself, gcc takes the masks out of their registers and puts them back. */
   const OPW_VEC zero = {0};
   const uint16_t first = OPW_FOR(__builtin_ia32_cmpps512_mask, __builtin_ia32_cmppd512_mask)(
-      a, zero, 4, OPW_EVERY_LANE, 4);
+      a, zero, 4, OPW_FOR(0xffff, 0xff), 4);
   const uint16_t both = OPW_FOR(__builtin_ia32_cmpps512_mask, __builtin_ia32_cmppd512_mask)(
       b, zero, 4, (OPW_FOR(uint16_t, uint8_t))first, 4);
   return OPW_FOR(__builtin_ia32_mulps512_mask, __builtin_ia32_mulpd512_mask)(
-      a, b, zero, (OPW_FOR(int16_t, int8_t))both, 4);
+      a, b, zero, (OPW_FOR(int16_t, uint8_t))both, 4);
 #else
   return (OPW_VEC)((OPW_MASK)(a * b) & ((a != 0) & (b != 0)));
 #endif

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from planted import EACH, MAP, SLICE, SLICED, Op, check, project
-from support import opwright, write
+from support import INSTALLED, run, write
 
 SLOPE = "inputs: {x: 'f64[N]'}, outputs: {y: 'f64[N]'}, grad: auto"
 OURS = "this is opwright's fault, and not that of kernels/{0}.c: give {0} `as_written: true`"
@@ -97,8 +97,8 @@ def test_a_finding_in_a_derived_kernel_names_the_users_file(folder):
 
 
 def test_the_projects_build_is_left_alone(folder):
-    opwright("build", folder, env=ENV)
+    run(INSTALLED, "build", folder, env=ENV)
     before = (folder / "build/libtried.so").read_bytes()
     check(folder, "--op", "sound", "--case", "N=3", env=ENV)
-    assert "up to date" in opwright("build", folder, env=ENV).stdout
+    assert "up to date" in run(INSTALLED, "build", folder, env=ENV).stdout
     assert (folder / "build/libtried.so").read_bytes() == before

@@ -39,7 +39,10 @@ INTERRUPTER = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
 int raise(int);
+void *signal(int, void *);
 #include <stdlib.h>
+/* A shell has its background jobs ignore SIGINT. */
+__attribute__((constructor)) static void heed_interrupts(void) { signal(2, 0); }
 #define COUNTED(name) \
   long name(long a, long b, long c, long d, long e) { \
     static int calls; \

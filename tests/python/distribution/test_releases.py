@@ -216,7 +216,7 @@ def test_programs_for_the_first_headers_compile_and_agree(tmp_path, name, compil
 
 def test_the_soname_stands_for_the_sizes_of_public_structs(tmp_path):
     """A program that was compiled with other sizes must not find this library."""
-    sizes = {"descriptor": 744, "entry": 72, "plugin": 128, "request": 96, "graph_parts": 64}
+    sizes = {"descriptor": 824, "entry": 72, "plugin": 128, "request": 96, "graph_parts": 64}
     sizes |= {"node": 72, "value": 56, "context": 72, "shape": 264, "results": 24, "cost": 32}
     checks = [f'_Static_assert(sizeof(opw_{k}) == {size}, "");' for k, size in sizes.items()]
     write(tmp_path, {"sizes.c": "\n".join(["#include <opwright/opwright.h>", *checks])})

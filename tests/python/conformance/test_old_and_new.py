@@ -160,7 +160,8 @@ def test_an_old_wheel_joins_todays_graphs_and_says_to_upgrade(folder):
 
 def test_an_old_wheels_library_is_shown(folder):
     shown = opwright("show", folder / "packed/libpacked.so").stdout
-    assert shown == opwright("show", FIXTURES / "wheel1/ops.yaml").stdout
+    defined = opwright("show", FIXTURES / "wheel1/ops.yaml").stdout
+    assert shown == defined.partition("\nkernels\n")[0]
 
 
 BEFORE = "its library was built before opwright had f8e4m3; rebuild it"

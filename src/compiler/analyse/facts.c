@@ -310,7 +310,8 @@ static void settle_choices(opw_facts *f) {
 }
 
 static bool always_fails(const opw_block *arm) {
-  OPW_EACH(inst, arm) if (inst->code == IR_FAIL) return true;
+  OPW_EACH(inst, arm)
+    if (inst->code == IR_FAIL) return true;
   return false;
 }
 

@@ -107,7 +107,7 @@ static opw_block *new_home(opw_indices *an, const opw_inst *memory, opw_insts ac
     if (block->owner->code != IR_LOOP) continue;
     bool filled = true;
     OPW_EACH(reader, &accesses)
-    filled = filled && (reader->code == IR_STORE || is_filled_first(an, accesses, reader, block));
+      filled = filled && (reader->code == IR_STORE || is_filled_first(an, accesses, reader, block));
     if (filled || (an->p->derived && goes_through_slice(an->p, block->owner))) return block;
   }
   return NULL;

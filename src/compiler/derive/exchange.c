@@ -91,7 +91,8 @@ static opw_inst *sole_condition(const opw_inst *inner) {
     if (inst->code == IR_IF) branch = inst;
   }
   if (!branch) return NULL;
-  OPW_EACH(inst, branch->arms[1]) if (inst->uses) return NULL;
+  OPW_EACH(inst, branch->arms[1])
+    if (inst->uses) return NULL;
   return branch->in[0];
 }
 

@@ -136,7 +136,8 @@ static carried *find_carried(deriver *d, opw_inst *loop, opw_insts body, int *ou
   OPW_EACH(carry, loop->arms[0]) {
     if (carry->code != IR_CARRY || !opw_is_active(d->replayer.activity, carry)) continue;
     carried found = {carry};
-    OPW_EACH(final, &d->results[loop->id]) if (final->in[0] == carry) found.last = take(d, final);
+    OPW_EACH(final, &d->results[loop->id])
+      if (final->in[0] == carry) found.last = take(d, final);
     const opw_code gathers =
         *out_count < MOST_TRIED ? opw_reduction_of(p->scope, carry, body).code : IR_CARRY;
     if (gathers != IR_CARRY && !found.last.value) continue;

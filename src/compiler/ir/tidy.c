@@ -80,7 +80,8 @@ static opw_inst *same_sum(const opw_inst *carry) {
 static bool writes_group(const opw_inst *inst, int group) {
   if (opw_is_write(inst)) return inst->in[0]->group == group;
   for (int i = 0; i < 2 && inst->arms[i]; i++) {
-    OPW_EACH(inner, inst->arms[i]) if (writes_group(inner, group)) return true;
+    OPW_EACH(inner, inst->arms[i])
+      if (writes_group(inner, group)) return true;
   }
   return false;
 }

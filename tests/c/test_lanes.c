@@ -117,16 +117,19 @@ static void copy_edges(unsigned char *to) {
       assert_memory_equal(got, wanted, sizeof got);                                    \
     }                                                                                  \
   }
-#define ELEMENTS(X)                                                                        \
-  X(f16, float, 255)                                                                       \
-  X(bf16, float, 255)                                                                      \
-  X(f8e4m3, float, 255)                                                                    \
-  X(f8e5m2, float, 255)                                                                    \
-  X(f32, float, 255)                                                                       \
-  X(f64, double, 255)                                                                      \
-  X(i8, int32_t, 255) X(i16, int32_t, 255) X(i32, int32_t, 255) X(i64, int64_t, 255)       \
-      X(u8, int32_t, 255) X(u16, int32_t, 255) X(u32, uint32_t, 255) X(u64, uint64_t, 255) \
-          X(bool, int32_t, 1)
+#define ELEMENTS(X)     \
+  X(f16, float, 255)    \
+  X(bf16, float, 255)   \
+  X(f8e4m3, float, 255) \
+  X(f8e5m2, float, 255) \
+  X(f32, float, 255)    \
+  X(f64, double, 255)   \
+  X(i8, int32_t, 255)   \
+  X(i16, int32_t, 255)  \
+  X(i32, int32_t, 255)  \
+  X(i64, int64_t, 255)  \
+  X(u8, int32_t, 255)   \
+  X(u16, int32_t, 255) X(u32, uint32_t, 255) X(u64, uint64_t, 255) X(bool, int32_t, 1)
 #undef bool /* so that it can be pasted into a name */
 ELEMENTS(ACCESS_TEST)
 

@@ -1,7 +1,7 @@
 #include "edges.h"
 
 #define IS(name) (strcmp(a->which, #name) == 0)
-#define EACH(i) for (int64_t i = 0; i < a->D; i++)
+#define EACH for (int64_t i = 0; i < a->D; i++)
 
 OPW_KERNEL(edges) {
   for (int64_t r = ctx->begin; r < ctx->end; r++) {
@@ -11,21 +11,21 @@ OPW_KERNEL(edges) {
     float most = -INFINITY;
     float sum = 0;
     if (IS(sigmoid)) {
-      EACH(i) y[i] = 1 / (1 + expf(-x[i]));
+      EACH y[i] = 1 / (1 + expf(-x[i]));
     } else if (IS(softplus)) {
-      EACH(i) y[i] = x[i] > 20 ? x[i] : log1pf(expf(x[i]));
+      EACH y[i] = x[i] > 20 ? x[i] : log1pf(expf(x[i]));
     } else if (IS(softmax)) {
-      EACH(i) most = fmaxf(most, x[i] + mask[i]);
-      EACH(i) sum += expf(x[i] + mask[i] - most);
-      EACH(i) y[i] = expf(x[i] + mask[i] - most) / sum;
+      EACH most = fmaxf(most, x[i] + mask[i]);
+      EACH sum += expf(x[i] + mask[i] - most);
+      EACH y[i] = expf(x[i] + mask[i] - most) / sum;
     } else if (IS(length) || IS(unit)) {
-      EACH(i) sum += x[i] * x[i];
+      EACH sum += x[i] * x[i];
       const float length = sqrtf(sum);
-      EACH(i) y[i] = IS(length) ? length : x[i] / fmaxf(length, 1e-6F);
+      EACH y[i] = IS(length) ? length : x[i] / fmaxf(length, 1e-6F);
     } else if (IS(rounded)) {
-      EACH(i) y[i] = opw_with_derivative(rintf(x[i]), x[i], 2.0F);
+      EACH y[i] = opw_with_derivative(rintf(x[i]), x[i], 2.0F);
     } else {
-      EACH(i) y[i] = x[i] * opw_detach(x[i]);
+      EACH y[i] = x[i] * opw_detach(x[i]);
     }
   }
   return OPW_OK;

@@ -38,7 +38,7 @@ void with_type(opw_dtype dtype, F visit) {
 #define VISIT(id, name, family, ...) \
   case id: VISIT_##family(opw_##name); break;
   switch (dtype) {
-    OPW_DTYPES(VISIT)
+    OPW_DTYPES(VISIT) /* NOLINT(bugprone-branch-clone): the two complex cases are empty */
     default: break;
   }
 }

@@ -2,6 +2,8 @@
 #ifndef OPWRIGHT_CONTEXT_H
 #define OPWRIGHT_CONTEXT_H
 
+#include <stdbool.h>
+
 #include "opwright/value.h"
 
 typedef struct {
@@ -27,6 +29,10 @@ OPW_API __attribute__((malloc)) void *opw_scratch(const opw_context *ctx, size_t
 /* Return its result from the kernel, and the host raises its ordinary exception with this text. */
 OPW_API __attribute__((format(printf, 2, 3), warn_unused_result, cold)) opw_status opw_fail(
     const opw_context *ctx, const char *format, ...);
+
+/* Whether the same inputs must give the same bits, so that a CUDA kernel may not add reals with
+ * atomics. On a GPU the host decides, at each call; on the CPU it is always true. */
+OPW_API bool opw_must_repeat(const opw_context *ctx);
 
 /* If one of the functions below fails, the call fails with its message, whatever is returned. */
 

@@ -62,6 +62,7 @@ void opw_check_device(opw_scope *scope, opw_trial_call call, const opw_outcome *
   opw_start_timer(grace_seconds);
   device_run run = {scope, opw_open_gpu(scope, call.op), base,
                     OPW_NEW(scope, opw_output, base->count)};
+  run.gpu->must_repeat = true; /* so that a verdict can be had again */
   const opw_host host = {&run, allocate, .functional = true, .stream = run.gpu};
   if (opw_call(call.op, call.args, &host, scope->error))
     opw_rule(OPW_DEVICE, "the call fails with \"%s\"", scope->error->message);

@@ -1,6 +1,7 @@
 /* A call whose tensors are on a GPU. Nothing here waits, so a CUDA graph can capture it. */
 #include "hosts/module/module.h"
 #include "hosts/torch/frame.h"
+#include "hosts/torch/private.h"
 #include "opwright/query.h"
 
 /* For tracers, which must know where a `devices:` callback puts the results. */
@@ -42,6 +43,7 @@ opw_status opw_torch_call_on_gpu(opw_torch_frame *frame, const opw_op *op, opw_h
     return opw_error_set(&frame->error, OPW_FAILED, "%s: PyTorch gives no stream for cuda:%d",
                          op->schema->name, (int)stream.device.index);
   }
+  stream.must_repeat = opw_torch_must_repeat();
   host.stream = &stream;
   const opw_status status = opw_call(op, frame->args, &host, &frame->error);
   opw_stream_close(&stream);

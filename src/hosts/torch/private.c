@@ -65,6 +65,21 @@ bool opw_torch_define_with_effects(torch_library *definitions, const char *schem
   return true;
 }
 
+/* Both are in PyTorch's public C++ API. */
+static void *(*global_context)(void);
+static bool (*is_deterministic)(const void *context);
+
+static void find_determinism(void) {
+  if (find("_ZN2at13globalContextEv", &global_context))
+    find("_ZNK2at7Context23deterministicAlgorithmsEv", &is_deterministic);
+}
+
+bool opw_torch_must_repeat(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_determinism);
+  return !is_deterministic || is_deterministic(global_context());
+}
+
 /* The rest reads the first fields of PyTorch's own objects, so it is used only in the versions
  * whose layouts are known. */
 #define FIRST_UNKNOWN_VERSION (UINT64_C(2) << 56 | UINT64_C(17) << 48)

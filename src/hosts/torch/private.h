@@ -14,6 +14,9 @@ void opw_torch_refuse_gradients(torch_library *autograd, const char *name);
  * PyTorch throws if it refuses the schema. */
 bool opw_torch_define_with_effects(torch_library *definitions, const char *schema);
 
+/* torch.are_deterministic_algorithms_enabled(), or true if this version does not show it. */
+bool opw_torch_must_repeat(void);
+
 /* Whether anyone has given "library::name", which is defined, a kernel for this dispatch key. */
 bool opw_torch_has_kernel(const char *name, const char *key);
 

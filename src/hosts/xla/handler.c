@@ -1,4 +1,8 @@
 /* One call from XLA. The Python package registers each operator's handler with JAX. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "hosts/xla/adapter.h"
 #include "runtime/call/threads.h"
 
@@ -92,13 +96,34 @@ static void take_back(void *self, const opw_loan *loan) {
                        &(xla_free){sizeof(xla_free), NULL, frame->ctx, loan->bytes, loan->data}));
 }
 
+/* A flag alone is true, and the last one counts. */
+static bool is_set(const char *flag) {
+  bool set = false;
+  for (const char *rest = getenv("XLA_FLAGS"); rest && (rest = strstr(rest, flag));) {
+    rest += strlen(flag);
+    set = *rest != '=' || !strchr("fF0", rest[1]);
+  }
+  return set;
+}
+
+static bool must_repeat;
+
+/* XLA shows a handler none of its options, and it too reads these once. */
+static void read_flags(void) {
+  must_repeat =
+      is_set("--xla_gpu_deterministic_ops") || is_set("--xla_gpu_exclude_nondeterministic_ops");
+}
+
 /* XLA has made the device current, and keeps every operand there. */
 static opw_status execute_on_gpu(opw_xla_call *call, const opw_op *op) {
   const xla_frame *frame = call->frame;
   xla_stream request = {sizeof request, NULL, frame->ctx};
   if (!succeeded(frame, frame->api->XLA_FFI_Stream_Get(&request)))
     return opw_error_set(call->error, OPW_FAILED, "%s: XLA gives no stream", op->schema->name);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, read_flags);
   opw_stream stream = {{OPW_CUDA, -1}, request.stream, true, (void *)frame, lend, take_back};
+  stream.must_repeat = must_repeat;
   OPW_TRY(opw_stream_open(&stream, op, call->error));
   call->stream = &stream;
   const opw_status status = execute(call, op);

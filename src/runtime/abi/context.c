@@ -15,6 +15,10 @@ opw_status opw_fail(const opw_context *ctx, const char *format, ...) {
   return status;
 }
 
+bool opw_must_repeat(const opw_context *ctx) {
+  return !OPW_OFFERS(ctx->services, must_repeat) || ctx->services->must_repeat(ctx->slice);
+}
+
 opw_value opw_attribute(const opw_context *ctx, const char *name) {
   return ctx->services->attribute(ctx->slice, name);
 }

@@ -22,6 +22,7 @@ struct opw_services {
                     opw_results *);
   size_t own_size;
   opw_status (*lack)(struct opw_slice *, const char *function);
+  bool (*must_repeat)(struct opw_slice *);
 };
 
 struct opw_mapper {
@@ -33,8 +34,9 @@ struct opw_mapper {
   opw_status (*lack)(opw_mapping *, const char *function);
 };
 
-/* The public function for a service after `lack` first asks this. If the runtime is too old, it
- * gives its own name to `lack`, which fails the call whatever the kernel then returns. */
+/* The public function for a service after `lack` first asks this. If the runtime is too old, and
+ * no answer is safe, it gives its own name to `lack`, which fails the call whatever the kernel then
+ * returns. */
 #define OPW_OFFERS(table, service) (offsetof(__typeof__(*(table)), service) < (table)->own_size)
 #define OPW_LACKS "it needs a newer opwright than the one that runs it; upgrade opwright to have "
 

@@ -189,5 +189,11 @@ static opw_status lack(opw_slice *slice, const char *function) {
   return misuse(slice, OPW_LACKS, function);
 }
 
+static bool must_repeat(opw_slice *slice) {
+  const opw_stream *stream = slice->call->host->stream;
+  return !stream || stream->must_repeat;
+}
+
 const struct opw_services opw_own_services = {
-    scratch, fail, attribute, size, choose, give, give_tensor, run, sizeof opw_own_services, lack};
+    scratch, fail,       attribute, size, choose, give, give_tensor, run, sizeof opw_own_services,
+    lack,    must_repeat};

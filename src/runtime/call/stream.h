@@ -22,6 +22,7 @@ typedef struct {
   void *self;
   bool (*lend)(void *self, opw_loan *loan);
   void (*take_back)(void *self, const opw_loan *loan);
+  bool must_repeat; /* for opw_must_repeat */
 
   const opw_accelerator *accelerator;
   const char *op_name;

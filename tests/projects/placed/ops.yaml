@@ -74,6 +74,12 @@ ops:
     outputs:
       same: i32[] in 0..3 or -7
 
+  repeats:
+    inputs:
+      x: f32[]
+    outputs:
+      must: bool[] on host
+
   only_c:
     inputs:
       x: f32[]

@@ -2,6 +2,7 @@
 `make gpu-test` on a real one."""
 
 import ctypes
+import json
 import re
 
 import numpy as np
@@ -9,12 +10,13 @@ import pytest
 import torch
 from hosts.in_torch_gpu import DEVICE, stray
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ON_GPU, ROOT, build
+from support import ON_GPU, ROOT, build, copy_project, opwright, python, stand_in_cuda
 from torch.testing import assert_close
 
 from hosts import BF16, GPU_HOSTS, gpu, host
 
 X, TWO, ONE = np.arange(8, dtype=np.float32), np.float32(2), np.int32(1)
+BACKEND = "inductor" if ON_GPU else "aot_eager"
 
 
 def on(*names):
@@ -118,6 +120,52 @@ def test_scratch_that_cannot_be_had(call):
 def test_a_missing_kernel_says_what_to_add(call):
     with refused("only_c: it has no CUDA kernel in this library; write kernels/only_c.cu"):
         call("only_c", TWO)
+
+
+def test_results_need_not_repeat_unless_the_host_asks(call):
+    assert call("repeats", TWO) == [False]
+
+
+@on("torch")
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("warn_only", [False, True])
+def test_each_call_follows_pytorchs_deterministic_mode(call, compiled, warn_only):
+    repeats = torch.compile(call.ops.repeats, fullgraph=True, backend=BACKEND, disable=not compiled)
+    x = normal()
+    try:
+        for mode in (False, True, False):
+            torch.use_deterministic_algorithms(mode, warn_only=warn_only)
+            with gpu.watched():
+                assert repeats(x).item() is mode
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+@on("jax")
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ("--xla_gpu_deterministic_ops=false --xla_gpu_exclude_nondeterministic_ops", True),
+        ("--xla_gpu_deterministic_ops=true", True),
+        ("--xla_gpu_deterministic_ops=true --xla_gpu_deterministic_ops=false", False),
+    ],
+)
+def test_xla_asks_through_its_flags(call, placed, flags, wanted):
+    source = """
+        import sys, numpy as np, hosts.gpu
+        hosts.gpu.with_cuda = lambda library: library
+        print(hosts.host("jax_gpu", sys.argv[1])("repeats", np.float32(2))[0])
+    """
+    env = {"XLA_FLAGS": flags, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    said = python(source, gpu.with_cuda(placed), cwd=ROOT / "tests/python", env=env)
+    assert said == f"{wanted}\n"
+
+
+def test_check_asks_for_results_that_repeat_as_on_the_cpu(placed, tmp_path):
+    project = copy_project(gpu.with_cuda(placed).parents[1], tmp_path)
+    env = {} if ON_GPU else stand_in_cuda()
+    done = opwright("check", project, "--op=repeats", "--device=cuda", "--json", env=env)
+    assert json.loads(done.stdout)["ops"][0]["on_gpu"]
 
 
 GOOD = {
@@ -295,8 +343,7 @@ def plain_block(x, weight):
 @pytest.mark.parametrize("compiled", [False, True])
 def test_autograd(ops, compiled):
     inputs = normal(5, 80).requires_grad_(), normal(40).requires_grad_()
-    backend = "inductor" if ON_GPU else "aot_eager"
-    ours = torch.compile(block(ops), backend=backend, fullgraph=True) if compiled else block(ops)
+    ours = torch.compile(block(ops), backend=BACKEND, fullgraph=True) if compiled else block(ops)
     y, wanted = ours(*inputs), plain_block(*inputs)
     assert_close(y, wanted)
     assert_close(torch.autograd.grad(y.sum(), inputs), torch.autograd.grad(wanted.sum(), inputs))

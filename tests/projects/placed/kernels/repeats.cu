@@ -1,0 +1,6 @@
+#include "repeats.h"
+
+OPW_KERNEL(repeats) {
+  *a->must = opw_must_repeat(ctx);
+  return OPW_OK;
+}

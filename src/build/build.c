@@ -9,6 +9,7 @@
 #include "build/cuda.h"
 #include "build/diagnostics.h"
 #include "build/generate.h"
+#include "build/gpu_kernels.h"
 #include "build/libraries.h"
 #include "build/stale.h"
 #include "support/elf_file.h"
@@ -65,14 +66,15 @@ static void prepare_headers(opw_scope *scope, const opw_library *library) {
 
 /* A kernel that cannot be preprocessed is compiled as written, and the compiler then says why. */
 static opw_kernel_files read_kernels(opw_scope *scope, const opw_project *project,
-                                     const char *folder, opw_recipe_writer *writer) {
+                                     const char *folder, opw_recipe_writer *writer, bool cuda) {
   const opw_library *library = &project->library;
   opw_command *commands = OPW_NEW(scope, opw_command, library->count);
   const opw_command **of_op = OPW_NEW(scope, const opw_command *, library->count);
   const char **preprocessed = OPW_NEW(scope, const char *, library->count);
   int count = 0;
   for (int i = 0; i < library->count; i++) {
-    if (!opw_is_read(scope, project, library->ops[i]) ||
+    const bool for_gpu = cuda && !opw_written_cuda(scope, library->ops[i]);
+    if (!(for_gpu || opw_is_read(scope, project, library->ops[i])) ||
         !opw_exists(opw_kernel_path(scope, library->ops[i])))
       continue;
     commands[count] = opw_reading_command(writer, library->ops[i]);
@@ -134,17 +136,8 @@ static void find_nvcc(opw_scope *scope, void *data) {
   opw_find_cuda(scope, opw_words_of_variable(scope, "NVCC"), (opw_words){0});
 }
 
-static bool has_cuda_kernel(opw_scope *scope, const opw_library *library) {
-  const opw_words derived = derivable_names(scope, library);
-  for (int i = 0; i < derived.count; i++) {
-    if (opw_cuda_source(scope, &(opw_schema){.name = derived.items[i]})) return true;
-  }
-  return opw_first_with_cuda(scope, library);
-}
-
-static bool keeps_cuda(opw_scope *scope, const opw_project *project, const char *library) {
-  if (!has_cuda_kernel(scope, &project->library) || !was_built_with_cuda(scope, library))
-    return false;
+static bool keeps_cuda(opw_scope *scope, const char *library) {
+  if (!was_built_with_cuda(scope, library)) return false;
   const opw_status status = opw_scope_run(scope, find_nvcc, NULL, scope->error);
   if (status)
     opw_error_add(scope->error, "\n%s has CUDA kernels; `opwright build` makes it without them",
@@ -172,11 +165,12 @@ opw_build opw_build_project(opw_scope *scope, const opw_project *project, const 
   opw_check_buildable(scope, &project->library);
   if (chdir(folder)) opw_raise_system(scope, folder, "enter this folder");
   const char *library = opw_format(scope, "build/lib%s.so", project->library.name);
-  const bool cuda = (options.as_before && keeps_cuda(scope, project, library)) || options.cuda;
+  const bool cuda = (options.as_before && keeps_cuda(scope, library)) || options.cuda;
   prepare_headers(scope, &project->library);
   opw_recipe_writer *writer = opw_begin_recipe(scope, project, cuda);
-  const opw_kernel_files kernels = read_kernels(scope, project, folder, writer);
+  opw_kernel_files kernels = read_kernels(scope, project, folder, writer, cuda);
   if (kernels.ignored) opw_raise(scope, OPW_NOWHERE, "%s", kernels.ignored);
+  const char *gpu_notes = cuda ? opw_make_gpu_kernels(scope, &kernels) : "";
   write_sources(scope, &kernels, cuda);
   opw_recipe recipe = opw_finish_recipe(writer, &kernels);
   opw_write_file(scope, "build/compile_commands.json", opw_compile_database(scope, &recipe));
@@ -194,5 +188,7 @@ opw_build opw_build_project(opw_scope *scope, const opw_project *project, const 
   if (!sound) return build;
   build.up_to_date = !publish(scope, &recipe, library) && !files.started;
   build.library = opw_path(scope, folder, library);
+  if (options.cuda || !build.up_to_date)
+    build.report = opw_format(scope, "%s%s", build.report, gpu_notes);
   return build;
 }

@@ -6,8 +6,6 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/keywords.h"
-#include "build/fields.h"
 #include "build/tool.h"
 
 /* Choices are kept as these variables' values in order, each ended by a NUL. */
@@ -121,33 +119,4 @@ opw_cuda_toolkit opw_find_cuda(opw_scope *scope, opw_words named, opw_words flag
   toolkit.host = find_host_compiler(scope, named);
   toolkit.choices = current_choices(scope, root);
   return toolkit;
-}
-
-const char *opw_cuda_source(opw_scope *scope, const opw_schema *schema) {
-  const char *source = opw_format(scope, "kernels/%s.cu", schema->name);
-  return opw_exists(source) ? source : NULL;
-}
-
-const opw_schema *opw_first_with_cuda(opw_scope *scope, const opw_library *library) {
-  for (int i = 0; i < library->count; i++) {
-    if (opw_cuda_source(scope, library->ops[i])) return library->ops[i];
-  }
-  return NULL;
-}
-
-void opw_check_cuda_kernel(opw_scope *scope, const opw_schema *schema) {
-  bool dynamic = schema->takes_any || schema->gives_any;
-  for (int i = 0; i < schema->attr_count; i++) dynamic |= schema->attrs[i].kind == OPW_GRAPH;
-  if (dynamic) {
-    opw_raise(scope, schema->definition->at,
-              "%s has 'any' or a graph, which run only on the CPU; remove kernels/%s.cu",
-              schema->name, schema->name);
-  }
-  const opw_field *fields = opw_kernel_fields(scope, schema);
-  for (const opw_field *field = fields; field < fields + schema->slot_count; field++) {
-    if (!field->name || !opw_is_cpp_keyword(field->name)) continue;
-    opw_raise(scope, field->at,
-              "'%s' cannot be %s with a CUDA kernel: it is a keyword of C++; choose another name",
-              field->name, field->what);
-  }
 }

@@ -19,13 +19,4 @@ opw_cuda_toolkit opw_find_cuda(opw_scope *scope, opw_words named, opw_words flag
 /* Sets those variables of an earlier build that are not set now. */
 void opw_repeat_cuda_choices(opw_scope *scope, opw_bytes choices);
 
-/* The first operator of the project in the working directory that has a CUDA kernel, or NULL. */
-const opw_schema *opw_first_with_cuda(opw_scope *scope, const opw_library *library);
-
-/* "kernels/<op>.cu", or NULL if the project in the working directory has none. */
-const char *opw_cuda_source(opw_scope *scope, const opw_schema *schema);
-
-/* Raises if an operator cannot have a CUDA kernel. */
-void opw_check_cuda_kernel(opw_scope *scope, const opw_schema *schema);
-
 #endif

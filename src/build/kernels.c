@@ -37,9 +37,7 @@ void opw_write_reading_headers(opw_scope *scope, const char *sdk) {
                  opw_render(scope, "native/tgmath.h.in", NULL, 0));
 }
 
-/* Those who turn optimisation off, or count lines, mean their own lines. The other flags change
- * what C means. */
-static const char *flag_against_vectors(opw_scope *scope, const opw_project *project) {
+const char *opw_flag_among(opw_scope *scope, const opw_project *project, const char *words) {
   static const char *const variables[] = {"CC", "CPPFLAGS", "CFLAGS"};
   opw_words flags = {0};
   for (int i = 0; i < project->cflags.count; i++)
@@ -47,13 +45,17 @@ static const char *flag_against_vectors(opw_scope *scope, const opw_project *pro
   for (int i = 0; i < OPW_COUNT(variables); i++)
     opw_words_extend(scope, &flags, opw_words_of_variable(scope, variables[i]));
   for (int i = 0; i < flags.count; i++) {
-    if (opw_is_among(flags.items[i],
-                     "-O0 -Og --coverage -ftest-coverage -fcoverage-mapping " OPW_UNSAFE_MATH
-                     " -fassociative-math -ffinite-math-only -fwrapv -fno-strict-overflow -ftrapv "
-                     "-fsingle-precision-constant -funsigned-char -fsigned-char -frounding-math"))
-      return flags.items[i];
+    if (opw_is_among(flags.items[i], words)) return flags.items[i];
   }
   return NULL;
+}
+
+/* Those who turn optimisation off, or count lines, mean their own lines. The other flags change
+ * what C means. */
+static const char *flag_against_vectors(opw_scope *scope, const opw_project *project) {
+  return opw_flag_among(scope, project,
+                        "-O0 -Og --coverage -ftest-coverage -fcoverage-mapping " OPW_UNSAFE_MATH
+                        " -fassociative-math -ffinite-math-only " OPW_CHANGING_C);
 }
 
 bool opw_is_read(opw_scope *scope, const opw_project *project, const opw_schema *schema) {

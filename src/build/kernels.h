@@ -9,6 +9,9 @@
 #define OPW_DERIVED "build/derived"
 #define OPW_VECTORS "build/vectors"
 #define OPW_UNSAFE_MATH "-ffast-math -Ofast -funsafe-math-optimizations"
+#define OPW_CHANGING_C                                                \
+  "-fwrapv -fno-strict-overflow -ftrapv -fsingle-precision-constant " \
+  "-funsigned-char -fsigned-char -frounding-math"
 
 typedef struct {
   const opw_schema *schema;
@@ -19,6 +22,7 @@ typedef struct {
   c_tokens tokens;
   opw_vectorised *variants; /* NULL unless it has tokens */
   bool wants_gnu;           /* it defines _GNU_SOURCE or the like, before any header */
+  opw_words cuda;           /* the file for each variant, if it runs on a GPU in this build */
 } opw_kernel_file;
 
 typedef struct {
@@ -37,7 +41,10 @@ void opw_add_reading_flags(opw_scope *scope, opw_words *words, const char *sdk);
 /* The one header of the system's that the reader cannot use. */
 void opw_write_reading_headers(opw_scope *scope, const char *sdk);
 
-/* Whether its kernel has to be preprocessed. */
+/* The first of the C compiler's flags that is one of these words, or NULL. */
+const char *opw_flag_among(opw_scope *scope, const opw_project *project, const char *words);
+
+/* Whether its kernel has to be preprocessed, for the CPU. */
 bool opw_is_read(opw_scope *scope, const opw_project *project, const opw_schema *schema);
 
 /* `preprocessed` has a path for each operator, or NULL. The project is the working directory, and

@@ -122,14 +122,16 @@ static void use_vectors(opw_scope *scope, opw_command *command, const opw_kernel
   if (is_first_copy) OPW_ADD(scope, words, "-DOPW_OPTIMISE_AS_WRITTEN");
 }
 
-static void add_copies(writer *w, const opw_kernel_file *file, const char *source,
-                       const char *level, const char *flag) {
+/* `sources` has a file for each variant, or none for the C kernel's. */
+static void add_copies(writer *w, const opw_kernel_file *file, opw_words sources, const char *level,
+                       const char *flag) {
   opw_scope *scope = w->scope;
   const opw_schema *schema = file->schema;
   for (int variant = 0; variant < schema->variant_count; variant++) {
+    const char *source = sources.count ? sources.items[variant] : file->source;
     opw_words last = {0};
     if (flag) OPW_ADD(scope, &last, flag);
-    if (file->derived && source == file->source) OPW_ADD(scope, &last, "-w");
+    if (!opw_starts_with(source, "kernels/")) OPW_ADD(scope, &last, "-w");
     OPW_ADD(scope, &last,
             opw_format(scope, "-DOPW_KERNEL_SYMBOL=%s",
                        opw_kernel_symbol(scope, schema, variant, level)));
@@ -169,22 +171,14 @@ static void add_kernel(writer *w, const opw_kernel_file *file) {
               schema->name, file->source, schema->name, schema->name);
   }
   for (int level = 0; level < OPW_ISA_COUNT; level++)
-    add_copies(w, file, file->source, opw_isas[level].name, opw_isas[level].flag);
+    add_copies(w, file, (opw_words){0}, opw_isas[level].name, opw_isas[level].flag);
 }
 
 static void add_cuda(writer *w, const opw_kernel_files *kernels) {
-  const opw_library *library = &kernels->project.library;
-  const int first = w->recipe.count;
-  for (int i = 0; i < library->count; i++) {
-    const char *source = opw_cuda_source(w->scope, library->ops[i]);
-    if (!source) continue;
-    opw_check_cuda_kernel(w->scope, library->ops[i]);
+  for (const opw_kernel_file *file = kernels->files;
+       file < kernels->files + kernels->project.library.count; file++) {
     /* Or the linker would take one type's inline functions and templates for every type's. */
-    add_copies(w, &kernels->files[i], source, "cuda", "-Xcompiler=-fwhole-program");
-  }
-  if (w->recipe.count == first) {
-    opw_raise(w->scope, library->at,
-              "--cuda finds no CUDA kernel; write kernels/<op>.cu beside an operator's C kernel");
+    if (file->cuda.count) add_copies(w, file, file->cuda, "cuda", "-Xcompiler=-fwhole-program");
   }
   add_compile(w, OPW_SDK "/cuda/accelerator.cu", "accelerator", (opw_words){0});
 }

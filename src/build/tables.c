@@ -1,6 +1,5 @@
 /* The constant tables that tell the runtime what a library holds. */
 #include "build/c_text.h"
-#include "build/cuda.h"
 #include "build/generate.h"
 #include "build/mentions.h"
 #include "build/recipe.h"
@@ -179,7 +178,7 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_kernel_files *kernels,
   opw_text refusing = opw_text_new(scope);
   for (int i = 0; i < library->count; i++) {
     opw_text_add(&refusing, "%d", may_refuse_values(scope, sources, &kernels->files[i]));
-    const bool on_device = cuda && opw_cuda_source(scope, library->ops[i]);
+    const bool on_device = kernels->files[i].cuda.count;
     add_operator(&operators, library->ops[i], i, on_device);
     add_definition(&definitions, library->ops[i]->definition);
     add_row(&rows, library->ops[i], i, on_device);

@@ -9,7 +9,6 @@
 #include "bench/listing.h"
 #include "bench/roofline.h"
 #include "bench/selection.h"
-#include "build/cuda.h"
 #include "cli/command.h"
 #include "cli/project.h"
 #include "runtime/abi/isa.h"
@@ -111,10 +110,10 @@ static const char *absolute_path(opw_scope *scope, const char *path) {
 }
 
 static void time_operator(opw_scope *scope, opw_bench *bench, const opw_selection *s,
-                          const opw_schema *schema) {
-  const char *hopeless = bench->setting.on_gpu && !opw_cuda_source(scope, schema)
-                             ? "it has no CUDA kernel"
-                             : opw_why_unsampled(schema);
+                          const opw_kernel_file *file) {
+  const opw_schema *schema = file->schema;
+  const char *hopeless = bench->setting.on_gpu && !file->cuda.count ? "it has no CUDA kernel"
+                                                                    : opw_why_unsampled(schema);
   if (hopeless) opw_bench_skip(scope, bench, schema, hopeless);
   for (int variant = 0; !hopeless && variant < schema->variant_count; variant++) {
     if (opw_wants_variant(s, schema, variant))
@@ -156,11 +155,11 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   bench.setting.library = library->name;
   bench.setting.path = opw_format(scope, "build/lib%s.so", library->name);
   bench.report = (opw_speed_report){
-      library->name, bench.setting.on_gpu ? opw_find_gpu(scope, library) : opw_machine_name(scope)};
+      library->name, bench.setting.on_gpu ? opw_find_gpu(scope, &built) : opw_machine_name(scope)};
   for (int i = 0; i < library->count; i++) {
     if (!opw_wants_operator(&s, library->ops[i])) continue;
     const int first = bench.report.count;
-    time_operator(scope, &bench, &s, library->ops[i]);
+    time_operator(scope, &bench, &s, &built.files[i]);
     if (!json) fputs(opw_list_speeds(scope, &bench.report, first), stdout);
   }
   fputs(json ? opw_format(scope, "%s\n", opw_speeds_json(scope, &bench.report))

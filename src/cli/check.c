@@ -293,7 +293,7 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
   c.folder = built.folder;
   check_names(scope, library, c.wanted);
   want_derivatives(&c, library);
-  if (c.cuda) fprintf(stderr, "GPU: %s\n", opw_find_gpu(scope, library));
+  if (c.cuda) fprintf(stderr, "GPU: %s\n", opw_find_gpu(scope, &built));
   opw_python_bridge *bridge = OPW_NEW(scope, opw_python_bridge, 1);
   *bridge = (opw_python_bridge){opw_format(scope, "build/lib%s.so", library->name),
                                 arguments->values[HOSTS].count};

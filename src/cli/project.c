@@ -4,8 +4,15 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "build/cuda.h"
+#include "build/gpu_kernels.h"
 #include "sampling/gpu.h"
+
+static bool has_written_cuda(opw_scope *scope, const opw_library *library) {
+  for (int i = 0; i < library->count; i++) {
+    if (opw_written_cuda(scope, library->ops[i])) return true;
+  }
+  return false;
+}
 
 opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_build_options options,
                                  FILE *to) {
@@ -25,7 +32,7 @@ opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_buil
   if (!build.library) opw_raise(scope, OPW_NOWHERE, "lib%s.so was not built", project.library.name);
   if (!build.up_to_date) {
     fprintf(to, "Built %s (%d compiled)%s\n", build.library, build.compiled,
-            !build.cuda && opw_first_with_cuda(scope, &build.kernels.project.library)
+            !build.cuda && has_written_cuda(scope, &build.kernels.project.library)
                 ? "; its CUDA kernels need --cuda"
                 : "");
   } else {
@@ -47,8 +54,13 @@ bool opw_means_cuda(opw_scope *scope, const char *device) {
             device);
 }
 
-const char *opw_find_gpu(opw_scope *scope, const opw_library *library) {
-  return opw_gpu_name(
-      scope, opw_format(scope, "build/lib%s.so", library->name),
-      opw_format(scope, "%s::%s", library->name, opw_first_with_cuda(scope, library)->name));
+const char *opw_find_gpu(opw_scope *scope, const opw_built_project *built) {
+  const opw_library *library = &built->project.library;
+  for (int i = 0; i < library->count; i++) {
+    if (built->files[i].cuda.count)
+      return opw_gpu_name(scope, opw_format(scope, "build/lib%s.so", library->name),
+                          opw_format(scope, "%s::%s", library->name, library->ops[i]->name));
+  }
+  opw_raise(scope, library->at,
+            "no operator runs on a GPU; make a kernel plain, or write kernels/<op>.cu beside it");
 }

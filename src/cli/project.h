@@ -22,7 +22,7 @@ opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_buil
 opw_built_project opw_build_and_report(opw_scope *scope, const char *operand, bool cuda, FILE *to);
 
 #define OPW_CUDA_OPTION \
-  { "--cuda", NULL, "add the kernels/<op>.cu, for the GPU; needs nvcc" }
+  { "--cuda", NULL, "add kernels for NVIDIA GPUs; needs nvcc" }
 
 #define OPW_DEVICE_OPTION(help) \
   { "--device", "DEVICE", help }
@@ -31,6 +31,6 @@ opw_built_project opw_build_and_report(opw_scope *scope, const char *operand, bo
 bool opw_means_cuda(opw_scope *scope, const char *device);
 
 /* The name of the GPU that a project's CUDA kernels will run on. Raises if there is none. */
-const char *opw_find_gpu(opw_scope *scope, const opw_library *library);
+const char *opw_find_gpu(opw_scope *scope, const opw_built_project *built);
 
 #endif

@@ -14,6 +14,7 @@ typedef struct {
   opw_link link;
   opw_plan plan;
   const char *body;
+  bool serial;
   opw_derivative derived;
 } job;
 
@@ -81,6 +82,26 @@ opw_vectorised opw_vectorise_kernel(opw_scope *scope, const opw_schema *schema, 
       status ? (opw_vectorised){opw_format(scope, "%s", error.message)} : outcome_of(scope, &j);
   opw_scope_release(workspace);
   return made;
+}
+
+static void make_cuda(opw_scope *scope, void *data) {
+  job *j = data;
+  const opw_team_plan plan =
+      opw_plan_teams(read_kernel(scope, j), j->schema->definition->as_written);
+  j->body = opw_write_cuda(&plan);
+  j->serial = !plan.main && !plan.base.p->sliced;
+}
+
+opw_cuda_kernel opw_make_cuda_kernel(opw_scope *scope, const opw_schema *schema, int variant,
+                                     c_tokens tokens) {
+  job j = {schema, tokens, variant};
+  opw_scope *workspace = new_workspace(scope);
+  opw_error error = {0};
+  const opw_status status = opw_scope_run(workspace, make_cuda, &j, &error);
+  if (status == OPW_NO_MEMORY) opw_raise_no_memory(scope);
+  const char *text = opw_format(scope, "%s", status ? error.message : j.body);
+  opw_scope_release(workspace);
+  return status ? (opw_cuda_kernel){text} : (opw_cuda_kernel){NULL, text, j.serial};
 }
 
 static void derive(opw_scope *scope, void *data) {

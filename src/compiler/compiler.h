@@ -1,6 +1,7 @@
 /* The compiler of plain kernels. It is given text and gives text, and knows nothing of files.
  *
  *     read -> ir -> analyse -> vectorise -> write
+ *                      |-> teams -> write, as CUDA
  *                      \-> derive -> write, as a plain kernel that is read in its turn */
 #ifndef OPW_COMPILER_COMPILER_H
 #define OPW_COMPILER_COMPILER_H
@@ -27,6 +28,15 @@ typedef struct {
 
 opw_vectorised opw_vectorise_kernel(opw_scope *scope, const opw_schema *schema, int variant,
                                     c_tokens tokens);
+
+typedef struct {
+  const char *refusal; /* "file:line: why" if it cannot run on a GPU */
+  const char *text;
+  bool serial; /* one thread would do all of it */
+} opw_cuda_kernel;
+
+opw_cuda_kernel opw_make_cuda_kernel(opw_scope *scope, const opw_schema *schema, int variant,
+                                     c_tokens tokens);
 
 typedef struct {
   opw_definition definition;

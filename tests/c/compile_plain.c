@@ -44,8 +44,10 @@ static json_t *variants_of(opw_scope *scope, const opw_schema *schema, c_tokens 
   json_t *all = json_object();
   for (int i = 0; i < schema->variant_count; i++) {
     const opw_vectorised made = opw_vectorise_kernel(scope, schema, i, tokens);
+    const opw_cuda_kernel cuda = opw_make_cuda_kernel(scope, schema, i, tokens);
     json_object_set_new(all, opw_dtypes[opw_variant_type(schema, i, 0)].name,
-                        json_pack("{ss? ss?}", "refusal", made.refusal, "body", made.body));
+                        json_pack("{ss? ss? ss? ss?}", "refusal", made.refusal, "body", made.body,
+                                  "cuda", cuda.text, "cuda_refusal", cuda.refusal));
   }
   return all;
 }

@@ -51,6 +51,7 @@ static void run(opw_scope *scope, opw_bytes input) {
   const int variant = (int)(input.size / 4 % (size_t)s.schema->variant_count);
   const char *refusal = opw_vectorise_kernel(scope, s.schema, variant, s.tokens).refusal;
   if (refusal) opw_raise(scope, OPW_NOWHERE, "%s", refusal);
+  opw_make_cuda_kernel(scope, s.schema, variant, s.tokens);
   if (s.schema->definition->grad.rule) fuzz_accepts(scope, derive, &s);
 }
 

@@ -18,7 +18,7 @@ enum {
 };
 
 /* An innermost sum may be over a few taps or over a whole row, and must do well on both. */
-static double rounds_of(const opw_inst *loop) {
+double opw_usual_rounds(const opw_inst *loop) {
   const bool known =
       loop->in[0]->code == IR_CONSTANT && loop->in[1]->code == IR_CONSTANT && !loop->in[2];
   if (known) return fmax(0, (double)loop->in[1]->integer - (double)loop->in[0]->integer);
@@ -30,7 +30,7 @@ static double rounds_of(const opw_inst *loop) {
   return carries && loop->block->loops > 1 ? USUAL_TAPS : USUAL_ROUNDS;
 }
 
-static double scalar_cost(const opw_inst *inst) {
+double opw_scalar_cost(const opw_inst *inst) {
   if (inst->code == IR_CALL) return inst->function->cost;
   if (inst->code == IR_PREFETCH || inst->code == IR_INDEX) return 0;
   if (inst->type == OPW_I64 && inst->code <= IR_MUL) return 0.3; /* mostly part of an address */
@@ -42,8 +42,7 @@ static double scalar_cost(const opw_inst *inst) {
 }
 
 /* The last step of a strided operand is usually 1. */
-static bool has_last_stride(const opw_plan *plan, const opw_vector_loop *v,
-                            const opw_inst *access) {
+bool opw_has_last_stride(const opw_plan *plan, const opw_vector_loop *v, const opw_inst *access) {
   const opw_operand *operand = opw_operand_behind(plan->p, access->in[0]);
   if (!operand || !operand->strided) return false;
   const opw_poly offset = opw_poly_of(plan->an, access->in[1], 0);
@@ -62,7 +61,7 @@ static double vector_cost(const opw_plan *plan, const opw_vector_loop *v, const 
     const opw_lanes offset = opw_lanes_of(v, inst->in[1]);
     if (!offset.kind) return inst->code == IR_ADD_TO ? ACROSS_LANES : 1;
     if (offset.fixed && offset.step >= -1 && offset.step <= 2) return offset.step == 1 ? 1.5 : 4;
-    if (offset.kind == OPW_STEPPED && has_last_stride(plan, v, inst)) return 3;
+    if (offset.kind == OPW_STEPPED && opw_has_last_stride(plan, v, inst)) return 3;
     /* Rows are often a power of two apart, and then the lanes' writes evict each other from the
      * cache. */
     return lanes * (!opw_is_write(inst)                           ? 2.5
@@ -70,8 +69,8 @@ static double vector_cost(const opw_plan *plan, const opw_vector_loop *v, const 
                                                                   : 4);
   }
   if (!opw_lanes_of(v, inst).as_vector)
-    return opw_lanes_of(v, inst).kind == OPW_UNIFORM ? scalar_cost(inst) / 2 : 0.5;
-  return opw_goes_by_lane(v, inst) ? lanes * (scalar_cost(inst) + 2) : scalar_cost(inst);
+    return opw_lanes_of(v, inst).kind == OPW_UNIFORM ? opw_scalar_cost(inst) / 2 : 0.5;
+  return opw_goes_by_lane(v, inst) ? lanes * (opw_scalar_cost(inst) + 2) : opw_scalar_cost(inst);
 }
 
 static double cost_in_vectors(const opw_plan *plan, const opw_vector_loop *v,
@@ -81,7 +80,7 @@ static double cost_in_vectors(const opw_plan *plan, const opw_vector_loop *v,
     if (!inst->uses) continue;
     cost += vector_cost(plan, v, inst, lanes);
     for (int i = 0; i < 2 && inst->arms[i]; i++)
-      cost += (inst->code == IR_LOOP ? rounds_of(inst) : 1) *
+      cost += (inst->code == IR_LOOP ? opw_usual_rounds(inst) : 1) *
               cost_in_vectors(plan, v, inst->arms[i], lanes);
   }
   return cost;
@@ -114,7 +113,7 @@ static bool depends_on_slice(const opw_inst *inst, int depth) {
                      !opw_is_leaf(inst->block->owner->in[0]));
 }
 
-static opw_vector_loop *outline(opw_scope *scope, opw_inst *loop) {
+opw_vector_loop *opw_outline(opw_scope *scope, opw_inst *loop) {
   opw_vector_loop *v = OPW_NEW(scope, opw_vector_loop, 1);
   v->loop = loop;
   const opw_insts all = opw_flatten(scope, loop->arms[0]);
@@ -136,7 +135,7 @@ static bool is_straight(const opw_vector_loop *v) {
   enum { LONGEST = 48 };
   bool straight = v->body.count <= LONGEST && !v->gathered_count && !v->check_count;
   OPW_EACH(inst, &v->body) {
-    straight &= inst->code != IR_FAIL && !opw_is_local(inst) && scalar_cost(inst) <= 8;
+    straight &= inst->code != IR_FAIL && !opw_is_local(inst) && opw_scalar_cost(inst) <= 8;
     if (inst->code == IR_IF) straight &= !opw_varies(v, inst->in[0]);
     if (inst->code == IR_LOOP)
       straight &= !opw_lanes_of(v, inst).divergent && !opw_varies(v, inst->in[0]);
@@ -174,11 +173,11 @@ static double plan_block(opw_plan *plan, const opw_block *block);
 static double plan_loop(opw_plan *plan, opw_inst *loop) {
   opw_loop_plan *verdict = &plan->loops[loop->id];
   *verdict = (opw_loop_plan){loop, .reason = "it is a memcpy or a memset", .cause = loop->at};
-  if (opw_bulk_store(loop)) return rounds_of(loop) / LANES;
+  if (opw_bulk_store(loop)) return opw_usual_rounds(loop) / LANES;
   const double each = plan_block(plan, loop->arms[0]);
-  const double as_it_is = rounds_of(loop) * each;
+  const double as_it_is = opw_usual_rounds(loop) * each;
   const bool sliced = depends_on_slice(loop->in[0], 6) || depends_on_slice(loop->in[1], 6);
-  opw_vector_loop *v = outline(plan->p->scope, loop);
+  opw_vector_loop *v = opw_outline(plan->p->scope, loop);
   if (!opw_find_gathered(plan, v, verdict)) return as_it_is;
   opw_find_lanes(plan->p->scope, v);
   const int lanes = v->wide ? LANES / 2 : LANES;
@@ -186,13 +185,14 @@ static double plan_loop(opw_plan *plan, opw_inst *loop) {
   /* A slice of costly items has too few to fill the lanes. */
   const double filled = sliced ? fmax(1, fmin(lanes, WORK_IN_SLICE / (each + 1))) : lanes;
   const double cost =
-      ceil(rounds_of(loop) / filled) * body + ACROSS_LANES * (v->gathered_count + 0.25);
+      ceil(opw_usual_rounds(loop) / filled) * body + ACROSS_LANES * (v->gathered_count + 0.25);
   bool innermost = true;
   OPW_EACH(inst, &v->body) innermost &= inst->code != IR_LOOP;
   /* A loop with no other inside says first what forbids vectors, if anything does. */
   if ((innermost || cost < as_it_is) && !opw_allows_lanes(plan, v, verdict)) return as_it_is;
-  verdict->reason = rounds_of(loop) < LANES ? "it makes too few rounds"
-                                            : "its accesses or calls would go one lane at a time";
+  verdict->reason = opw_usual_rounds(loop) < LANES
+                        ? "it makes too few rounds"
+                        : "its accesses or calls would go one lane at a time";
   if (cost >= as_it_is) return as_it_is;
   v->cost = body;
   choose_bodies(plan, v, innermost, sliced);
@@ -205,7 +205,7 @@ static double plan_block(opw_plan *plan, const opw_block *block) {
   double cost = 0;
   OPW_EACH(inst, block) {
     if (!inst->uses) continue;
-    cost += inst->code == IR_LOOP ? plan_loop(plan, inst) : scalar_cost(inst);
+    cost += inst->code == IR_LOOP ? plan_loop(plan, inst) : opw_scalar_cost(inst);
     if (inst->code == IR_IF)
       cost += plan_block(plan, inst->arms[0]) + plan_block(plan, inst->arms[1]);
   }

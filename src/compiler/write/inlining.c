@@ -31,12 +31,17 @@ static usage usage_by(const opw_inst *user, int operand, usage own) {
   }
 }
 
-static bool can_move(const opw_inst *inst, int position) {
+static bool can_move(const writer *w, const opw_inst *inst, int position) {
   enum { FARTHEST = 50 };
   if (inst->code == IR_BITS || inst->code == IR_ITEM || inst->code > IR_LOAD ||
       opw_is_local(inst) || inst->code == IR_TABLE)
     return false;
   if (inst->code != IR_LOAD || !inst->in[0]->group) return true;
+  for (int i = inst->position; i <= position && i < inst->block->count && w->team; i++) {
+    if (i > inst->position + FARTHEST || opw_role_of(w->team, inst->block->items[i])->waits)
+      return false;
+  }
+  if (w->team && position == inst->block->count) return false; /* a round may end with a wait */
   for (int i = inst->position; i < position; i++) {
     const opw_inst *between = inst->block->items[i];
     if (i > inst->position + FARTHEST ||
@@ -69,7 +74,7 @@ void w_choose_inlined(writer *w) {
     const usage use = usages[inst->id];
     const bool inlined = is_slight(inst) || (inst->uses == 1 && (!inst->name || use.assigned) &&
                                              use.block == inst->block && use.depth < DEEPEST &&
-                                             can_move(inst, use.position));
+                                             can_move(w, inst, use.position));
     w->values[inst->id].inlined = inlined;
     usage own = inlined ? (usage){use.block, use.position, use.depth + 1}
                         : (usage){inst->block, inst->position};

@@ -63,21 +63,37 @@ const char *w_address(writer *w, const opw_inst *memory, w_expression offset) {
   return strcmp(offset.text, "0") == 0 ? start.text : w_infix(w, IR_ADD, start, offset).text;
 }
 
+const char *w_element_of(writer *w, const opw_inst *access, w_expression offset) {
+  const char *packed = w->values[access->id].element;
+  return packed ? packed : w_element(w, access->in[0], offset);
+}
+
+const char *w_address_of(writer *w, const opw_inst *access, w_expression offset) {
+  const char *packed = w->values[access->id].element;
+  return packed ? opw_format(w->scope, "&%s", packed) : w_address(w, access->in[0], offset);
+}
+
 static w_expression loaded(writer *w, const opw_inst *load, w_expression offset) {
   const opw_inst *memory = load->in[0];
   if (opw_is_narrow(memory->type) && !opw_is_real(load->type))
-    return w_made(w, W_ATOM, "%s.bits", w_element(w, memory, offset));
+    return w_made(w, W_ATOM, "%s.bits", w_element_of(w, load, offset));
   if (memory->type != load->type)
-    return w_made(w, W_ATOM, "opw_load(%s)", w_address(w, memory, offset));
-  return (w_expression){w_element(w, memory, offset), W_ATOM};
+    return w_made(w, W_ATOM, "opw_load(%s)", w_address_of(w, load, offset));
+  return (w_expression){w_element_of(w, load, offset), W_ATOM};
 }
 
 static w_expression called(writer *w, const opw_inst *call, const w_expression *operands) {
   const opw_function *function = call->function;
   opw_words arguments = {0};
   for (int i = 0; i < function->arity; i++) opw_words_add(w->scope, &arguments, operands[i].text);
-  const bool single = w->plan && call->type == OPW_F32 && !(function->traits & OPW_OWN);
-  return w_made(w, W_ATOM, "%s%s(%s)", function->name, single ? "f" : "",
+  const bool single =
+      (w->plan || w->for_cpp) && call->type == OPW_F32 && !(function->traits & OPW_OWN);
+  /* A GPU lacks the functions of integers and strings, so team.cuh has its own. */
+  const char *name =
+      w->for_cpp && function->signature
+          ? opw_format(w->scope, "opw_%s", function->name + strspn(function->name, "_"))
+          : function->name;
+  return w_made(w, W_ATOM, "%s%s(%s)", name, single ? "f" : "",
                 opw_words_join(w->scope, arguments, ", "));
 }
 

@@ -91,9 +91,9 @@ static void write_memory(writer *w, const opw_inst *memory) {
 void w_scalar_write(writer *w, const opw_inst *write, w_expression offset, w_expression value) {
   const opw_inst *memory = write->in[0];
   const bool converts = memory->type != opw_held_type(memory->type);
-  const char *address = w_address(w, memory, offset);
+  const char *address = w_address_of(w, write, offset);
   if (!converts || (opw_is_narrow(memory->type) && !opw_is_real(write->in[2]->type))) {
-    w_line(w, "%s%s %s %s;", w_element(w, memory, offset), converts ? ".bits" : "",
+    w_line(w, "%s%s %s %s;", w_element_of(w, write, offset), converts ? ".bits" : "",
            write->code == IR_STORE ? "=" : "+=", value.text);
     return;
   }
@@ -113,24 +113,31 @@ static bool takes_long_long(const char **format) {
   return longs > 1;
 }
 
-static void write_failure(writer *w, const opw_inst *failure) {
-  const char *lane = w->v ? opw_format(w->scope, "__builtin_ctz(%s)", w->on) : NULL;
+static w_expression in_first_lane(writer *w, const opw_inst *value) {
+  return w->v ? w_in_lane(w, value, opw_format(w->scope, "__builtin_ctz(%s)", w->on))
+              : w_scalar(w, value);
+}
+
+const char *w_failure_arguments(writer *w, const opw_inst *failure) {
   opw_text call = opw_text_new(w->scope);
   const char *format = failure->text;
   for (const opw_inst *list = failure->in[0]; failure->text && list; list = list->in[1]) {
     const opw_inst *argument = list->in[0];
-    const w_expression value = lane ? w_in_lane(w, argument, lane) : w_scalar(w, argument);
+    const w_expression value = in_first_lane(w, argument);
     const bool is_long = argument->code != IR_POINTER && !opw_is_real(argument->type) &&
                          opw_width(argument->type) == 8;
     const char *type = takes_long_long(&format) ? "(long long)" : "(long)";
     opw_text_add(&call, ", %s%s", is_long ? type : "",
                  w_within(w, value, is_long ? W_UNARY : W_LOOSE));
   }
+  return call.chars;
+}
+
+static void write_failure(writer *w, const opw_inst *failure) {
   if (failure->text) {
-    w_line(w, "return opw_fail(ctx, %s%s);", failure->text, call.chars);
+    w_line(w, "return opw_fail(ctx, %s%s);", failure->text, w_failure_arguments(w, failure));
   } else {
-    w_line(w, "return %s;",
-           (lane ? w_in_lane(w, failure->in[0], lane) : w_scalar(w, failure->in[0])).text);
+    w_line(w, "return %s;", in_first_lane(w, failure->in[0]).text);
   }
 }
 
@@ -225,7 +232,7 @@ static void write_loop(writer *w, const opw_inst *loop) {
     w_vector_loop(w, vector);
   } else if (w->v && opw_lanes_of(w->v, loop).divergent) {
     w_divergent_loop(w, loop);
-  } else if (w->plan && !w->v && opw_bulk_store(loop)) {
+  } else if (w->plan && !w->v && !w->team && opw_bulk_store(loop)) {
     write_bulk(w, loop, opw_bulk_store(loop));
   } else {
     w_scalar_loop(w, loop);
@@ -313,27 +320,25 @@ static void write_statement(writer *w, const opw_inst *inst) {
   }
 }
 
-void w_block(writer *w, const opw_block *block) {
-  OPW_EACH(inst, block) {
-    if (!w_is_written(w, inst)) continue;
-    if (inst->arms[0]) {
-      (inst->code == IR_LOOP ? write_loop : write_branch)(w, inst);
-    } else {
-      W_EACH_PART(w, inst) write_statement(w, inst);
-    }
+void w_statement(writer *w, const opw_inst *inst) {
+  if (inst->arms[0]) {
+    (inst->code == IR_LOOP ? write_loop : write_branch)(w, inst);
+  } else {
+    W_EACH_PART(w, inst) write_statement(w, inst);
   }
 }
 
+void w_block(writer *w, const opw_block *block) {
+  if (w->team) {
+    w_team_block(w, block);
+    return;
+  }
+  OPW_EACH(inst, block)
+    if (w_is_written(w, inst)) w_statement(w, inst);
+}
+
 static const char *write_program(opw_program *p, const opw_plan *plan) {
-  writer w = {p->scope,
-              p,
-              plan,
-              opw_text_new(p->scope),
-              opw_text_new(p->scope),
-              1,
-              OPW_NEW(p->scope, w_value, p->count + 1)};
-  w_reserve_names(&w);
-  w_choose_inlined(&w);
+  writer w = w_begin(p, plan, NULL);
   w_block(&w, p->body);
   w_line(&w, "return OPW_OK;");
   return opw_format(p->scope, "%s%s", w.rooms.chars, w.text.chars);

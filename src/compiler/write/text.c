@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/keywords.h"
 #include "compiler/write/writer.h"
 
 static const char *formatted(opw_scope *scope, const char *format, va_list arguments) {
@@ -66,7 +67,8 @@ void w_close(writer *w, int opened) {
 
 static bool is_free(writer *w, const char *name) {
   const char *stem = opw_ends_with(name, "f") ? opw_copy(w->scope, name, strlen(name) - 1) : name;
-  return !use_of(w, name)->taken && !opw_function_named(name) && !opw_function_named(stem);
+  return !use_of(w, name)->taken && !opw_function_named(name) && !opw_function_named(stem) &&
+         !(w->for_cpp && opw_is_cpp_keyword(name));
 }
 
 const char *w_new_name(writer *w, const char *wish) {
@@ -86,14 +88,31 @@ const char *w_new_name(writer *w, const char *wish) {
   return name;
 }
 
-void w_reserve_names(writer *w) {
-  const opw_words reserved =
+static void reserve_names(writer *w) {
+  opw_words reserved =
       opw_split(w->scope, "a ctx I complex memcpy memset bool true false INFINITY NAN", " ");
+  if (w->team)
+    opw_words_extend(w->scope, &reserved, opw_split(w->scope, "team teams launch args", " "));
   for (int i = 0; i < reserved.count; i++) use_of(w, reserved.items[i])->taken = true;
   for (int i = 0; i < w->p->schema->type_count; i++) {
     const char *name = w->p->schema->types[i].entry->name;
     use_of(w, name)->taken = use_of(w, opw_format(w->scope, "%s_acc", name))->taken = true;
   }
+}
+
+writer w_begin(opw_program *p, const opw_plan *plan, const opw_team_plan *team) {
+  writer w = {p->scope,
+              p,
+              plan,
+              opw_text_new(p->scope),
+              opw_text_new(p->scope),
+              1,
+              OPW_NEW(p->scope, w_value, p->count + 1),
+              .team = team,
+              .for_cpp = team};
+  reserve_names(&w);
+  w_choose_inlined(&w);
+  return w;
 }
 
 w_expression w_made(writer *w, w_binding binding, const char *format, ...) {

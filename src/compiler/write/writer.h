@@ -17,6 +17,9 @@ typedef struct {
   const char *step;                    /* of a stepped value with a name, if that is no constant */
   bool inlined;                        /* it is written where it is used */
   opw_insts merges;                    /* of a branch */
+  const char *element;                 /* of an access: what stands for it in a pack */
+  const char *flag;                    /* of a step of a maximum: what notes that it met NaN */
+  const opw_inst *watched;             /* in this value */
 } w_value;
 
 /* The names of a carried value: outside its vector loop, inside, and of the lanes that met NaN. */
@@ -42,16 +45,19 @@ typedef struct {
   int room_count;
   const opw_vector_loop *redone; /* with `slice`, the loop of which only a part is being written */
   const bool *slice;
+  const opw_team_plan *team; /* NULL unless it is for a GPU */
+  bool for_cpp;
+  bool solo; /* only the team's leader is here */
 } writer;
 
 /* text.c */
+writer w_begin(opw_program *p, const opw_plan *plan, const opw_team_plan *team);
 OPW_PRINTF(2) void w_line(writer *w, const char *format, ...);
 /* Adds " {", and gives what w_close takes. */
 OPW_PRINTF(2) int w_open(writer *w, const char *format, ...);
 void w_else(writer *w, int opened);
 void w_close(writer *w, int opened);
 const char *w_new_name(writer *w, const char *wish);
-void w_reserve_names(writer *w);
 OPW_PRINTF(3) w_expression w_made(writer *w, w_binding binding, const char *format, ...);
 /* In brackets, if it binds more loosely than that. */
 const char *w_within(writer *w, w_expression expression, w_binding loosest);
@@ -68,10 +74,16 @@ w_expression w_scalar_definition(writer *w, const opw_inst *inst);
 w_expression w_operation(writer *w, const opw_inst *inst, const w_expression *operands);
 const char *w_element(writer *w, const opw_inst *memory, w_expression offset);
 const char *w_address(writer *w, const opw_inst *memory, w_expression offset);
+/* The same two for what an access reaches, which may be in a pack. */
+const char *w_element_of(writer *w, const opw_inst *access, w_expression offset);
+const char *w_address_of(writer *w, const opw_inst *access, w_expression offset);
 w_expression w_poly(writer *w, const opw_poly *poly);
 
 /* statements.c */
 void w_block(writer *w, const opw_block *block);
+void w_statement(writer *w, const opw_inst *inst);
+/* What follows the format in a call of opw_fail, each with a comma before it. */
+const char *w_failure_arguments(writer *w, const opw_inst *failure);
 void w_scalar_write(writer *w, const opw_inst *write, w_expression offset, w_expression value);
 void w_scalar_loop(writer *w, const opw_inst *loop);
 void w_declare_carries(writer *w, const opw_inst *loop);
@@ -106,6 +118,18 @@ void w_varying_branch(writer *w, const opw_inst *branch);
 void w_divergent_loop(writer *w, const opw_inst *loop);
 void w_by_lane(writer *w, const opw_inst *inst);
 void w_note_unordered(writer *w, const opw_inst *inst);
+
+/* team_flow.c */
+void w_team_block(writer *w, const opw_block *block);
+/* The parameter that says where a room or a large array is. */
+const char *w_room_name(writer *w, const opw_inst *memory);
+
+/* launch.c: how many elements a list or a text among the arguments has; else NULL. */
+const char *w_list_length(writer *w, const opw_inst *pointer);
+
+/* spans.c: an opw_span that holds the value in every run of the kernel, for the host. NULL if there
+ * is none. */
+const char *w_span(writer *w, const opw_poly *poly);
 
 static inline const char **w_name_of(const writer *w, const opw_inst *inst) {
   return &w->values[inst->id].names[w->part && opw_varies(w->v, inst) ? w->part : 0];

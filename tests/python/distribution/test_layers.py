@@ -18,6 +18,7 @@ LAYERS = [
     ["compiler/ir"],
     ["compiler/read", "compiler/analyse"],
     ["compiler/vectorise"],
+    ["compiler/teams"],
     ["compiler/write"],
     ["compiler/derive"],
     ["compiler"],

@@ -1,0 +1,99 @@
+/* Bounds on a kernel's integers that the host can work out, before it launches. */
+#include "compiler/write/writer.h"
+
+typedef struct {
+  writer *w;
+  int budget; /* parts may be shared, and the text has each in full */
+} bounder;
+
+static const char *of_poly(bounder *b, const opw_poly *poly);
+
+static const char *of_value(bounder *b, opw_inst *value) {
+  const opw_poly poly = opw_poly_of(b->w->plan->an, value, 0);
+  return of_poly(b, &poly);
+}
+
+static const char *either(const bounder *b, const char *x, const char *y) {
+  return x && y ? opw_format(b->w->scope, "opw_either(%s, %s)", x, y) : NULL;
+}
+
+static const char *of_rule(bounder *b, opw_formula rule) {
+  opw_indices *an = b->w->plan->an;
+  if (!rule.expr || !opw_always_holds(an->p->schema, rule.expr->reads)) return NULL;
+  const opw_poly poly = opw_poly_of_rule(an, rule.expr);
+  return of_poly(b, &poly);
+}
+
+static const char *of_load(bounder *b, const opw_inst *load) {
+  const opw_inst *memory = load->in[0];
+  const opw_operand *input = opw_operand_behind(b->w->p, memory);
+  const char *count = input || memory->code != IR_POINTER ? NULL : w_list_length(b->w, memory);
+  if (count) return opw_format(b->w->scope, "opw_span_of(%s, %s)", memory->text, count);
+  if (!input || memory->group || input->several) return NULL;
+  if (!input->low.expr) return either(b, "opw_span(0)", of_rule(b, input->total));
+  const char *range = either(b, of_rule(b, input->low), of_rule(b, input->high));
+  return input->other.expr ? either(b, range, of_rule(b, input->other)) : range;
+}
+
+static const char *of_conversion(bounder *b, const opw_inst *conversion) {
+  const bool kept = opw_width(conversion->type) >= 4 && !opw_is_real(conversion->in[0]->type);
+  const char *span = kept ? of_value(b, conversion->in[0]) : NULL;
+  return span ? opw_format(b->w->scope, "(%s)", span) : NULL;
+}
+
+static const char *of_inst(bounder *b, opw_inst *inst) {
+  const opw_inst *loop = inst->block->owner;
+  switch (inst->code) {
+    case IR_FIELD:
+      return inst->integer == OPW_SLICE_BEGIN || inst->integer == OPW_SLICE_END
+                 ? "opw_span(0, ctx->end)"
+                 : opw_format(b->w->scope, "opw_span(%s)", inst->text);
+    case IR_INDEX: return either(b, of_value(b, loop->in[0]), of_value(b, loop->in[1]));
+    case IR_SELECT:
+    case IR_MERGE: return either(b, of_value(b, inst->in[1]), of_value(b, inst->in[2]));
+    case IR_LOAD: return of_load(b, inst);
+    case IR_CONVERT: return of_conversion(b, inst);
+    default: return NULL;
+  }
+}
+
+static const char *of_atom(bounder *b, const opw_atom *atom) {
+  static const char *const functions[] = {
+      [IR_DIV] = "quotient", [IR_REM] = "remainder", [IR_MIN] = "lesser", [IR_MAX] = "greater"};
+  opw_scope *scope = b->w->scope;
+  if (--b->budget < 0) return NULL;
+  if (atom->inst) {
+    const char *span = of_inst(b, atom->inst);
+    const int bits = 8 * opw_width(atom->inst->type);
+    return span || bits > 16
+               ? span
+               : opw_format(scope, "opw_span(%d, %d)",
+                            opw_is_signed(atom->inst->type) ? -(1 << bits) : 0, 1 << bits);
+  }
+  const char *x = of_poly(b, &atom->x);
+  const char *y = of_poly(b, &atom->y);
+  const bool bounded =
+      (x && y) || (y && atom->code == IR_REM) || ((x || y) && atom->code == IR_MIN);
+  return bounded ? opw_format(scope, "opw_%s(%s, %s)", functions[atom->code], x ? x : "opw_span()",
+                              y ? y : "opw_span()")
+                 : NULL;
+}
+
+static const char *of_poly(bounder *b, const opw_poly *poly) {
+  opw_scope *scope = b->w->scope;
+  opw_words terms = {0};
+  for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
+    opw_words factors = {0};
+    if (term->factor != 1 || !term->degree)
+      opw_words_add(scope, &factors, opw_format(scope, "opw_span(%lld)", (long long)term->factor));
+    for (int i = 0; i < term->degree; i++) {
+      const char *atom = of_atom(b, b->w->plan->an->atoms[term->atoms[i]]);
+      if (!atom) return NULL;
+      opw_words_add(scope, &factors, atom);
+    }
+    opw_words_add(scope, &terms, opw_words_join(scope, factors, " * "));
+  }
+  return poly->count < 0 ? NULL : poly->count ? opw_words_join(scope, terms, " + ") : "opw_span(0)";
+}
+
+const char *w_span(writer *w, const opw_poly *poly) { return of_poly(&(bounder){w, 400}, poly); }

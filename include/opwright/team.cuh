@@ -42,6 +42,10 @@ struct opw_team {
     }
   }
 
+  __device__ __forceinline__ int64_t start_in(const opw_team_share &share) const {
+    return share.start(number, begin);
+  }
+
   __device__ __forceinline__ void *take(const opw_team_room &room, size_t bytes) const {
     if ((int64_t)bytes > (int64_t)room.bytes) __trap(); /* an input is outside its range */
     return memory + room.at + (room.for_member ? team_bytes + rank * member_bytes : 0);

@@ -29,12 +29,21 @@ enum {
   OPW_MOSTLY_SERIAL = 8,
 };
 
+/* The teams' copies of a `sum` output are `step` apart. If each run of `items` items keeps to its
+ * own run of `elements`, a copy has only the runs that its team needs. */
+struct opw_team_share {
+  int64_t step, items, elements;
+  __device__ __forceinline__ int64_t start(int64_t team, int64_t begin) const {
+    return team * step - (items ? begin / items * elements : 0);
+  }
+};
+
 struct opw_teams {
-  int64_t items, items_each;
+  int64_t count, items, items_each;
   unsigned shift;                  /* a team has 2^shift members */
   char *scratch;                   /* NULL if the rooms are in shared memory */
   size_t team_bytes, member_bytes; /* of the rooms */
-  int64_t share[OPW_MOST_SUMS];    /* how far apart the teams' copies of each `sum` output are */
+  opw_team_share shares[OPW_MOST_SUMS];
 };
 
 struct opw_team_room {
@@ -53,14 +62,17 @@ static __global__ void opw_deliver(char *to, const Parcel parcel, unsigned count
 
 /* A block takes some columns, and each row of its threads every so many of the shares. */
 template <class E>
-static __global__ void opw_add_up(E *sum, const E *shares, int64_t count, int64_t step,
-                                  int64_t teams, unsigned columns) {
+static __global__ void opw_add_up(E *sum, const E *copies, int64_t count,
+                                  const opw_team_share share, int64_t teams, int64_t items_each,
+                                  unsigned columns) {
   __shared__ E parts[OPW_USUAL_BLOCK];
   const int64_t i = (int64_t)blockIdx.x * columns + threadIdx.x % columns;
+  const int64_t first_item = share.items ? i / share.elements * share.items : 0;
+  const int64_t last = share.items ? (first_item + share.items - 1) / items_each : teams;
   E part = 0;
-  for (int64_t team = threadIdx.x / columns; team < teams && i < count;
-       team += OPW_USUAL_BLOCK / columns)
-    part += shares[team * step + i];
+  for (int64_t team = first_item / items_each + threadIdx.x / columns;
+       team < teams && team <= last && i < count; team += OPW_USUAL_BLOCK / columns)
+    part += copies[share.start(team, team * items_each) + i];
   for (unsigned half = OPW_USUAL_BLOCK / 2; half >= columns; half /= 2) {
     if (threadIdx.x >= half && threadIdx.x < 2 * half) parts[threadIdx.x] = part;
     __syncthreads();
@@ -111,18 +123,23 @@ class opw_launch {
 
   /* Each team adds to a share of its own, as each slice does on the CPU. */
   template <class E>
-  void sum(E **output) {
-    int64_t count = 0;
+  void sum(E **output, int64_t items = 0, int64_t elements = 0) {
+    int64_t length = 0;
     for (const opw_tensor *own = ctx->outputs; own < ctx->outputs + ctx->output_count; own++) {
-      if (*output && own->data == *output) count = larger(count, opw_elements(own));
+      if (*output && own->data == *output) length = larger(length, opw_elements(own));
     }
-    const int64_t step = teams.share[sum_count] = up_to(count, 16 / sizeof(E));
-    sums[sum_count++] = {output, *output, count, (size_t)step * sizeof(E), add_up<E>};
+    const bool in_parts = items > 0 && elements > 0 && 2 * elements < length;
+    sums[sum_count++] = {output,
+                         *output,
+                         length,
+                         sizeof(E),
+                         {in_parts ? 2 * elements : length, in_parts ? items : 0, elements},
+                         add_up<E>};
   }
 
   template <class E>
-  void scatter(E **output) {
-    if (opw_must_repeat(ctx)) return sum(output);
+  void scatter(E **output, int64_t items = 0, int64_t elements = 0) {
+    if (opw_must_repeat(ctx)) return sum(output, items, elements);
     sums[sum_count++] = {};
   }
 
@@ -141,24 +158,21 @@ class opw_launch {
     choose();
     const int64_t members = int64_t{1} << teams.shift;
     threads = members <= OPW_WARP ? SMALL_BLOCK : (unsigned)smaller(members, OPW_MOST_IN_BLOCK);
-    blocks = opw_blocks(count * members, threads);
+    blocks = opw_blocks(teams.count * members, threads);
     if (is_shared(members)) {
       shared_bytes = (size_t)room_bytes(members) * (size_t)(threads / members);
     } else {
-      teams.scratch = borrow(room_bytes(members) * (double)count);
+      teams.scratch = borrow(room_bytes(members) * (double)teams.count);
     }
     for (int i = 0; i < sum_count; i++) {
-      if (count == 1 || !sums[i].count) continue;
-      char *shares = sums[i].shares = borrow((double)sums[i].bytes * (double)count);
-      if (shares) cudaMemsetAsync(shares, 0, sums[i].bytes * (size_t)count, opw_stream(ctx));
-      memcpy(sums[i].field, &shares, sizeof shares);
+      if (teams.count > 1 && sums[i].length) teams.shares[i] = share_out(sums[i]);
     }
     return !starved;
   }
 
   void add_shares() const {
     for (int i = 0; i < sum_count; i++) {
-      if (sums[i].shares) sums[i].add(*this, sums[i]);
+      if (sums[i].copies) sums[i].add(*this, sums[i]);
     }
   }
 
@@ -171,16 +185,17 @@ class opw_launch {
 
   struct summed {
     void *field, *result;
-    int64_t count;
-    size_t bytes;
+    int64_t length;
+    size_t width;
+    opw_team_share share;
     void (*add)(const opw_launch &, const summed &);
-    char *shares;
+    char *copies;
   };
 
   const opw_context *ctx;
   summed sums[OPW_MOST_SUMS];
   int sum_count = 0, lanes = 1, traits = 0;
-  int64_t rounds = 1, most_members = 1, count = 1;
+  int64_t rounds = 1, most_members = 1;
   bool starved = false;
 
   static int64_t smaller(int64_t x, int64_t y) { return x < y ? x : y; }
@@ -216,19 +231,19 @@ class opw_launch {
     int64_t members = 1;
     while (members < smaller(most_members, turns) &&
            room_bytes(2 * members) <= BUDGET + room_bytes(1) &&
-           (count * members < DEVICE_THREADS / 2 ||
+           (teams.count * members < DEVICE_THREADS / 2 ||
             (!(traits & OPW_MOSTLY_SERIAL) && members < OPW_USUAL_BLOCK && 2 * members < turns)))
       members *= 2;
     return members;
   }
 
   void use_at_most(double most) {
-    const int64_t each = parts(teams.items, (int64_t)fmax(1, fmin(most, (double)count)));
+    const int64_t each = parts(teams.items, (int64_t)fmax(1, fmin(most, (double)teams.count)));
     teams.items_each = larger(teams.items_each, each);
     /* So that every team starts at an aligned element. */
     if (traits & OPW_FOR_EACH_ITEM && rounds % lanes)
       teams.items_each = up_to(teams.items_each, lanes);
-    count = parts(teams.items, teams.items_each);
+    teams.count = parts(teams.items, teams.items_each);
   }
 
   int64_t turns() const {
@@ -238,12 +253,13 @@ class opw_launch {
 
   void choose() {
     double share_bytes = 0;
-    for (int i = 0; i < sum_count; i++) share_bytes += (double)sums[i].bytes;
-    count = teams.items;
+    for (int i = 0; i < sum_count; i++)
+      share_bytes += (double)sums[i].share.step * (double)sums[i].width;
+    teams.count = teams.items;
     teams.items_each =
         traits & OPW_FOR_EACH_ITEM ? parts(2 * int64_t{OPW_USUAL_BLOCK} * lanes, rounds) : 1;
     if (OPW_MOST_TEAMS) teams.items_each = 1;
-    use_at_most(OPW_MOST_TEAMS ? OPW_MOST_TEAMS : (double)count);
+    use_at_most(OPW_MOST_TEAMS ? OPW_MOST_TEAMS : (double)teams.count);
     if (share_bytes > 0) use_at_most(BUDGET / share_bytes);
     if (!is_shared(choose_members(turns()))) use_at_most(BUDGET / fmax(1, room_bytes(1)));
     const int64_t members = choose_members(turns());
@@ -254,14 +270,30 @@ class opw_launch {
     if (!is_shared(members)) use_at_most(BUDGET / room_bytes(members));
   }
 
+  opw_team_share share_out(summed &s) {
+    opw_team_share &share = s.share;
+    if (share.items) {
+      const bool straddles = share.items % teams.items_each != 0;
+      share.step = (straddles ? (teams.items_each - 1) / share.items + 2 : 1) * share.elements;
+    }
+    share.step = up_to(share.step, 16 / (int64_t)s.width);
+    const double bytes = (double)share.step * (double)s.width * (double)teams.count;
+    s.copies = borrow(bytes);
+    if (s.copies) cudaMemsetAsync(s.copies, 0, (size_t)bytes, opw_stream(ctx));
+    memcpy(s.field, &s.copies, sizeof s.copies);
+    return share;
+  }
+
   template <class E>
   static void add_up(const opw_launch &launch, const summed &s) {
+    const opw_teams &teams = launch.teams;
+    const int64_t copies = s.share.items ? parts(s.share.items, teams.items_each) : teams.count;
     unsigned columns = OPW_USUAL_BLOCK;
-    while (columns > 1 && (columns / 2 >= s.count ||
-                           (columns > 8 && 4 * int64_t{OPW_USUAL_BLOCK / columns} < launch.count)))
+    while (columns > 1 && (columns / 2 >= s.length ||
+                           (columns > 8 && 4 * int64_t{OPW_USUAL_BLOCK / columns} < copies)))
       columns /= 2;
-    opw_add_up<E><<<opw_blocks(s.count, columns), OPW_USUAL_BLOCK, 0, opw_stream(launch.ctx)>>>(
-        (E *)s.result, (const E *)s.shares, s.count, (int64_t)(s.bytes / sizeof(E)), launch.count,
+    opw_add_up<E><<<opw_blocks(s.length, columns), OPW_USUAL_BLOCK, 0, opw_stream(launch.ctx)>>>(
+        (E *)s.result, (const E *)s.copies, s.length, s.share, teams.count, teams.items_each,
         columns);
   }
 };

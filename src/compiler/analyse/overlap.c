@@ -146,7 +146,7 @@ bool opw_may_meet_within(opw_indices *an, opw_inst *a, opw_inst *b, const opw_bl
   return false;
 }
 
-static bool keeps_to(opw_indices *an, opw_insts accesses, const opw_window *window) {
+bool opw_keeps_to(opw_indices *an, opw_insts accesses, const opw_window *window) {
   OPW_EACH(access, &accesses) {
     opw_facts *facts = opw_new_facts(an);
     opw_assume_run(facts, access, 0);
@@ -168,7 +168,7 @@ static opw_window window_of_slice(opw_indices *an, opw_insts accesses, opw_poly 
   const opw_poly begin = opw_slice_edge(an, OPW_SLICE_BEGIN);
   window.start = opw_poly_mul(begin, each);
   window.size = opw_poly_mul(opw_poly_sub(opw_slice_edge(an, OPW_SLICE_END), begin), each);
-  return !rest.count && keeps_to(an, accesses, &window) ? window : (opw_window){0};
+  return !rest.count && opw_keeps_to(an, accesses, &window) ? window : (opw_window){0};
 }
 
 opw_window opw_find_window(opw_indices *an, opw_insts accesses, opw_poly elements) {
@@ -189,7 +189,7 @@ opw_window opw_find_window(opw_indices *an, opw_insts accesses, opw_poly element
     opw_assume_run(facts, loop, 0);
     if (opw_level_of_poly(an, &inner.size) || !opw_proves_not_negative(facts, rounds) ||
         !opw_proves_equal(facts, opw_poly_mul(rounds, inner.size), window.size) ||
-        !keeps_to(an, accesses, &inner))
+        !opw_keeps_to(an, accesses, &inner))
       break;
     window = inner;
   }

@@ -31,6 +31,8 @@ typedef struct {
   opw_poly start, size;
 } opw_window;
 
+bool opw_keeps_to(opw_indices *an, opw_insts accesses, const opw_window *window);
+
 /* The innermost one that holds the accesses. */
 opw_window opw_find_window(opw_indices *an, opw_insts accesses, opw_poly elements);
 

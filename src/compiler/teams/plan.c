@@ -20,27 +20,6 @@ static void find_owners(opw_team_plan *plan) {
   OPW_EACH(inst, &plan->all) plan->meets |= opw_is_local(inst) && !opw_role_of(plan, inst)->own;
 }
 
-/* A share of such an output for each team could be far more than the team adds to. */
-static void find_scatters(opw_team_plan *plan) {
-  const opw_program *p = plan->base.p;
-  const opw_insts *groups = opw_accesses_by_group(p, p->body);
-  for (int group = 1; group <= p->groups; group++) {
-    const opw_inst *memory = groups[group].count ? groups[group].items[0]->in[0] : NULL;
-    const opw_operand *output = memory ? opw_operand_behind(p, memory) : NULL;
-    if (!output || !output->summed) continue;
-    bool only_adds = true;
-    bool scatters = false;
-    OPW_EACH(access, &groups[group]) {
-      only_adds &= access->code == IR_ADD_TO && access->in[0] == memory &&
-                   access->in[2]->type == memory->type;
-      scatters |= opw_follows_data(p, access->in[1]);
-    }
-    if (!only_adds || !scatters) continue;
-    plan->scattered |= UINT32_C(1) << (output - p->schema->outputs);
-    OPW_EACH(access, &groups[group]) opw_role_of(plan, access)->atomic = true;
-  }
-}
-
 /* The other members need nothing of it, and it is not their work. */
 static bool is_for_leader(const opw_team_plan *plan, const opw_inst *statement, opw_insts inside) {
   OPW_EACH(inst, &inside) {
@@ -82,7 +61,7 @@ opw_team_plan opw_plan_teams(opw_program *p, bool in_order) {
   OPW_EACH(inst, &all)
     if (inst->uses) opw_insts_add(p->scope, &plan.all, inst);
   if (!in_order) opw_choose_spread(&plan);
-  if (!in_order && p->sliced) find_scatters(&plan);
+  if (p->sliced) opw_find_shares(&plan, !in_order);
   find_owners(&plan);
   if (!plan.main) return plan;
   find_solos(&plan);

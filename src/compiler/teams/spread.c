@@ -10,6 +10,11 @@ typedef struct {
   double alone, in_team;
 } costs;
 
+static double rounds_of(const opw_inst *loop) {
+  const bool known = loop->in[0]->code == IR_CONSTANT && loop->in[1]->code == IR_CONSTANT;
+  return known ? fmax(0, (double)loop->in[1]->integer - (double)loop->in[0]->integer) : 2 * MEMBERS;
+}
+
 static bool reaches_data(const opw_program *p, const opw_inst *inst, int *budget) {
   if (!inst || opw_is_leaf(inst) || inst->code == IR_INDEX) return false;
   if (inst->code == IR_LOAD && (inst->in[0]->group || opw_operand_behind(p, inst->in[0])))
@@ -77,8 +82,8 @@ static double cost_in_member(const opw_team_plan *plan, const opw_vector_loop *v
         cost += UNCOALESCED * (opw_is_write(inst) ? 4 : 1);
     }
     for (int i = 0; i < 2 && inst->arms[i]; i++)
-      cost += (inst->code == IR_LOOP ? opw_usual_rounds(inst) : 1) *
-              cost_in_member(plan, v, inst->arms[i]);
+      cost +=
+          (inst->code == IR_LOOP ? rounds_of(inst) : 1) * cost_in_member(plan, v, inst->arms[i]);
   }
   return cost;
 }
@@ -100,7 +105,7 @@ static costs plan_block(opw_team_plan *plan, const opw_block *block, double runs
 
 static costs plan_loop(opw_team_plan *plan, opw_inst *loop, double runs) {
   opw_scope *scope = plan->base.p->scope;
-  const double rounds = opw_usual_rounds(loop);
+  const double rounds = rounds_of(loop);
   const costs each = plan_block(plan, loop->arms[0], runs * rounds);
   const costs unspread = {rounds * each.alone, rounds * each.in_team};
   opw_spread_loop *s = OPW_NEW(scope, opw_spread_loop, 1);

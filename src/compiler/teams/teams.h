@@ -37,6 +37,13 @@ typedef struct {
 } opw_team_role;
 
 typedef struct {
+  const opw_operand *output;
+  bool scattered; /* all teams may add to the output itself, at once */
+  /* If these are not 0, each run of so many items keeps to its own run of so many elements. */
+  opw_poly items, elements;
+} opw_share;
+
+typedef struct {
   opw_plan base;        /* has no vector loops */
   opw_program *guards;  /* what the host checks before the launch */
   opw_team_role *roles; /* by id */
@@ -46,7 +53,8 @@ typedef struct {
   bool mostly_serial;          /* a team gains little over one thread */
   bool meets;                  /* the members wait for each other, or share memory */
   bool collides;               /* they add reals to one element, in any order */
-  uint32_t scattered;          /* a bit for each `sum` output that all teams may add to at once */
+  opw_share *shares;
+  int share_count;
 } opw_team_plan;
 
 /* With `in_order`, no loop is spread. */
@@ -64,6 +72,7 @@ opw_program *opw_split_guards(opw_program *p, opw_program **out_guards);
 void opw_choose_spread(opw_team_plan *plan);
 /* Whether an offset may come from the data of a tensor. */
 bool opw_follows_data(const opw_program *p, const opw_inst *offset);
+void opw_find_shares(opw_team_plan *plan, bool may_scatter);
 void opw_find_packs(opw_team_plan *plan);
 void opw_place_barriers(opw_team_plan *plan);
 

@@ -18,7 +18,7 @@ enum {
 };
 
 /* An innermost sum may be over a few taps or over a whole row, and must do well on both. */
-double opw_usual_rounds(const opw_inst *loop) {
+static double rounds_of(const opw_inst *loop) {
   const bool known =
       loop->in[0]->code == IR_CONSTANT && loop->in[1]->code == IR_CONSTANT && !loop->in[2];
   if (known) return fmax(0, (double)loop->in[1]->integer - (double)loop->in[0]->integer);
@@ -80,7 +80,7 @@ static double cost_in_vectors(const opw_plan *plan, const opw_vector_loop *v,
     if (!inst->uses) continue;
     cost += vector_cost(plan, v, inst, lanes);
     for (int i = 0; i < 2 && inst->arms[i]; i++)
-      cost += (inst->code == IR_LOOP ? opw_usual_rounds(inst) : 1) *
+      cost += (inst->code == IR_LOOP ? rounds_of(inst) : 1) *
               cost_in_vectors(plan, v, inst->arms[i], lanes);
   }
   return cost;
@@ -173,9 +173,9 @@ static double plan_block(opw_plan *plan, const opw_block *block);
 static double plan_loop(opw_plan *plan, opw_inst *loop) {
   opw_loop_plan *verdict = &plan->loops[loop->id];
   *verdict = (opw_loop_plan){loop, .reason = "it is a memcpy or a memset", .cause = loop->at};
-  if (opw_bulk_store(loop)) return opw_usual_rounds(loop) / LANES;
+  if (opw_bulk_store(loop)) return rounds_of(loop) / LANES;
   const double each = plan_block(plan, loop->arms[0]);
-  const double as_it_is = opw_usual_rounds(loop) * each;
+  const double as_it_is = rounds_of(loop) * each;
   const bool sliced = depends_on_slice(loop->in[0], 6) || depends_on_slice(loop->in[1], 6);
   opw_vector_loop *v = opw_outline(plan->p->scope, loop);
   if (!opw_find_gathered(plan, v, verdict)) return as_it_is;
@@ -185,14 +185,13 @@ static double plan_loop(opw_plan *plan, opw_inst *loop) {
   /* A slice of costly items has too few to fill the lanes. */
   const double filled = sliced ? fmax(1, fmin(lanes, WORK_IN_SLICE / (each + 1))) : lanes;
   const double cost =
-      ceil(opw_usual_rounds(loop) / filled) * body + ACROSS_LANES * (v->gathered_count + 0.25);
+      ceil(rounds_of(loop) / filled) * body + ACROSS_LANES * (v->gathered_count + 0.25);
   bool innermost = true;
   OPW_EACH(inst, &v->body) innermost &= inst->code != IR_LOOP;
   /* A loop with no other inside says first what forbids vectors, if anything does. */
   if ((innermost || cost < as_it_is) && !opw_allows_lanes(plan, v, verdict)) return as_it_is;
-  verdict->reason = opw_usual_rounds(loop) < LANES
-                        ? "it makes too few rounds"
-                        : "its accesses or calls would go one lane at a time";
+  verdict->reason = rounds_of(loop) < LANES ? "it makes too few rounds"
+                                            : "its accesses or calls would go one lane at a time";
   if (cost >= as_it_is) return as_it_is;
   v->cost = body;
   choose_bodies(plan, v, innermost, sliced);

@@ -103,8 +103,7 @@ bool opw_goes_by_lane(const opw_vector_loop *v, const opw_inst *inst);
 /* The store of a loop that was a memcpy or a memset, and can be one again; else NULL. */
 opw_inst *opw_bulk_store(const opw_inst *loop);
 
-/* Guesses for choosing among loops. A cost is in simple instructions. */
-double opw_usual_rounds(const opw_inst *loop);
+/* A guess, in simple instructions. */
 double opw_scalar_cost(const opw_inst *inst);
 /* Whether the access goes along the last axis of a strided operand. */
 bool opw_has_last_stride(const opw_plan *plan, const opw_vector_loop *v, const opw_inst *access);

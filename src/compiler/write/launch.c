@@ -35,23 +35,19 @@ static const char *length_on_host(writer *w, const opw_inst *pointer, opw_place 
   return w_poly(w, &count).text;
 }
 
-/* Gives the operands that the kernel uses, as bits. */
-static uint64_t carry_lists(writer *w) {
+static void carry_lists(writer *w) {
   bool *seen = OPW_NEW(w->scope, bool, w->p->count + 1);
-  uint64_t used = 0;
   OPW_EACH(inst, &w->team->all) {
     for (int i = 0; i < 3; i++) {
       const opw_inst *pointer = inst->in[i];
       if (!pointer || pointer->code != IR_POINTER || inst->code == IR_PRESENT || seen[pointer->id])
         continue;
       seen[pointer->id] = true;
-      if (opw_operand_behind(w->p, pointer)) used |= UINT64_C(1) << pointer->integer;
       const char *length = length_on_host(w, pointer, inst->at);
       if (length)
         w_line(w, "launch.carry(&args.%s, %s);", pointer->text + sizeof "a->" - 1, length);
     }
   }
-  return used;
 }
 
 static opw_words take_rooms(writer *w) {
@@ -77,6 +73,15 @@ static opw_words take_rooms(writer *w) {
   return rooms;
 }
 
+static void describe_share(writer *w, const opw_share *share) {
+  const char *part = share->items.count
+                         ? opw_format(w->scope, ", %s, %s", w_poly(w, &share->items).text,
+                                      w_poly(w, &share->elements).text)
+                         : "";
+  w_line(w, "launch.%s(&args.%s%s);", share->scattered ? "scatter" : "sum",
+         share->output->entry->name, part);
+}
+
 static void describe_main_loop(writer *w) {
   const opw_team_plan *plan = w->team;
   opw_indices *an = w->plan->an;
@@ -97,7 +102,7 @@ static void describe_main_loop(writer *w) {
          traits.count ? opw_words_join(w->scope, traits, " | ") : "0");
 }
 
-static const char *write_teams_part(const opw_team_plan *plan, opw_words rooms, opw_words sums) {
+static const char *write_teams_part(const opw_team_plan *plan, opw_words rooms) {
   writer w = w_begin(plan->base.p, &plan->base, plan);
   opw_text_add(&w.text,
                "static __global__ void __launch_bounds__(OPW_MOST_IN_BLOCK)\n"
@@ -107,8 +112,9 @@ static const char *write_teams_part(const opw_team_plan *plan, opw_words rooms, 
   opw_text_add(&w.text, ") {\n");
   w_line(&w, "const opw_team team(teams);");
   w_line(&w, "if (team.begin >= team.end) return;");
-  for (int i = 0; i < sums.count; i++)
-    w_line(&w, "args.%s += team.number * teams.share[%d];", sums.items[i], i);
+  for (int i = 0; i < plan->share_count; i++)
+    w_line(&w, "args.%s += team.start_in(teams.shares[%d]);", plan->shares[i].output->entry->name,
+           i);
   w_line(&w, "const opw_args *a = &args;");
   w_line(&w, "const opw_team *ctx = &team;");
   w_block(&w, w.p->body);
@@ -130,22 +136,16 @@ const char *opw_write_cuda(const opw_team_plan *plan) {
   write_guards(&w, plan->guards);
   w_line(&w, "opw_args args = *a;");
   w_line(&w, "opw_launch launch(ctx);");
-  const uint64_t used = carry_lists(&w);
+  carry_lists(&w);
   const opw_words rooms = take_rooms(&w);
-  opw_words sums = {0};
-  for (int i = 0; i < schema->output_count && w.p->sliced; i++) {
-    if (!schema->outputs[i].summed || !(used >> (schema->input_count + i) & 1)) continue;
-    opw_words_add(w.scope, &sums, schema->outputs[i].entry->name);
-    w_line(&w, "launch.%s(&args.%s);", plan->scattered >> i & 1 ? "scatter" : "sum",
-           schema->outputs[i].entry->name);
-  }
+  for (int i = 0; i < plan->share_count; i++) describe_share(&w, &plan->shares[i]);
   if (plan->main) describe_main_loop(&w);
   w_line(&w, "if (!launch.prepare()) return opw_fail(ctx, \"out of memory\");");
   w_line(&w,
          "opw_run_teams<<<launch.blocks, launch.threads, launch.shared_bytes, opw_stream(ctx)>>>(");
   w_line(&w, "    args, launch.teams%s%s);", rooms.count ? ", " : "",
          opw_words_join(w.scope, rooms, ", "));
-  if (sums.count) w_line(&w, "launch.add_shares();");
+  if (plan->share_count) w_line(&w, "launch.add_shares();");
   return opw_format(w.scope, "%s\nOPW_KERNEL(%s) {\n%s  return OPW_OK;\n}\n",
-                    write_teams_part(plan, rooms, sums), schema->name, w.text.chars);
+                    write_teams_part(plan, rooms), schema->name, w.text.chars);
 }

@@ -5,16 +5,16 @@ DEVICE := $(OUT)/lib/libcudart_static.so
 
 all: $(OUT)/bin/nvcc $(DEVICE) $(OUT)/lib/libhosts.so
 
-$(OUT)/bin/nvcc: nvcc
+$(OUT)/bin/nvcc: nvcc launches.pl
 	mkdir -p $(@D)
 	ln -sfn "$(CURDIR)/include" "$(OUT)/include"
 	cp $< $@
 
 # Shared in spite of its name, since a process has one device. Symbol versions keep PyTorch's own
 # CUDA runtime from standing in for it.
-$(DEVICE): runtime.cpp threads.cpp include/cuda_runtime.h
+$(DEVICE): runtime.cpp threads.cpp memory.cpp races.cpp device.h include/cuda_runtime.h
 	mkdir -p $(@D)
-	$(CXX) -std=c++17 $(FLAGS) -Wl,--default-symver $(filter %.cpp,$^) -o $@
+	$(CXX) -std=c++17 $(FLAGS) -fno-semantic-interposition -Wl,--default-symver $(filter %.cpp,$^) -o $@
 
 $(OUT)/lib/libhosts.so: hosts.c torch.c xla.c onnxruntime.c hosts.h $(wildcard ../../src/hosts/*/abi.h) $(DEVICE)
 	$(CC) $(FLAGS) -Wno-missing-field-initializers -I ../../include -I ../../src $(filter-out %.h,$^) ../../src/base/value.c -o $@

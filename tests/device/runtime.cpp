@@ -1,6 +1,5 @@
 /* Two devices, each as strict as CUDA may be. The host faults if it touches their memory, which is
  * NaN at first, and work runs only when its own stream is waited for. */
-#include <cuda_runtime.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +8,8 @@
 #include <map>
 #include <mutex>
 #include <vector>
+
+#include "device.h"
 
 using work = std::function<cudaError_t()>;
 
@@ -24,8 +25,8 @@ namespace {
 
 constexpr int DEVICES = 2;
 constexpr size_t LARGEST = size_t{1} << 31;
-constexpr size_t MARGIN = 256; /* after each allocation, where a write is a fault */
-constexpr char UNWRITTEN = '\xff';
+constexpr size_t MARGIN = 256; /* after each allocation, so that none touches the next */
+using test_device::UNWRITTEN;
 
 struct allocation {
   size_t bytes;
@@ -73,12 +74,17 @@ void protect(int device, int access) {
 }
 
 cudaError_t unmap(char *start) {
-  const size_t bytes = allocations.at(start).bytes;
-  bool overrun = false;
-  for (size_t i = 0; i < MARGIN; i++) overrun |= start[bytes + i] != UNWRITTEN;
-  munmap(start, bytes + MARGIN);
+  munmap(start, allocations.at(start).bytes + MARGIN);
   allocations.erase(start);
-  return overrun ? cudaErrorIllegalAddress : cudaSuccess;
+  return cudaSuccess;
+}
+
+std::vector<test_device::span> memory_of(int device) {
+  std::vector<test_device::span> memory;
+  for (const auto &[start, a] : allocations) {
+    if (a.device == device) memory.push_back({start, a.bytes});
+  }
+  return memory;
 }
 
 }  // namespace
@@ -102,11 +108,16 @@ void test_device::enqueue(const kernel &given, cudaStream_t stream) {
     note(cudaErrorInvalidConfiguration);
     return;
   }
+  if (given.shared > MOST_SHARED) {
+    note(cudaErrorInvalidValue);
+    return;
+  }
   test_device_count.launches++;
   const auto *first = (const char *)given.arguments;
-  submit(stream, [kept = given, bytes = std::vector(first, first + given.size)]() mutable {
+  submit(stream, [kept = given, device = current,
+                  bytes = std::vector(first, first + given.size)]() mutable {
     kept.arguments = bytes.data();
-    return run(kept);
+    return run(kept, memory_of(device));
   });
 }
 
@@ -127,7 +138,8 @@ const char *cudaGetErrorString(cudaError_t error) {
                                       "device-side assert triggered",
                                       "unspecified launch failure",
                                       "operation not permitted when stream is capturing",
-                                      "no CUDA-capable device is detected"};
+                                      "no CUDA-capable device is detected",
+                                      "misaligned address"};
   return texts[error];
 }
 

@@ -1,115 +1,59 @@
 /* Runs a kernel a block at a time. Each thread is a fiber, which gives way only at a barrier. */
-#include <cuda_runtime.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
 
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "device.h"
+
 dim3 gridDim, blockDim, blockIdx, threadIdx;
+int64_t test_device_order;
 
+namespace test_device {
 namespace {
-
-constexpr unsigned MOST_THREADS = 1024;
-constexpr unsigned WARP = 32;
 
 /* The compiler's own jumps make no system call, and ASan leaves them alone. `noipa` keeps it
  * from assuming that a function which jumps changes nothing else. */
 using place = void *[5];
 
+constexpr unsigned NO_SHUFFLE = ~0U;
+
 struct fiber {
   place resume;
-  bool begun, done;
-  unsigned turn; /* of its next shuffle */
-  alignas(16) char stack[1 << 16];
+  bool begun;
+  /* Where it waits in its warp, for whom, and for which lane's bits. */
+  int line;
+  unsigned mask, source;
+  uint64_t offer, received;
 };
 
-struct barrier {
-  unsigned members, arrived, round;
+/* A bit for each lane. */
+struct warp {
+  unsigned alive, ready, meeting;
 };
 
 fiber fibers[MOST_THREADS];
-uint64_t offers[2][MOST_THREADS];
-barrier of_block, of_warps[MOST_THREADS / WARP];
+/* The odd size spreads their tops over the cache. */
+alignas(16) char stack_of[MOST_THREADS][(1 << 18) + 320];
+warp warps[MOST_THREADS / WARP];
+struct {
+  unsigned alive, waiting;
+  int line;
+} whole;
 place scheduler;
-const test_device::kernel *running;
-unsigned self;
-bool moved;
+const kernel *running;
 cudaError_t fault;
+std::minstd_rand chance;
 
 [[noreturn, gnu::noipa]] void jump(void **to) { __builtin_longjmp(to, 1); }
 
 [[gnu::noipa]] void give_way() {
-  if (!__builtin_setjmp(fibers[self].resume)) jump(scheduler);
-}
-
-void open_if_full(barrier &b) {
-  moved = true;
-  if (b.arrived < b.members) return;
-  b.arrived = 0;
-  b.round++;
-}
-
-void meet(barrier &b) {
-  const unsigned round = b.round;
-  b.arrived++;
-  open_if_full(b);
-  while (b.round == round) give_way();
-}
-
-void leave(barrier &b) {
-  b.members--;
-  open_if_full(b);
-}
-
-/* A fiber serves its thread in every block of every kernel. */
-void serve() {
-  for (;; give_way()) {
-    running->thread(running->arguments);
-    fibers[self].done = true;
-    leave(of_block);
-    leave(of_warps[self / WARP]);
-  }
-}
-
-void begin(fiber &f) {
-  static ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = {f.stack, 0, sizeof f.stack};
-  makecontext(&context, serve, 0);
-  f.begun = true;
-  setcontext(&context);
-}
-
-[[gnu::noipa]] void resume() {
-  if (__builtin_setjmp(scheduler)) return;
-  if (!fibers[self].begun) begin(fibers[self]);
-  jump(fibers[self].resume);
-}
-
-dim3 position(uint64_t index, dim3 in) {
-  return {unsigned(index % in.x), unsigned(index / in.x % in.y), unsigned(index / in.x / in.y)};
-}
-
-void run_block(unsigned threads) {
-  of_block = {threads, 0, 0};
-  for (unsigned i = 0; i < threads; i++) {
-    fibers[i].done = false;
-    fibers[i].turn = 0;
-    if (i % WARP == 0) of_warps[i / WARP] = {threads - i < WARP ? threads - i : WARP, 0, 0};
-  }
-  /* Each warp goes as far as it can alone, so that a missing barrier shows. */
-  while (of_block.members && !fault) {
-    bool any_moved = false;
-    for (unsigned first = 0; first < threads && !fault; first += moved ? 0 : WARP) {
-      moved = false;
-      for (self = first; self < first + WARP && self < threads && !fault; self++) {
-        if (fibers[self].done) continue;
-        threadIdx = blockDim.x == threads ? dim3{self, 0, 0} : position(self, blockDim);
-        resume();
-      }
-      any_moved |= moved;
-    }
-    if (!any_moved && !fault) fault = cudaErrorLaunchFailure; /* at different barriers */
-  }
+  warps[self.thread / WARP].ready &= ~(1U << self.thread % WARP);
+  if (!__builtin_setjmp(fibers[self.thread].resume)) jump(scheduler);
 }
 
 [[noreturn]] void abandon(cudaError_t why) {
@@ -119,32 +63,188 @@ void run_block(unsigned threads) {
   jump(scheduler);
 }
 
+/* As in CUDA, a barrier does not wait for threads that have returned. */
+bool open_lanes(unsigned mask) {
+  warp &w = warps[self.thread / WARP];
+  fiber *lanes = fibers + self.thread / WARP * WARP;
+  const unsigned members = mask & w.alive;
+  if (members & ~w.meeting) return false;
+  FOR_EACH_LANE(lane, members) {
+    if (lanes[lane].mask != mask) return false; /* it may come yet */
+  }
+  const fiber &first = lanes[__builtin_ctz(members)];
+  FOR_EACH_LANE(lane, members) {
+    fiber &f = lanes[lane];
+    if (f.line != first.line || (f.source == NO_SHUFFLE) != (first.source == NO_SHUFFLE))
+      fail(cudaErrorLaunchFailure, "its warp meets at lines %d and %d", first.line, f.line);
+    if (f.source == NO_SHUFFLE) continue;
+    if (!(members >> f.source & 1)) {
+      fail(cudaErrorLaunchFailure, "lane %u reads lane %u, which is not in the shuffle at line %d",
+           lane, f.source, f.line);
+    }
+    f.received = lanes[f.source].offer;
+  }
+  if (first.source == NO_SHUFFLE) order_lanes(self.thread / WARP, members);
+  w.meeting &= ~members;
+  w.ready |= members;
+  return true;
+}
+
+uint64_t meet_lanes(unsigned mask, uint64_t offer, unsigned source, int line) {
+  const unsigned own = 1U << self.thread % WARP;
+  if (!(mask & own)) fail(cudaErrorLaunchFailure, "it is not in the mask at line %d", line);
+  fiber &f = fibers[self.thread];
+  f.line = line;
+  f.mask = mask;
+  f.source = source;
+  f.offer = offer;
+  warps[self.thread / WARP].meeting |= own;
+  if (!open_lanes(mask)) give_way();
+  return f.received;
+}
+
+bool open_block() {
+  if (whole.waiting < whole.alive) return false;
+  whole.waiting = 0;
+  for (warp &w : warps) w.ready = w.alive;
+  order_block();
+  return true;
+}
+
+void leave() {
+  warp &w = warps[self.thread / WARP];
+  w.alive &= ~(1U << self.thread % WARP);
+  FOR_EACH_LANE(lane, w.meeting) {
+    if (w.meeting >> lane & 1) open_lanes(fibers[self.thread / WARP * WARP + lane].mask);
+  }
+  if (--whole.alive) open_block();
+}
+
+/* A fiber serves its thread in every block of every kernel. */
+void serve() {
+  for (;; give_way()) {
+    running->thread(running->arguments);
+    leave();
+  }
+}
+
+void begin() {
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {stack_of[self.thread], 0, sizeof *stack_of};
+  makecontext(&context, serve, 0);
+  fibers[self.thread].begun = true;
+  setcontext(&context);
+}
+
+[[gnu::noipa]] void resume() {
+  if (__builtin_setjmp(scheduler)) return;
+  if (!fibers[self.thread].begun) begin();
+  jump(fibers[self.thread].resume);
+}
+
+[[gnu::noipa]] void report_deadlock() {
+  if (__builtin_setjmp(scheduler)) return;
+  const warp *w = std::find_if(warps, std::end(warps), [](warp each) { return each.meeting; });
+  self.thread = (w - warps) * WARP + __builtin_ctz(w->meeting);
+  fail(cudaErrorLaunchFailure, "it waits for ever for the mask %#x at line %d",
+       fibers[self.thread].mask, fibers[self.thread].line);
+}
+
+dim3 position(uint64_t index, dim3 in) {
+  return {unsigned(index % in.x), unsigned(index / in.x % in.y), unsigned(index / in.x / in.y)};
+}
+
+/* The first bit, or any if the order is to vary. */
+unsigned choose(unsigned mask) {
+  const unsigned later = test_device_order ? mask & ~0U << chance() % 32 : 0;
+  return __builtin_ctz(later ? later : mask);
+}
+
+unsigned ready_warps() {
+  unsigned mask = 0;
+  for (unsigned i = 0; i < std::size(warps); i++) mask |= unsigned{warps[i].ready != 0} << i;
+  return mask;
+}
+
+void run_block(unsigned threads) {
+  whole = {threads, 0, 0};
+  for (unsigned i = 0; i < std::size(warps); i++) {
+    const unsigned count = std::clamp<int>(threads - i * WARP, 0, WARP);
+    const unsigned lanes = (uint64_t{1} << count) - 1;
+    warps[i] = {lanes, lanes, 0};
+  }
+  map_block();
+  order_new_block();
+  while (whole.alive && !fault) {
+    const unsigned ready = ready_warps();
+    if (!ready) return report_deadlock();
+    for (const unsigned i = choose(ready); warps[i].ready && !fault; resume()) {
+      self.thread = i * WARP + choose(warps[i].ready);
+      threadIdx = blockDim.x == threads ? dim3{self.thread, 0, 0} : position(self.thread, blockDim);
+    }
+  }
+}
+
 }  // namespace
 
-cudaError_t test_device::run(const kernel &work) {
+thread_id self;
+const span stacks = {*stack_of, sizeof stack_of};
+
+cudaError_t run(const kernel &work, const std::vector<span> &memory) {
   if (work.reads_host) return cudaErrorIllegalAddress;
   running = &work;
   gridDim = work.grid;
   blockDim = work.block;
   fault = cudaSuccess;
-  for (uint64_t i = 0; i < uint64_t{gridDim.x} * gridDim.y * gridDim.z && !fault; i++) {
-    blockIdx = position(i, gridDim);
+  std::vector<uint32_t> blocks(uint64_t{gridDim.x} * gridDim.y * gridDim.z);
+  std::iota(blocks.begin(), blocks.end(), 0);
+  chance.seed(test_device_order);
+  if (test_device_order) std::shuffle(blocks.begin(), blocks.end(), chance);
+  map_launch(work, memory);
+  order_new_launch();
+  for (size_t i = 0; i < blocks.size() && !fault; i++) {
+    self.block = blocks[i];
+    blockIdx = position(self.block, gridDim);
     run_block(blockDim.x * blockDim.y * blockDim.z);
   }
+  unmap_launch();
   for (unsigned i = 0; fault && i < MOST_THREADS; i++) fibers[i].begun = false;
   running = nullptr;
   return fault;
 }
 
-uint64_t test_device::exchange(uint64_t bits, unsigned lane) {
-  uint64_t *offer = offers[fibers[self].turn++ % 2];
-  offer[self] = bits;
-  __syncwarp();
-  return offer[self - self % WARP + lane % WARP];
+void fail(cudaError_t error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fprintf(stderr, "test device: thread %u of block %u: ", self.thread, self.block);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+  abandon(error);
 }
 
-void __syncthreads() { meet(of_block); }
-void __syncwarp(unsigned) { meet(of_warps[self / WARP]); }
+uint64_t exchange(unsigned mask, uint64_t bits, unsigned lane, unsigned apart, int line) {
+  return meet_lanes(mask, bits, ((lane == OWN_LANE ? self.thread : lane) ^ apart) % WARP, line);
+}
+
+void bound(unsigned threads, unsigned, unsigned) {
+  if (blockDim.x * blockDim.y * blockDim.z > threads)
+    fail(cudaErrorInvalidValue, "its block is larger than __launch_bounds__(%u)", threads);
+}
+
+}  // namespace test_device
+
+using namespace test_device;
+
+void __syncthreads(int line) {
+  if (whole.waiting++ && whole.line != line)
+    fail(cudaErrorLaunchFailure, "its block meets at lines %d and %d", whole.line, line);
+  whole.line = line;
+  if (!open_block()) give_way();
+}
+
+void __syncwarp(unsigned mask, int line) { meet_lanes(mask, 0, NO_SHUFFLE, line); }
 void __trap() { abandon(cudaErrorLaunchFailure); }
 
 extern "C" void test_device_assert(const char *text, const char *file, unsigned line,

@@ -21,6 +21,7 @@ typedef enum {
   cudaErrorLaunchFailure,
   cudaErrorStreamCaptureUnsupported,
   cudaErrorNoDevice,
+  cudaErrorMisalignedAddress,
 } cudaError_t;
 typedef enum {
   cudaMemcpyHostToDevice = 1,
@@ -61,6 +62,8 @@ typedef struct {
   int64_t refused_allocation;                 /* fails when `allocations` reaches it */
 } test_device_counters;
 extern test_device_counters test_device_count;
+/* If not 0, the seed of the order in which blocks and threads run. */
+extern int64_t test_device_order;
 /* The device whose memory it is, or -1 for the host's. */
 int test_device_of(const void *memory);
 /* While a stream captures, its work is kept for replays and does not run. */
@@ -68,6 +71,10 @@ void test_device_capture(cudaStream_t stream, bool capturing);
 void test_device_replay(cudaStream_t stream);
 
 #define __assert_fail test_device_assert
+#ifdef TEST_DEVICE_NVCC /* the compiler adds no checks to these */
+void *memcpy(void *, const void *, size_t) noexcept __asm__("test_device_memcpy");
+void *memset(void *, int, size_t) noexcept __asm__("test_device_memset");
+#endif
 #ifdef __cplusplus
 }
 
@@ -76,21 +83,34 @@ struct dim3 {
   constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 extern dim3 gridDim, blockDim, blockIdx, threadIdx;
-void __syncthreads();
-void __syncwarp(unsigned mask = ~0U);
+/* Threads that meet must do so at the same line. */
+void __syncthreads(int line = __builtin_LINE());
+void __syncwarp(unsigned mask = ~0U, int line = __builtin_LINE());
 [[noreturn]] void __trap();
+float atomicAdd(float *sum, float more);
+double atomicAdd(double *sum, double more);
+int atomicAdd(int *sum, int more);
+unsigned atomicAdd(unsigned *sum, unsigned more);
+unsigned long long atomicAdd(unsigned long long *sum, unsigned long long more);
 
 namespace test_device {
 struct kernel {
   dim3 grid, block;
+  size_t shared;
   void (*thread)(const void *arguments);
   const void *arguments;
   size_t size;
   bool reads_host;
 };
 void enqueue(const kernel &work, cudaStream_t stream);
-cudaError_t run(const kernel &work);
-uint64_t exchange(uint64_t bits, unsigned lane);
+constexpr unsigned OWN_LANE = 32;
+uint64_t exchange(unsigned mask, uint64_t bits, unsigned lane, unsigned apart, int line);
+
+/* What launches.pl makes of __launch_bounds__ and __shared__, which must be in a function. */
+void bound(unsigned threads, unsigned blocks = 0, unsigned cluster = 0);
+void share(const volatile void *memory, size_t bytes);
+constexpr size_t SHARED_MARGIN = 4096 + 16;
+extern char shared_room[];
 }  // namespace test_device
 #pragma GCC visibility pop
 
@@ -106,42 +126,65 @@ bool is_on_host(A *pointer) {
 
 /* What the stand-in nvcc makes of `kernel<<<...>>>`. */
 template <class F>
-auto launch(F function, dim3 grid, dim3 block, size_t = 0, cudaStream_t stream = nullptr) {
+auto launch(F function, dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr) {
   return [=](auto... arguments) {
     const auto bound = [=] { function(arguments...); };
     const auto thread = [](const void *kept) { (*(decltype(&bound))kept)(); };
-    enqueue({grid, block, thread, &bound, sizeof bound, (is_on_host(arguments) || ...)}, stream);
+    enqueue({grid, block, shared, thread, &bound, sizeof bound, (is_on_host(arguments) || ...)},
+            stream);
   };
 }
+
+template <class V>
+V shuffle(unsigned mask, V value, unsigned lane, unsigned apart, int line) {
+  static_assert(sizeof value <= 8 && !__is_class(V), "CUDA shuffles only numbers");
+  uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = exchange(mask, bits, lane, apart, line);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/* Not a number, so that a shuffle's `width`, which is not here, does not compile. */
+struct site {
+  int line;
+};
 }  // namespace test_device
 
 #define __global__
 #define __device__
 #define __host__
 #define __forceinline__ inline
+#define __grid_constant__
+#define __align__(bytes) alignas(bytes)
+#ifndef TEST_DEVICE_NVCC /* for a linter */
 #define __launch_bounds__(...)
-#define __shared__ static /* one block runs at a time */
+#define __shared__
+#endif
+
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
 
 template <class V>
-V __shfl_sync(unsigned, V value, unsigned lane) {
-  uint64_t bits = 0;
-  __builtin_memcpy(&bits, &value, sizeof value);
-  bits = test_device::exchange(bits, lane);
-  __builtin_memcpy(&value, &bits, sizeof value);
-  return value;
+V __shfl_sync(unsigned mask, V value, unsigned lane, test_device::site at = {__builtin_LINE()}) {
+  return test_device::shuffle(mask, value, lane % 32, 0, at.line);
 }
 template <class V>
-V __shfl_xor_sync(unsigned mask, V value, unsigned apart) {
-  return __shfl_sync(mask, value, (threadIdx.x % 32) ^ apart);
+V __shfl_xor_sync(unsigned mask, V value, unsigned apart,
+                  test_device::site at = {__builtin_LINE()}) {
+  return test_device::shuffle(mask, value, test_device::OWN_LANE, apart, at.line);
 }
 
-/* Threads change over only at barriers. */
-template <class V, class W>
-V atomicAdd(V *sum, W more) {
-  const V before = *sum;
-  *sum += more;
-  return before;
-}
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 
 inline float exp(float x) { return expf(x); }
 inline float rsqrt(float x) { return 1 / sqrtf(x); }

@@ -121,7 +121,8 @@ static costs plan_loop(opw_team_plan *plan, opw_inst *loop, double runs) {
   /* With no slices there is one team, which is as large as the device only for an outer loop. */
   const bool outermost = !plan->base.p->sliced && !loop->block->loops;
   if ((cost >= unspread.in_team && !outermost) || !allows_members(plan, s)) return unspread;
-  s->cost = runs * cost;
+  /* Members that a loop has no rounds for are idle each time that it starts. */
+  s->weight = runs * sqrt(cost);
   opw_role_of(plan, loop)->spread = s;
   OPW_EACH(inst, &s->v->body) opw_role_of(plan, inst)->spread = s;
   return (costs){unspread.alone, outermost ? cost / MEMBERS : cost};
@@ -148,7 +149,7 @@ void opw_choose_spread(opw_team_plan *plan) {
     const opw_spread_loop *s = opw_role_of(plan, inst)->spread;
     if (!s || s->v->loop != inst) continue;
     opw_insts_add(plan->base.p->scope, &plan->spread, inst);
-    if (!plan->main || s->cost > plan->main->cost) plan->main = s;
+    if (!plan->main || s->weight > plan->main->weight) plan->main = s;
     plan->meets |= s->v->gathered_count > 0;
     OPW_EACH(addition, &s->collisions) {
       opw_role_of(plan, addition)->atomic = true;

@@ -23,7 +23,7 @@ typedef struct {
   opw_pack *packs;
   int pack_count;
   opw_insts collisions; /* additions of its own that may meet */
-  double cost;
+  double weight;        /* in choosing the size of a team */
 } opw_spread_loop;
 
 typedef struct {

@@ -149,7 +149,6 @@ def test_a_mut_list_may_be_empty(call):
     same(call("step", [], [], [], np.array(1, np.float32)), np.array(0))
 
 
-@only_on_the_cpu
 def test_lists_of_different_lengths(call):
     xs, shifts = [floats(2, 3), floats(4), floats(2, 2, 0)], [floats(), floats()]
     shift = np.sum(shifts)
@@ -209,7 +208,6 @@ def test_results_are_numpys_bit_for_bit(call, notation):
     )
 
 
-@only_on_the_cpu
 def test_a_long_sum_keeps_its_small_terms(call):
     d_y, one = np.ones((1 << 18, 1), np.float32), np.ones(1, np.float32)
     d_y[0] = 1 << 24
@@ -274,7 +272,6 @@ def test_an_enforced_pair_is_in_place_and_the_input_is_kept(call):
     same([x], floats(2, 3))
 
 
-@only_on_the_cpu
 def test_a_shape_from_a_callback(call):
     x = np.float32([7, 8, 9])
     same(call("cut", x, np.int64([2, 0, 1]), _results=3), x[:2], x[:0], x[2:])
@@ -370,7 +367,7 @@ REFUSALS = [
 
 
 # On a GPU a bad value is a device-side assertion, and the rest of these have no CUDA kernel.
-NOT_ON_A_GPU = {"gather", "pick", "widths", "segment_sum", "root", "echo", "vector_bytes", "cut"}
+NOT_ON_A_GPU = {"gather", "pick", "widths", "segment_sum", "root", "echo", "vector_bytes"}
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ RIGHT = {
 FAULTS = {
     "wrong": ({"statement": "a.y[i] = (i == 5 ? 3 : 2) * a.x[i]"}, "y[5] is", "f32[6]"),
     "unwritten": ({"end": "a.N - 1"}, "y[0] is", "f32[1]"),
-    "too_far": ({"end": "a.N + 1"}, "past the end of y", "f32[1]"),
+    "too_far": ({"end": "a.N + 1", "statement": "a.y[i] = 2 * a.x[i % a.N]"}, "past the end of y", "f32[1]"),
     "other_stream": ({"stream": "0"}, "on ctx's stream?", "f32[1]"),
     "unlaunched": ({"threads": "4096"}, "the CUDA launch failed", "f32[1]"),
     "host_reads": (
@@ -59,6 +59,7 @@ def command(tmp_path_factory):
     files = {"ops.yaml": OPS + "".join(f"  {op}: *twice\n" for op in ["right", *FAULTS])}
     for op in ["cpu_only", *kernels]:
         statement = "a->x[i] *= 2" if op == "in_place" else "a->y[i] = 2 * a->x[i]"
+        statement += '; __asm__("")' * (op == "cpu_only")  # so it is not plain
         files[f"kernels/{op}.c"] = ON_CPU.format(op, statement)
     for op, changes in kernels.items():
         files[f"kernels/{op}.cu"] = ON_GPU.format(op=op, **RIGHT | changes)

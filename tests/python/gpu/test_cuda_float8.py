@@ -1,4 +1,4 @@
-"""The 8-bit reals in a CUDA kernel and in the accelerator's checks, on the test device."""
+"""The 8-bit reals in a generated CUDA kernel and in the accelerator's checks, on the test device."""
 
 import re
 
@@ -23,9 +23,6 @@ LOOP = """
 SOURCES = {
     "ops.yaml": OPS,
     "kernels/f.c": f'#include "f.h"\nOPW_KERNEL(f) {{{LOOP} return OPW_OK; }}',
-    "kernels/f.cu": '#include "f.h"\n'
-    f"static __global__ void run(const opw_args args) {{ const opw_args *a = &args;{LOOP}}}\n"
-    "OPW_KERNEL(f) { run<<<1, 1, 0, opw_stream(ctx)>>>(*a); return OPW_OK; }",
 }
 
 

@@ -11,17 +11,8 @@ from pathlib import Path
 from support import ON_GPU, ROOT, build, copy_project, stand_in_cuda
 
 STAND_IN = ROOT / "build/device/lib/libhosts.so"
-# The notation's operators whose C kernel one thread of the GPU runs, and the lists to copy for it.
-SERIAL = {
-    **dict.fromkeys(["affine", "affine_grad", "axpy", "bump", "convert", "copy", "gate"], ""),
-    **dict.fromkeys(["gather", "moments", "positives", "product"], ""),
-    **dict.fromkeys(["segment_sum", "swap", "widths"], ""),
-    "pool": "carry(a.pad, 2)",
-    "concat": "carry(a.xs, a.N), carry(a.n, a.N)",
-    "split": "carry(a.ys, a.N), carry(a.sizes, a.N)",
-    "total": "carry(a.xs, a.N)",
-    "step": "carry(a.params, a.N), carry(a.grads, a.N), carry(a.peaks, a.M), carry(a.s, a.N)",
-}
+# The notation's operators that are not plain, and whose C kernel one thread of the GPU runs.
+SERIAL = ["copy", "positives"]
 _copies = tempfile.TemporaryDirectory()
 
 
@@ -62,10 +53,9 @@ def with_cuda(library):
     source.write_text(re.sub(r"(?m)^library: \w+", r"\g<0>_cuda", source.read_text()))
     if project.name == "notation":
         shutil.copytree(ROOT / "tests/device/notation", project / "kernels", dirs_exist_ok=True)
-        for op, lists in SERIAL.items():
+        for op in SERIAL:
             (project / f"kernels/{op}.cu").write_text(
-                f'#define CARRY {lists}\n#include "{op}.h"\n'
-                f'#include "serial.cuh"\n#include "{op}.c"\n'
+                f'#include "{op}.h"\n#include "serial.cuh"\n#include "{op}.c"\n'
             )
     wrapped = {"LDFLAGS": f"-Wl,--wrap=dlsym {STAND_IN}"}
     return build(project, "--cuda", env={} if ON_GPU else stand_in_cuda() | wrapped)

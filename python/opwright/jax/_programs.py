@@ -85,13 +85,15 @@ class Program:
 
     def all_reduce(self, value: Value, op: str, groups: list[list[int]]) -> Value:
         one = Type([], value.type.element)
+        # Older XLA orders all that share a channel as one step, though one may need another.
+        channel = f"#stablehlo.channel_handle<handle = {len(self._lines)}, type = 1>"
         settings = f"""({{
           ^bb0(%left: {one}, %right: {one}):
             %both = stablehlo.{op} %left, %right : {one}
             stablehlo.return %both : {one}
         }}) {{
             replica_groups = dense<{groups}> : {Type([len(groups), len(groups[0])], "i64")},
-            channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>, use_global_device_ids
+            channel_handle = {channel}, use_global_device_ids
         }}"""
         return self._add("all_reduce", [value], [value.type], settings)[0]
 

@@ -19,7 +19,9 @@ scan, norm = (functools.partial(formula, jnp) for formula in (formulas.scan, for
 
 @pytest.fixture(scope="module")
 def ops(derived):
-    with jax.enable_x64():
+    from hosts.in_jax import x64  # not on the path when this is a program
+
+    with x64():
         yield opwright.jax.load(derived)
 
 
@@ -78,3 +80,6 @@ def try_shards(ops):
 
 if __name__ == "__main__":
     try_shards(opwright.jax.load(sys.argv[1]))
+    if hasattr(jax.config, "jax_use_shardy_partitioner"):
+        jax.config.update("jax_use_shardy_partitioner", not jax.config.jax_use_shardy_partitioner)
+        try_shards(opwright.jax.load(sys.argv[1]))

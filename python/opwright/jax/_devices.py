@@ -10,6 +10,12 @@ import jax
 from opwright._results import flat
 
 
+def uses_shardy() -> bool:
+    """JAX 0.12.1 and later always do, and ignore the flag."""
+    flag = getattr(jax.config, "jax_use_shardy_partitioner", True)
+    return flag or jax.__version_info__ >= (0, 12, 1)
+
+
 def varying_axes(value: Any) -> frozenset[Any]:
     kind = jax.typeof(value) if hasattr(jax, "typeof") else None
     if hasattr(kind, "manual_axis_type"):
@@ -21,6 +27,11 @@ def _marked(value: Any, axes: tuple[Any, ...]) -> Any:
     if hasattr(jax.lax, "pcast"):
         return jax.lax.pcast(value, axes, to="varying")
     return vars(jax.lax)["pvary"](value, axes)
+
+
+def _resharded(value: Any, mesh: Any, spec: Any) -> Any:
+    home = "jax.sharding" if hasattr(jax.sharding, "reshard") else "jax.experimental.shard"
+    return importlib.import_module(home).reshard(value, jax.NamedSharding(mesh, spec))
 
 
 def varying_like(values: Sequence[Any], operands: Sequence[Any]) -> tuple[Any, ...]:
@@ -35,32 +46,42 @@ def varying_like(values: Sequence[Any], operands: Sequence[Any]) -> tuple[Any, .
 
 def varying_everywhere(value: Any) -> Any:
     """Under shard_map each device makes a stateful call of its own, whatever the operands."""
-    axes = tuple(jax.sharding.get_abstract_mesh().manual_axes) if hasattr(jax, "typeof") else ()
+    has_marks = hasattr(jax.lax, "pcast") or hasattr(jax.lax, "pvary")
+    axes = tuple(jax.sharding.get_abstract_mesh().manual_axes) if has_marks else ()
     return _marked(value, axes) if axes else value
 
 
-def _on_each_device(count: int, function: Any, operands: Sequence[Any]) -> Any:
-    """The function takes the mesh's axes, and the whole of every operand."""
-    whole = jax.sharding.PartitionSpec()
+def automatic_axes(context: Any) -> tuple[Any, ...]:
+    """The axes that the shard_map around a call leaves to XLA, if there is one."""
+    if jax.device_count() == 1:
+        return ()
+    # Imported late, so that a JAX whose private names have moved still runs on one device.
+    return tuple(importlib.import_module("._private", __package__).automatic_axes(context))
+
+
+def on_each_device(context: Any, function: Any, *operands: Any) -> Any:
+    """The function takes the axes that were not manual yet, and each operand whole along them."""
+    private = importlib.import_module("._private", __package__)
+    whole, axes = jax.sharding.PartitionSpec(), automatic_axes(context)
+    count = private.device_count(context)
     if hasattr(jax, "shard_map"):
         mesh = jax.sharding.get_abstract_mesh()
         mesh = jax.sharding.AbstractMesh((count,), ("all",)) if mesh.empty else mesh
-        shard_map = functools.partial(jax.shard_map, check_vma=False)
-        operands = [
-            jax.sharding.reshard(o, jax.NamedSharding(s.mesh, whole))
-            if any((s := jax.typeof(o).sharding).spec)
-            else o
+        shard_map = functools.partial(jax.shard_map, axis_names=set(axes), check_vma=False)
+        operands = tuple(
+            _resharded(o, s.mesh, whole) if any((s := jax.typeof(o).sharding).spec) else o
             for o in operands
-        ]
+        )
     else:
-        mesh = vars(jax.sharding)["AbstractMesh"]((("all", count),))
+        abstract = vars(jax.sharding)["AbstractMesh"]
+        mesh = private.mesh_of(context) if axes else abstract((("all", count),))
         older = importlib.import_module("jax.experimental.shard_map")
         shard_map = functools.partial(older.shard_map, check_rep=False)
-    bound = functools.partial(function, mesh.axis_names)
+    bound = functools.partial(function, axes or mesh.axis_names)
     return shard_map(bound, mesh=mesh, in_specs=whole, out_specs=whole)(*operands)
 
 
-def on_first_device(count: int, run: Any, results: Sequence[Any], *operands: Any) -> Any:
+def on_first_device(context: Any, run: Any, results: Sequence[Any], *operands: Any) -> Any:
     """XLA will not replicate a call that has an effect, so one device makes it for them all."""
 
     def share(axes: tuple[Any, ...], *given: Any) -> Any:
@@ -71,7 +92,7 @@ def on_first_device(count: int, run: Any, results: Sequence[Any], *operands: Any
         )
         return [jax.lax.all_gather(result, axes)[0] for result in made]
 
-    return _on_each_device(count, share, operands)
+    return on_each_device(context, share, *operands)
 
 
 def sharded_types(operands: Sequence[Any], results: list[Any], find_cuts: Any) -> list[Any]:
@@ -105,6 +126,5 @@ def sharded_like(gradient: Any, operand: Any) -> Any:
         return gradient
     wanted, given = jax.typeof(operand).sharding, jax.typeof(gradient).sharding
     if any(wanted.spec):
-        return jax.sharding.reshard(gradient, wanted)
-    whole = given.update(spec=wanted.spec)
-    return jax.sharding.reshard(gradient, whole) if any(given.spec) else gradient
+        return _resharded(gradient, wanted.mesh, wanted.spec)
+    return _resharded(gradient, given.mesh, wanted.spec) if any(given.spec) else gradient

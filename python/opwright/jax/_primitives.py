@@ -16,7 +16,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from opwright.jax import _forms
-from opwright.jax._devices import sharded_types
+from opwright.jax._devices import automatic_axes, on_each_device, sharded_types, uses_shardy
 from opwright.jax._forms import Form, Maps
 from opwright.jax._plan import Plan
 
@@ -46,6 +46,12 @@ def _call_types(*operands: Any, plan: Plan, maps: Maps) -> list[Any]:
 
 
 def _lower_call(context: Any, *operands: Any, plan: Plan, maps: Maps) -> Any:
+    # GSPMD ends the process at a foreign call where only some of the mesh's axes are manual.
+    if automatic_axes(context) and not uses_shardy():
+        manual = functools.partial(
+            on_each_device, context, lambda _, *whole: _call.bind(*whole, plan=plan, maps=maps)
+        )
+        return mlir.lower_fun(manual)(context, *operands)
     if maps:
         return mlir.lower_fun(functools.partial(_in_form, plan, maps))(context, *operands)
     find_cuts = functools.partial(_forms.cuts_of, plan, maps, context.avals_in)

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from jax._src import core, effects, xla_bridge
+from jax._src import core, effects, mesh, xla_bridge
 from jax._src.interpreters import mlir, partial_eval
 from jax.interpreters import batching
 from jaxlib import xla_client
@@ -63,6 +63,19 @@ def device_count(context: Any) -> int:
     """Of the program being lowered, or 1 inside shard_map. A traced function cannot tell."""
     count: int = getattr(context.module_context.axis_context, "num_devices", 1)
     return count
+
+
+def mesh_of(context: Any) -> Any:
+    """Of the shard_map being lowered. JAX 0.5 tells it nowhere else."""
+    return context.module_context.axis_context.mesh
+
+
+def automatic_axes(context: Any) -> list[Any]:
+    """Of the shard_map being lowered, if any. Its context may omit an outer one's manual axes."""
+    if not (manual := getattr(context.module_context.axis_context, "manual_axes", ())):
+        return []
+    manual = (*manual, *getattr(mesh.get_abstract_mesh(), "manual_axes", ()))
+    return [axis for axis in mesh_of(context).axis_names if axis not in manual]
 
 
 def is_exporting(context: Any) -> bool:

@@ -19,6 +19,7 @@ from jax.interpreters import mlir
 from opwright._arguments import dtype_code
 from opwright._results import flat
 from opwright.jax import _private
+from opwright.jax._devices import uses_shardy
 from opwright.jax._forms import Cuts
 from opwright.jax._plan import Plan
 from opwright.jax._programs import Program, Type
@@ -53,7 +54,7 @@ def lower(context: Any, operands: Any, plan: Plan, attributes: Any, cuts: Cuts) 
         "devices": _private.device_count(context),
     }
     hints = {}
-    if getattr(jax.config, "jax_use_shardy_partitioner", True):
+    if uses_shardy():
         rule = _shardy_rule([tensor.shape for tensor in tensors], len(operands), cuts)
         hints["sdy.sharding_rule"] = ir.Attribute.parse(rule)
     lowering = jax.ffi.ffi_lowering(
@@ -77,7 +78,9 @@ def _shardy_rule(shapes: Sequence[Any], operand_count: int, cuts: Cuts) -> str:
         tensors.append(f"[{', '.join(axes)}]")
     operands, results = ", ".join(tensors[:operand_count]), ", ".join(tensors[operand_count:])
     listed = ", ".join(f"{letter}={size}" for letter, size in sizes.items())
-    return f"#sdy.op_sharding_rule<({operands})->({results}) {{{listed}}}, custom>"
+    # As JAX marks its own. Older XLA makes the call an mhlo one, on which Shardy refuses the mark.
+    custom = ", custom" * (jax.__version_info__ >= (0, 6, 2))
+    return f"#sdy.op_sharding_rule<({operands})->({results}) {{{listed}}}{custom}>"
 
 
 def _tiles_along(sharding: Any, axis: int) -> list[int] | None:

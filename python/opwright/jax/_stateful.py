@@ -14,7 +14,7 @@ from jax.extend.core import Primitive, primitives
 from jax.interpreters import mlir
 
 from opwright.jax import _private
-from opwright.jax._devices import on_first_device, varying_everywhere
+from opwright.jax._devices import automatic_axes, on_first_device, varying_everywhere
 
 
 def new_occasion() -> Any:
@@ -40,8 +40,8 @@ def _run(_: Any, *operands: Any, run: Any, types: Any) -> list[Any]:
 
 
 def _lowered(context: Any, *operands: Any, run: Any, types: Any) -> Any:
-    if (count := _private.device_count(context)) > 1:
-        run = functools.partial(on_first_device, count, run, types[0])
+    if _private.device_count(context) > 1 or automatic_axes(context):
+        run = functools.partial(on_first_device, context, run, types[0])
     return mlir.lower_fun(_run)(context, *operands, run=run, types=types)
 
 

@@ -104,18 +104,30 @@ def check_a_failure_on_one_shard():
         total(*placed(AUTO, [reals(3), np.int32([0, 7, 9, 2])], [(), (BOTH,)])).block_until_ready()
 
 
+def over(axes, function, in_specs, out_specs):
+    if hasattr(jax, "shard_map"):
+        specs = {"in_specs": in_specs, "out_specs": out_specs}
+        return jax.shard_map(function, mesh=AUTO, axis_names=axes, **specs)
+    older = importlib.import_module("jax.experimental.shard_map")
+    return older.shard_map(function, AUTO, in_specs, out_specs, False, frozenset(BOTH) - axes)
+
+
 def check_shard_map():
-    if not hasattr(jax, "shard_map"):
-        return
     rows, whole = PartitionSpec("a"), PartitionSpec()
     for axes in {"a", "b"}, {"a"}:
-        each = jax.vmap(ops.scale, (0, None))
-        mapped = jax.shard_map(
-            each, mesh=AUTO, in_specs=(rows, whole), out_specs=rows, axis_names=axes
-        )
+        mapped = over(axes, jax.vmap(ops.scale, (0, None)), (rows, whole), rows)
         x, weight = placed(AUTO, [reals(4, 3), reals(3)], [("a",), ()])
+        assert_allclose(jax.jit(mapped)(x, weight).block_until_ready(), reals(4, 3) * reals(3))
         gradient = jax.jit(jax.grad(lambda w, x, mapped=mapped: mapped(x, w).sum()))(weight, x)
-        assert_allclose(gradient, reals(4, 3).sum(0))
+        assert_allclose(gradient.block_until_ready(), reals(4, 3).sum(0))
+
+        stateful = over(axes, lambda x: ops.runs(x[0, 0])[None], rows, PartitionSpec(tuple(axes)))
+        plain.runs()
+        plain.scale(reals(3), reals(3))  # one run, which only one device will be told of
+        counts = jax.jit(stateful)(x)
+        assert np.asarray(counts).sum() == 1
+        for shard in counts.addressable_shards:  # copies along an automatic axis agree
+            assert_allclose(shard.data, np.asarray(counts)[shard.index])
 
 
 def check_export():
@@ -147,7 +159,10 @@ if hasattr(jax, "set_mesh"):
     check_everything(jax.make_mesh((2, 2), BOTH, axis_types=(jax.sharding.AxisType.Explicit,) * 2))
 if hasattr(jax.config, "jax_use_shardy_partitioner"):
     jax.config.update("jax_use_shardy_partitioner", not jax.config.jax_use_shardy_partitioner)
-    check(AUTO, training_step, [reals(3), reals(1, 3), reals(4, 2, 3)], [(), (), ("b", "a")])
+    check_everything(AUTO)
+    check_uneven_shards()
+    if jax.__version_info__ >= (0, 5, 3):  # before, Shardy fails this with JAX's own sin too
+        check_shard_map()
     jax.config.update("jax_use_shardy_partitioner", not jax.config.jax_use_shardy_partitioner)
 check_the_cache()
 check_a_failure_on_one_shard()  # last, since JAX 0.5 fails every later call too

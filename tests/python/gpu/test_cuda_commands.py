@@ -41,7 +41,11 @@ RIGHT = {
 FAULTS = {
     "wrong": ({"statement": "a.y[i] = (i == 5 ? 3 : 2) * a.x[i]"}, "y[5] is", "f32[6]"),
     "unwritten": ({"end": "a.N - 1"}, "y[0] is", "f32[1]"),
-    "too_far": ({"end": "a.N + 1", "statement": "a.y[i] = 2 * a.x[i % a.N]"}, "past the end of y", "f32[1]"),
+    "too_far": (
+        {"end": "a.N + 1", "statement": "a.y[i] = 2 * a.x[i % a.N]"},
+        "past the end of y",
+        "f32[1]",
+    ),
     "other_stream": ({"stream": "0"}, "on ctx's stream?", "f32[1]"),
     "unlaunched": ({"threads": "4096"}, "the CUDA launch failed", "f32[1]"),
     "host_reads": (

@@ -1,4 +1,4 @@
-"""The 8-bit reals in a generated CUDA kernel and in the accelerator's checks, on the test device."""
+"""The 8-bit reals in generated CUDA and in the accelerator's checks, on the test device."""
 
 import re
 

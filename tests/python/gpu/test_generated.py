@@ -58,7 +58,7 @@ def in_many_orders(work):
         ctypes.c_int64() if ON_GPU else ctypes.c_int64.in_dll(gpu.stand_in(), "test_device_order")
     )
     seen = set()
-    for order.value in 3, 2, 1, 0:  # noqa: B020
+    for order.value in 3, 2, 1, 0:
         seen.add(b"".join(result.tobytes() for result in work()))
     return seen
 

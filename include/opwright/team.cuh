@@ -9,13 +9,15 @@
 
 #include "opwright/team_launch.cuh"
 
-/* The threads that run one slice: part of a warp, a block, or blocks that never meet. */
+/* The threads that run one slice: part of a warp, a block, or many blocks. */
 struct opw_team {
   int64_t number, begin, end;
   unsigned size, rank, mask;
   bool leads;
   char *memory;
   size_t team_bytes, member_bytes;
+  uint64_t *totals;  /* the next ones, if the team meets only between passes */
+  int meetings_left; /* before the work of this pass */
 
   __device__ __forceinline__ explicit opw_team(const opw_teams &teams) {
     extern __shared__ uint4 opw_shared[];
@@ -32,7 +34,13 @@ struct opw_team {
     const size_t bytes = team_bytes + size * member_bytes;
     memory = teams.scratch ? teams.scratch + number * bytes
                            : (char *)opw_shared + (threadIdx.x >> teams.shift) * bytes;
+    totals = teams.totals ? teams.totals + number * blocks() * teams.total_count : nullptr;
+    meetings_left = teams.pass;
   }
+
+  __device__ __forceinline__ unsigned blocks() const { return size / OPW_MOST_IN_BLOCK; }
+  __device__ __forceinline__ bool is_due() const { return !meetings_left; }
+  __device__ __forceinline__ bool ends_pass() { return totals && !meetings_left--; }
 
   __device__ __forceinline__ void wait() const {
     if (size > OPW_WARP) {
@@ -51,27 +59,45 @@ struct opw_team {
     return memory + room.at + (room.for_member ? team_bytes + rank * member_bytes : 0);
   }
 
-  /* Every member gets the same bits, and the order depends only on the team's size. */
   template <class V, class F>
-  __device__ __forceinline__ V combine(V value, F both) const {
+  __device__ __forceinline__ V combine_in_block(V value, F both) const {
     using Word = decltype(+value);
     __shared__ V of_warps[OPW_MOST_IN_BLOCK / OPW_WARP];
     if (size == 1) return value;
     for (unsigned apart = (size < OPW_WARP ? size : OPW_WARP) / 2; apart; apart /= 2)
       value = both(value, (V)__shfl_xor_sync(mask, (Word)value, apart));
     if (size <= OPW_WARP) return (V)__shfl_sync(mask, (Word)value, threadIdx.x % OPW_WARP - rank);
-    if (rank % OPW_WARP == 0) of_warps[rank / OPW_WARP] = value;
+    if (threadIdx.x % OPW_WARP == 0) of_warps[threadIdx.x / OPW_WARP] = value;
     __syncthreads();
     value = of_warps[0];
 #pragma unroll 1
-    for (unsigned warp = 1; warp < size / OPW_WARP; warp++) value = both(value, of_warps[warp]);
+    for (unsigned warp = 1; warp < blockDim.x / OPW_WARP; warp++)
+      value = both(value, of_warps[warp]);
     __syncthreads(); /* before the next overwrites them */
+    return value;
+  }
+
+  /* Every member gets the same bits, and the order depends only on the team's size. With many
+   * blocks, that is in the later passes. */
+  template <class V, class F>
+  __device__ __forceinline__ V combine(V value, F both) {
+    if (is_due()) value = combine_in_block(value, both);
+    if (!totals) return value;
+    V *of_blocks = (V *)totals;
+    totals += blocks();
+    if (is_due()) {
+      if (!threadIdx.x) of_blocks[rank / OPW_MOST_IN_BLOCK] = value;
+      return value;
+    }
+    value = of_blocks[0];
+#pragma unroll 8
+    for (unsigned block = 1; block < blocks(); block++) value = both(value, of_blocks[block]);
     return value;
   }
 
 #define OPW_COMBINER(name, result)                               \
   template <class V>                                             \
-  __device__ __forceinline__ V name(V value) const {             \
+  __device__ __forceinline__ V name(V value) {                   \
     return combine(value, [](V x, V y) { return (V)(result); }); \
   }
   OPW_COMBINER(sum, x + y)

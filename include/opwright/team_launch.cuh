@@ -24,7 +24,7 @@ enum : unsigned {
 /* What a kernel's teams are like. */
 enum {
   OPW_FOR_EACH_ITEM = 1, /* the rounds are those of one item, and a team goes through many */
-  OPW_MEETS = 2,         /* the members wait for each other, so they are in one block */
+  OPW_MEETS = 2,         /* the members wait for each other */
   OPW_COLLIDES = 4,      /* they add reals to one element in any order */
   OPW_MOSTLY_SERIAL = 8,
 };
@@ -43,6 +43,8 @@ struct opw_teams {
   unsigned shift;                  /* a team has 2^shift members */
   char *scratch;                   /* NULL if the rooms are in shared memory */
   size_t team_bytes, member_bytes; /* of the rooms */
+  uint64_t *totals; /* a cell for each of each block's; NULL unless teams meet between passes */
+  int total_count, pass;
   opw_team_share shares[OPW_MOST_SUMS];
 };
 
@@ -90,6 +92,7 @@ class opw_launch {
   opw_teams teams = {};
   unsigned blocks = 0, threads = 0;
   size_t shared_bytes = 0;
+  int passes = 1;
 
   explicit opw_launch(const opw_context *ctx) : ctx(ctx) { teams.items = ctx->end; }
 
@@ -143,13 +146,18 @@ class opw_launch {
     sums[sum_count++] = {};
   }
 
+  void allow_passes(int count, int total_count) {
+    needed_passes = count;
+    teams.total_count = total_count;
+  }
+
   /* The loop that a team's size should suit, of which a member takes `lanes` rounds at a time. */
   void spread(opw_span given_rounds, int given_lanes, int given_traits) {
     rounds = given_rounds.high < 0x1p50 ? (int64_t)fmax(given_rounds.high, 1) : UNKNOWN_ROUNDS;
     lanes = given_lanes;
     traits = given_traits;
     most_members = traits & OPW_COLLIDES && opw_must_repeat(ctx) ? 1
-                   : traits & OPW_MEETS                          ? OPW_MOST_IN_BLOCK
+                   : traits & OPW_MEETS && !needed_passes        ? OPW_MOST_IN_BLOCK
                                                                  : DEVICE_THREADS;
   }
 
@@ -159,6 +167,10 @@ class opw_launch {
     const int64_t members = int64_t{1} << teams.shift;
     threads = members <= OPW_WARP ? SMALL_BLOCK : (unsigned)smaller(members, OPW_MOST_IN_BLOCK);
     blocks = opw_blocks(teams.count * members, threads);
+    if (traits & OPW_MEETS && members > OPW_MOST_IN_BLOCK) {
+      passes = needed_passes;
+      teams.totals = (uint64_t *)borrow((double)sizeof(uint64_t) * blocks * teams.total_count);
+    }
     if (is_shared(members)) {
       shared_bytes = (size_t)room_bytes(members) * (size_t)(threads / members);
     } else {
@@ -179,6 +191,7 @@ class opw_launch {
  private:
   static constexpr int64_t DEVICE_THREADS = 1 << 18; /* about as many as an H100 holds */
   static constexpr int64_t MOST_THREADS = int64_t{1} << 36, UNKNOWN_ROUNDS = 256;
+  static constexpr int64_t FEW_TEAMS = 64, TURNS_FOR_PASSES = 16 * OPW_MOST_IN_BLOCK;
   static constexpr unsigned SMALL_BLOCK = 128;
   static constexpr double MOST_SHARED = 40 << 10; /* combining takes some of the 48 KiB */
   static constexpr double BUDGET = 256 << 20;     /* for rooms, and for shares, past one team's */
@@ -194,7 +207,7 @@ class opw_launch {
 
   const opw_context *ctx;
   summed sums[OPW_MOST_SUMS];
-  int sum_count = 0, lanes = 1, traits = 0;
+  int sum_count = 0, lanes = 1, traits = 0, needed_passes = 0;
   int64_t rounds = 1, most_members = 1;
   bool starved = false;
 
@@ -227,10 +240,15 @@ class opw_launch {
 
   /* Two turns for each member hide a load's wait. With few teams, each grows to fill the device. */
   int64_t choose_members(int64_t turns) const {
-    if (OPW_TEAM_SIZE) return smaller(OPW_TEAM_SIZE, most_members);
+    const int64_t in_block = smaller(most_members, OPW_MOST_IN_BLOCK);
+    const int64_t most = traits & OPW_MEETS && teams.items_each > 1 ? in_block : most_members;
+    if (OPW_TEAM_SIZE) return smaller(OPW_TEAM_SIZE, most);
+    const bool passes_pay = teams.count <= FEW_TEAMS && turns >= TURNS_FOR_PASSES;
+    const int64_t useful = !(traits & OPW_MEETS) ? turns
+                           : passes_pay          ? turns / 2
+                                                 : smaller(turns, in_block);
     int64_t members = 1;
-    while (members < smaller(most_members, turns) &&
-           room_bytes(2 * members) <= BUDGET + room_bytes(1) &&
+    while (members < smaller(most, useful) && room_bytes(2 * members) <= BUDGET + room_bytes(1) &&
            (teams.count * members < DEVICE_THREADS / 2 ||
             (!(traits & OPW_MOSTLY_SERIAL) && members < OPW_USUAL_BLOCK && 2 * members < turns)))
       members *= 2;
@@ -264,6 +282,7 @@ class opw_launch {
     if (!is_shared(choose_members(turns()))) use_at_most(BUDGET / fmax(1, room_bytes(1)));
     const int64_t members = choose_members(turns());
     while (int64_t{1} << teams.shift < members) teams.shift++;
+    if (traits & OPW_MEETS && members > OPW_MOST_IN_BLOCK) return; /* each keeps to its one item */
     /* Teams that would only wait for others to finish need no memory of their own. */
     const bool takes_memory = share_bytes > 0 || !is_shared(members);
     use_at_most((double)(takes_memory ? DEVICE_THREADS / 2 : MOST_THREADS) / (double)members);

@@ -18,10 +18,9 @@ static opw_insts accesses_in(const opw_team_plan *plan, opw_inst *statement) {
   return found;
 }
 
-/* Every member may work a maximum out again, from the whole loop. */
-static bool may_be_redone(const opw_vector_loop *v, const opw_inst *access) {
+bool opw_may_be_redone(const opw_vector_loop *v, const opw_inst *inst) {
   for (int i = 0; i < v->gathered_count; i++) {
-    if (v->gathered[i].slice && v->gathered[i].slice[opw_number_in(v, access)]) return true;
+    if (v->gathered[i].slice && v->gathered[i].slice[opw_number_in(v, inst)]) return true;
   }
   return false;
 }
@@ -32,7 +31,7 @@ static opw_poly first_element(const opw_team_plan *plan, const opw_inst *access)
   const opw_vector_loop *v = opw_role_of(plan, access)->spread->v;
   const opw_poly origin =
       opw_poly_sub(opw_poly_of(an, access->in[1], 0), opw_poly_of(an, opw_index_of(v->loop), 0));
-  const bool dealt = origin.count >= 0 && !may_be_redone(v, access) &&
+  const bool dealt = origin.count >= 0 && !opw_may_be_redone(v, access) &&
                      opw_level_of_poly(an, &origin) < v->loop->arms[0]->loops;
   return dealt ? opw_poly_add(origin, opw_poly_of(an, v->loop->in[0], 0)) : OPW_UNKNOWN_POLY;
 }

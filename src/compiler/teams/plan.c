@@ -9,6 +9,12 @@ bool opw_is_small_array(const opw_inst *memory) {
          memory->in[0]->integer <= MOST_BYTES / opw_width(memory->type);
 }
 
+bool opw_is_item_loop(opw_indices *an, const opw_inst *loop) {
+  return an->p->sliced &&
+         opw_poly_same(opw_poly_of(an, loop->in[0], 0), opw_slice_edge(an, OPW_SLICE_BEGIN)) &&
+         opw_poly_same(opw_poly_of(an, loop->in[1], 0), opw_slice_edge(an, OPW_SLICE_END));
+}
+
 /* Every member fills its own copy of a small array, unless a spread loop fills it. */
 static void find_owners(opw_team_plan *plan) {
   OPW_EACH(inst, &plan->all) {
@@ -67,5 +73,6 @@ opw_team_plan opw_plan_teams(opw_program *p, bool in_order) {
   find_solos(&plan);
   opw_find_packs(&plan);
   opw_place_barriers(&plan);
+  if (plan.meets) opw_count_passes(&plan);
   return plan;
 }

@@ -30,10 +30,8 @@ static bool is_outer_axis(opw_indices *an, const opw_atom *atom) {
   if (atom->code != IR_DIV || atom->x.count != 1 || item->degree != 1 || item->factor != 1)
     return false;
   const opw_inst *index = an->atoms[item->atoms[0]]->inst;
-  const opw_inst *loop = index && index->code == IR_INDEX ? index->block->owner : NULL;
-  return loop && is_of_sizes(an, &atom->y) &&
-         opw_poly_same(opw_poly_of(an, loop->in[0], 0), opw_slice_edge(an, OPW_SLICE_BEGIN)) &&
-         opw_poly_same(opw_poly_of(an, loop->in[1], 0), opw_slice_edge(an, OPW_SLICE_END));
+  return index && index->code == IR_INDEX && opw_is_item_loop(an, index->block->owner) &&
+         is_of_sizes(an, &atom->y);
 }
 
 static void find_part(opw_indices *an, opw_insts accesses, opw_share *share) {

@@ -53,6 +53,8 @@ typedef struct {
   bool mostly_serial;          /* a team gains little over one thread */
   bool meets;                  /* the members wait for each other, or share memory */
   bool collides;               /* they add reals to one element, in any order */
+  int passes; /* that a team of many blocks takes, if it meets; 0 if it cannot have many */
+  int totals; /* that those hand on */
   opw_share *shares;
   int share_count;
 } opw_team_plan;
@@ -67,6 +69,12 @@ static inline opw_team_role *opw_role_of(const opw_team_plan *plan, const opw_in
 /* Whether each member keeps the memory in its registers, or on its stack. */
 bool opw_is_small_array(const opw_inst *memory);
 
+/* Whether it goes from ctx->begin to ctx->end. */
+bool opw_is_item_loop(opw_indices *an, const opw_inst *loop);
+
+/* Whether every member may run it again for the whole loop, to find a maximum in order. */
+bool opw_may_be_redone(const opw_vector_loop *v, const opw_inst *inst);
+
 /* The steps of planning. The first gives the device's program, without the host's guards. */
 opw_program *opw_split_guards(opw_program *p, opw_program **out_guards);
 void opw_choose_spread(opw_team_plan *plan);
@@ -75,5 +83,6 @@ bool opw_follows_data(const opw_program *p, const opw_inst *offset);
 void opw_find_shares(opw_team_plan *plan, bool may_scatter);
 void opw_find_packs(opw_team_plan *plan);
 void opw_place_barriers(opw_team_plan *plan);
+void opw_count_passes(opw_team_plan *plan);
 
 #endif

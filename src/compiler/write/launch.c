@@ -97,6 +97,7 @@ static void describe_main_loop(writer *w) {
   if (plan->meets) opw_words_add(w->scope, &traits, "OPW_MEETS");
   if (plan->collides) opw_words_add(w->scope, &traits, "OPW_COLLIDES");
   if (plan->mostly_serial) opw_words_add(w->scope, &traits, "OPW_MOSTLY_SERIAL");
+  if (plan->passes) w_line(w, "launch.allow_passes(%d, %d);", plan->passes, plan->totals);
   const char *span = w_span(w, &rounds);
   w_line(w, "launch.spread(%s, %d, %s);", span ? span : "opw_span()", plan->main->lanes,
          traits.count ? opw_words_join(w->scope, traits, " | ") : "0");
@@ -105,12 +106,12 @@ static void describe_main_loop(writer *w) {
 static const char *write_teams_part(const opw_team_plan *plan, opw_words rooms) {
   writer w = w_begin(plan->base.p, &plan->base, plan);
   opw_text_add(&w.text,
-               "static __global__ void __launch_bounds__(OPW_MOST_IN_BLOCK)\n"
+               "static __global__ void __launch_bounds__(OPW_MOST_IN_BLOCK, 1)\n"
                "    opw_run_teams(opw_args args, const opw_teams teams");
   for (int i = 0; i < rooms.count; i++)
     opw_text_add(&w.text, ", const opw_team_room %s", rooms.items[i]);
   opw_text_add(&w.text, ") {\n");
-  w_line(&w, "const opw_team team(teams);");
+  w_line(&w, "opw_team team(teams);");
   w_line(&w, "if (team.begin >= team.end) return;");
   for (int i = 0; i < plan->share_count; i++)
     w_line(&w, "args.%s += team.start_in(teams.shares[%d]);", plan->shares[i].output->entry->name,
@@ -141,10 +142,12 @@ const char *opw_write_cuda(const opw_team_plan *plan) {
   for (int i = 0; i < plan->share_count; i++) describe_share(&w, &plan->shares[i]);
   if (plan->main) describe_main_loop(&w);
   w_line(&w, "if (!launch.prepare()) return opw_fail(ctx, \"out of memory\");");
+  const int opened = w_open(&w, "for (; launch.teams.pass < launch.passes; launch.teams.pass++)");
   w_line(&w,
          "opw_run_teams<<<launch.blocks, launch.threads, launch.shared_bytes, opw_stream(ctx)>>>(");
   w_line(&w, "    args, launch.teams%s%s);", rooms.count ? ", " : "",
          opw_words_join(w.scope, rooms, ", "));
+  w_close(&w, opened);
   if (plan->share_count) w_line(&w, "launch.add_shares();");
   return opw_format(w.scope, "%s\nOPW_KERNEL(%s) {\n%s  return OPW_OK;\n}\n",
                     write_teams_part(plan, rooms), schema->name, w.text.chars);

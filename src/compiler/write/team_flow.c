@@ -147,18 +147,22 @@ static w_total start_total(writer *w, const opw_gathered *g) {
   return total;
 }
 
-static void finish_total(writer *w, const opw_vector_loop *v, const opw_gathered *g,
-                         w_total total) {
+static void combine_total(writer *w, const opw_gathered *g, w_total total) {
   static const char *const ways[] = {
       [IR_ADD] = "sum",    [IR_AND] = "all_of", [IR_OR] = "any_of",
       [IR_XOR] = "xor_of", [IR_MIN] = "least",  [IR_MAX] = "greatest"};
   const char *name = *w_name_of(w, g->carry);
   w_line(w, "%s = team.%s(%s);", name, ways[g->how.code], name);
-  if (!g->how.compares) return;
+  if (total.unordered) w_line(w, "%s = team.any_of(%s);", total.unordered, total.unordered);
+}
+
+static void finish_in_order(writer *w, const opw_vector_loop *v, const opw_gathered *g,
+                            w_total total) {
+  const char *name = *w_name_of(w, g->carry);
   *w_name_of(w, g->carry) = total.scalar;
-  const int opened = total.unordered ? w_open(w, "if (!team.any_of(%s) && (%s > 0 || %s < 0))",
-                                              total.unordered, name, name)
-                                     : w_open(w, "if (%s > 0 || %s < 0)", name, name);
+  const int opened = total.unordered
+                         ? w_open(w, "if (!%s && (%s > 0 || %s < 0))", total.unordered, name, name)
+                         : w_open(w, "if (%s > 0 || %s < 0)", name, name);
   w_line(w, "%s = %s;", total.scalar, name);
   w_else(w, opened);
   w_line(w, "// With zeros and NaN, the order matters.");
@@ -169,13 +173,28 @@ static void finish_total(writer *w, const opw_vector_loop *v, const opw_gathered
   w_close(w, opened);
 }
 
+static void end_pass(writer *w) {
+  if (w->team->passes) w_line(w, "if (team.ends_pass()) return;");
+}
+
+static void write_wait(writer *w) {
+  w_line(w, "team.wait();");
+  end_pass(w);
+}
+
 static void write_spread(writer *w, const opw_spread_loop *s) {
   const opw_vector_loop *v = s->v;
   w_total *totals = OPW_NEW(w->scope, w_total, v->gathered_count);
   w_declare_carries(w, v->loop);
   for (int i = 0; i < v->gathered_count; i++) totals[i] = start_total(w, &v->gathered[i]);
+  const int opened = w_open(w, "%s", w->team->passes ? "if (team.is_due())" : "");
   write_rounds(w, s);
-  for (int i = 0; i < v->gathered_count; i++) finish_total(w, v, &v->gathered[i], totals[i]);
+  w_close(w, opened);
+  for (int i = 0; i < v->gathered_count; i++) combine_total(w, &v->gathered[i], totals[i]);
+  if (v->gathered_count) end_pass(w);
+  for (int i = 0; i < v->gathered_count; i++) {
+    if (v->gathered[i].how.compares) finish_in_order(w, v, &v->gathered[i], totals[i]);
+  }
 }
 
 static void write_own_part(writer *w, const opw_inst *inst) {
@@ -205,17 +224,16 @@ void w_team_block(writer *w, const opw_block *block) {
   OPW_EACH(inst, block) {
     if (!w_is_written(w, inst)) continue;
     const opw_team_role *role = opw_role_of(w->team, inst);
-    if (role->waits && !w->slice) w_line(w, "team.wait();");
+    if (role->waits && !w->slice) write_wait(w);
     if (!role->solo || w->solo) {
       write_own_part(w, inst);
       continue;
     }
-    const int opened = w_open(w, "if (team.leads)");
+    const int opened = w_open(w, "if (team.leads%s)", w->team->passes ? " && team.is_due()" : "");
     w->solo = true;
     write_own_part(w, inst);
     w->solo = false;
     w_close(w, opened);
   }
-  if (block->owner && opw_role_of(w->team, block->owner)->waits_each_round)
-    w_line(w, "team.wait();");
+  if (block->owner && opw_role_of(w->team, block->owner)->waits_each_round) write_wait(w);
 }

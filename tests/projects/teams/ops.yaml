@@ -58,6 +58,14 @@ ops:
       place: i64[R]
     parallel: R
 
+  standardise:
+    doc: Its team meets for a sum, for a maximum and to share scratch.
+    inputs:
+      x: mut f32[R, N]
+    outputs:
+      totals: f32[R]
+    parallel: R
+
   unbounded:
     inputs:
       count: i64[R]
@@ -79,5 +87,6 @@ ops:
       items: int
       rounds: int
       traits: int
+      passes: int
     outputs:
       y: f32[]

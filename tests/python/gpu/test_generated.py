@@ -182,18 +182,26 @@ def test_maxima_keep_the_order_where_it_matters(agrees, length):
     agrees("greatest", np.float32([rng.choice(pool, length) for pool in pools * 3]))
 
 
+@pytest.mark.parametrize("shape", [(40, 9), (5, 3000), (1, 40_000), (3, 70_001)])
+def test_a_long_row_is_shared_among_blocks(agrees, shape):
+    agrees("standardise", whole(*shape, low=1))
+
+
 @pytest.mark.parametrize(
-    ("items", "rounds", "traits", "wanted"),
+    ("items", "rounds", "traits", "passes", "wanted"),
     [
-        (1 << 20, 8, MEETS, "8192 blocks of 128; teams of 1, for 1 items"),
-        (1 << 16, 512, MEETS, "16384 blocks of 128; teams of 32, for 1 items"),
-        (16384, 4096, MEETS, "16384 blocks of 256; teams of 256, for 1 items"),
-        (64, 1 << 17, MEETS, "64 blocks of 512; teams of 512, for 1 items"),
-        (2, 1 << 24, 0, "256 blocks of 512; teams of 65536, for 1 items"),
-        (1 << 33, 1, FOR_EACH_ITEM, "2097152 blocks of 256; teams of 256, for 4096 items"),
-        (1 << 40, 8, MEETS, "536870912 blocks of 128; teams of 1, for 16 items"),
+        (1 << 20, 8, MEETS, 2, (8192, 128, 1, 1, 1)),
+        (1 << 16, 512, MEETS, 2, (16384, 128, 32, 1, 1)),
+        (16384, 4096, MEETS, 2, (16384, 256, 256, 1, 1)),
+        (4, 1 << 20, MEETS, 2, (256, 512, 32768, 1, 2)),
+        (4, 1 << 20, MEETS, 0, (4, 512, 512, 1, 1)),
+        (4, 1 << 14, MEETS, 2, (4, 512, 512, 1, 1)),
+        (2, 1 << 24, 0, 0, (256, 512, 65536, 1, 1)),
+        (1 << 33, 1, FOR_EACH_ITEM, 0, (1 << 21, 256, 256, 4096, 1)),
+        (1 << 40, 8, MEETS, 2, (1 << 29, 128, 1, 16, 1)),
     ],
 )
-def test_teams_suit_the_sizes(call, items, rounds, traits, wanted):
-    with pytest.raises(RuntimeError, match=re.escape(wanted)):
-        call("plan", np.float32(0), items=items, rounds=rounds, traits=traits)
+def test_teams_suit_the_sizes(call, items, rounds, traits, passes, wanted):
+    said = "{} blocks of {}; teams of {}, for {} items, {} times".format(*wanted)
+    with pytest.raises(RuntimeError, match=re.escape(said)):
+        call("plan", np.float32(0), items=items, rounds=rounds, traits=traits, passes=passes)

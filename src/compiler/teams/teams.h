@@ -8,7 +8,7 @@
 
 #include "compiler/vectorise/plan.h"
 
-enum { OPW_MOST_ROOMS = 128 }; /* each is a parameter of the launch, and those have 4 KiB */
+enum { OPW_MOST_ROOMS = 48 }; /* each is a parameter of the launch, and those have 4 KiB */
 
 /* The elements of a memory that a member's next rounds use, moved in one access. */
 typedef struct {

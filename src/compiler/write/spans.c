@@ -4,7 +4,15 @@
 typedef struct {
   writer *w;
   int budget; /* parts may be shared, and the text has each in full */
+  const struct assumption *assumed;
 } bounder;
+
+/* What a carried value is taken to be, while one round's work on it is bounded. */
+typedef struct assumption {
+  const opw_inst *carry;
+  const char *span;
+  const struct assumption *outer;
+} assumption;
 
 static const char *of_poly(bounder *b, const opw_poly *poly);
 
@@ -41,6 +49,31 @@ static const char *of_conversion(bounder *b, const opw_inst *conversion) {
   return span ? opw_format(b->w->scope, "(%s)", span) : NULL;
 }
 
+/* An extreme is its first value or one of the rounds', and a count gains so much in each round. */
+static const char *of_carry(bounder *b, opw_inst *carry) {
+  for (const assumption *known = b->assumed; known; known = known->outer) {
+    if (known->carry == carry) return known->span;
+  }
+  opw_scope *scope = b->w->scope;
+  const opw_inst *loop = carry->block->owner;
+  const opw_code code = opw_reduction_of(scope, carry, opw_flatten(scope, carry->block)).code;
+  const bool counts = code == IR_ADD && opw_is_signed(carry->type) &&
+                      !(loop->in[1]->code == IR_CONSTANT && loop->in[1]->integer == INT64_MAX);
+  const char *first = counts || code == IR_MIN || code == IR_MAX ? of_value(b, carry->in[0]) : NULL;
+  if (!first) return NULL;
+  const assumption own = {carry, counts ? "opw_span(0)" : opw_format(scope, "(%s)", first),
+                          b->assumed};
+  b->assumed = &own;
+  const char *next = of_value(b, carry->in[1]);
+  b->assumed = own.outer;
+  if (!counts) return either(b, first, next);
+  opw_indices *an = b->w->plan->an;
+  const opw_poly length =
+      opw_poly_sub(opw_poly_of(an, loop->in[1], 0), opw_poly_of(an, loop->in[0], 0));
+  const char *rounds = either(b, "opw_span(0)", of_poly(b, &length));
+  return next && rounds ? opw_format(scope, "(%s + %s * (%s))", first, rounds, next) : NULL;
+}
+
 static const char *of_inst(bounder *b, opw_inst *inst) {
   const opw_inst *loop = inst->block->owner;
   switch (inst->code) {
@@ -51,6 +84,8 @@ static const char *of_inst(bounder *b, opw_inst *inst) {
     case IR_INDEX: return either(b, of_value(b, loop->in[0]), of_value(b, loop->in[1]));
     case IR_SELECT:
     case IR_MERGE: return either(b, of_value(b, inst->in[1]), of_value(b, inst->in[2]));
+    case IR_CARRY: return of_carry(b, inst);
+    case IR_FINAL: return of_carry(b, inst->in[0]);
     case IR_LOAD: return of_load(b, inst);
     case IR_CONVERT: return of_conversion(b, inst);
     default: return NULL;
@@ -64,7 +99,7 @@ static const char *of_atom(bounder *b, const opw_atom *atom) {
   if (--b->budget < 0) return NULL;
   if (atom->inst) {
     const char *span = of_inst(b, atom->inst);
-    const int bits = 8 * opw_width(atom->inst->type);
+    const int bits = atom->inst->type == OPW_BOOL ? 0 : 8 * opw_width(atom->inst->type);
     return span || bits > 16
                ? span
                : opw_format(scope, "opw_span(%d, %d)",

@@ -50,6 +50,14 @@ ops:
       y: f32[R, N]
     parallel: R
 
+  positives_last:
+    doc: The size of its scratch is a count.
+    inputs:
+      x: f32[R, N]
+    outputs:
+      y: f32[R, N]
+    parallel: R
+
   greatest:
     inputs:
       x: f32[R, N]

@@ -46,7 +46,10 @@ def library(bundled, tmp_path_factory):
 
 def test_it_holds_code_for_sm_80_and_sm_90_and_ptx(library, tmp_path):
     each = {(MACHINE_CODE, 80), (MACHINE_CODE, 90), (PTX, 90)}
-    assert gpu_code(library, tmp_path) == [each] * 11  # with the runtime's own
+    generated = list(library.parent.glob("cuda/*.cu"))
+    assert {"rms_norm-bf16.cu", "selective_scan_grad-f32.cu"} <= {path.name for path in generated}
+    written = 2 + 1  # silu_and_mul in each type, and the runtime's own
+    assert gpu_code(library, tmp_path) == [each] * (len(generated) + written)
 
 
 def test_it_needs_only_libc_and_shows_nothing_of_cuda(library):
@@ -144,7 +147,6 @@ def operator(body):
     [
         ({"kernels/f.cu": KERNEL}, {"NVCC": "absent"}, "there is no 'absent'; install the CUDA"),
         ({"kernels/f.cu": KERNEL}, {"OPWRIGHT_CUDA_ARCHS": "80,h100"}, "as in 80,90"),
-        ({}, {}, "--cuda finds no CUDA kernel; write kernels/<op>.cu"),
         (operator("      new: mut f32[N]\n"), {}, "'new' cannot be .* it is a keyword of C++"),
         (operator("      x: any\n    outputs:\n      y: f32[]\n"), {}, "run only on the CPU"),
     ],

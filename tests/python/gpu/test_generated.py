@@ -173,6 +173,8 @@ def test_scratch_in_shared_memory_and_from_the_host(agrees, shape):
     rows, length = shape
     lengths = np.linspace(0, length, rows).astype(np.int32)
     agrees("reversed_start", whole(*shape, low=1), lengths)
+    agrees("positives_last", whole(*shape))
+    agrees("positives_last", whole(*shape, low=1))
 
 
 @pytest.mark.parametrize("length", [1, 37, 600])

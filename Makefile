@@ -6,7 +6,7 @@ C_FILES = $(shell find include src ops tests bench examples -name build ! -path 
 
 PREFIX ?= /usr/local
 
-.PHONY: setup demo install quick test test-c test-aarch64 test-python test-oldest-torch gpu-test onnxruntime-headers matrix fuzz bench lint format clean
+.PHONY: setup demo install quick test test-c test-aarch64 test-python test-oldest-torch gpu-kit gpu-test onnxruntime-headers matrix fuzz bench lint format clean
 
 # The Python package is installed in place; the command is rebuilt whenever its source changes.
 setup: .venv/bin/opwright
@@ -67,7 +67,13 @@ test-oldest-torch: setup test-c
 test-python: setup test-c test-aarch64
 	pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# On a machine with an NVIDIA GPU. OPWRIGHT= names the command, if it is not to be found or built.
+# What a machine with a GPU may be unable to build or fetch. It goes there with the checkout.
+gpu-kit: setup
+	rm -rf build/gpu-kit
+	.venv/bin/uv pip install --quiet --python .venv --target build/gpu-kit/python $$(grep ^pytest== requirements-dev.txt)
+	cp .venv/bin/opwright build/gpu-kit
+
+# On a machine with an NVIDIA GPU. The script lists its variables, such as STAGES=.
 gpu-test:
 	scripts/gpu-test
 

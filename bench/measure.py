@@ -10,7 +10,7 @@ missed = []
 
 
 def build(project, *flags):
-    command = os.environ.get("OPWRIGHT_ON_GPU", "opwright")
+    command = os.environ.get("OPWRIGHT_COMMAND", "opwright")
     subprocess.run([command, "build", project, *flags], check=True, stdout=subprocess.DEVNULL)
     (library,) = Path(project).glob("build/lib*.so")
     return library

@@ -103,7 +103,7 @@ def paged_decode(dtype):
             cache.index_select(0, block_table.flatten()).view(len(q), -1, *cache.shape[2:])
             for cache in (k_cache, v_cache)
         )
-        seen = torch.arange(k.shape[1]) < lengths[:, None, None, None]
+        seen = torch.arange(k.shape[1], device=q.device) < lengths[:, None, None, None]
         # The heads that share keys are one head's queries, so that no key is repeated.
         groups = q.unflatten(1, (k.shape[2], -1))
         return F.scaled_dot_product_attention(
@@ -114,7 +114,7 @@ def paged_decode(dtype):
         """With no call that Inductor must leave whole, it need not store what is gathered."""
         k, v = (x[block_table].flatten(1, 2)[:, :, :, None].float() for x in (k_cache, v_cache))
         scores = (q.unflatten(1, (k.shape[2], -1))[:, None] * k).sum(-1) * scale
-        unseen = torch.arange(k.shape[1]) >= lengths[:, None]
+        unseen = torch.arange(k.shape[1], device=q.device) >= lengths[:, None]
         weights = scores.masked_fill(unseen[..., None, None], -torch.inf).softmax(1)
         return (weights[..., None] * v).sum(1).flatten(1, 2).to(q.dtype)
 

@@ -1,13 +1,18 @@
+import contextlib
 import os
 
 import pytest
-from hypothesis import settings
 from support import INSTALLED, ROOT, build, copy_project, run
 
 from hosts import HOSTS
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.load_profile("seeded")
+with contextlib.suppress(ModuleNotFoundError):  # `make gpu-test` does without it
+    from hypothesis import settings
+
+    settings.register_profile(
+        "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+    )
+    settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):

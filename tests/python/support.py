@@ -10,11 +10,13 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-# `make gpu-test` names the one command that it has. Without this, CUDA means the test device.
-ON_GPU = os.environ.get("OPWRIGHT_ON_GPU")
-INSTALLED = Path(ON_GPU or Path(sys.executable).with_name("opwright"))
+# Without this, CUDA means the test device.
+ON_GPU = bool(os.environ.get("OPWRIGHT_ON_GPU"))
+# `make gpu-test` names the one command that it has.
+COMMAND = os.environ.get("OPWRIGHT_COMMAND")
+INSTALLED = Path(COMMAND or Path(sys.executable).with_name("opwright"))
 # `make test-c` builds this one with ASan and UBSan.
-SANITIZED = Path(ON_GPU or ROOT / "build/dev/opwright")
+SANITIZED = Path(COMMAND or ROOT / "build/dev/opwright")
 
 
 def run(*words, cwd=None, env=None, status=0):

@@ -2,13 +2,14 @@
 
 import pytest
 import torch
-from support import ROOT, build, python
+from support import ON_GPU, ROOT, build, python
 from test_cuda_calls import block, normal, plain_block
 from torch.testing import assert_close
 
 from hosts import gpu, host
 
 PLACED = ROOT / "tests/projects/placed"
+pytestmark = pytest.mark.skipif(not ON_GPU, reason="a rehearsal has none of PyTorch's CUDA")
 
 
 def with_gradients(function, *inputs):

@@ -3,7 +3,7 @@ import json
 
 import ml_dtypes
 import numpy as np
-from support import ON_GPU, ROOT, run
+from support import COMMAND, ROOT, run
 
 BF16 = np.dtype(ml_dtypes.bfloat16)
 E4M3, E5M2 = np.dtype(ml_dtypes.float8_e4m3fn), np.dtype(ml_dtypes.float8_e5m2)
@@ -13,7 +13,7 @@ ADDED = {dtype.name: dtype for dtype in (BF16, E4M3, E5M2)}
 
 @functools.cache
 def describe(library):
-    command = ON_GPU or ROOT / ".venv/bin/opwright"
+    command = COMMAND or ROOT / ".venv/bin/opwright"
     return json.loads(run(command, "show", "--json", library).stdout)
 
 

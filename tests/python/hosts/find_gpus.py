@@ -1,7 +1,10 @@
-"""Prints the hosts that have a GPU here, and says which have not."""
+"""Prints the variables that `make gpu-test` needs here, and says which hosts have no GPU."""
 
 import importlib.util
+import os
 import sys
+
+from support import ON_GPU, stand_in_cuda
 
 HAS_CUDA = {
     "torch": lambda torch: torch.cuda.is_available(),
@@ -9,10 +12,35 @@ HAS_CUDA = {
     "jax": lambda jax: jax.default_backend() == "gpu",
 }
 
-for name, has_cuda in HAS_CUDA.items():
-    if importlib.util.find_spec(name) and has_cuda(importlib.import_module(name)):
-        print(f"{name}_gpu")
+
+def lack(name):
+    if not importlib.util.find_spec(name):
+        return "python3 does not have it"
+    try:
+        return (
+            None
+            if not ON_GPU or HAS_CUDA[name](importlib.import_module(name))
+            else "it sees no GPU"
+        )
+    except Exception as error:  # one broken framework should not stop the others' tests
+        return repr(error)
+
+
+def compiler_settings():
+    if not ON_GPU:
+        return stand_in_cuda()
+    major, minor = sys.modules["torch"].cuda.get_device_capability()
+    # Each further one takes as long to compile.
+    return {"OPWRIGHT_CUDA_ARCHS": os.environ.get("OPWRIGHT_CUDA_ARCHS", f"{major}{minor}")}
+
+
+hosts = []
+for name in HAS_CUDA:
+    if not (reason := lack(name)):
+        hosts.append(f"{name}_gpu")
     elif name == "torch":
-        sys.exit("gpu-test needs an NVIDIA GPU, and in python3 a PyTorch that sees it")
+        sys.exit(f"gpu-test needs PyTorch with an NVIDIA GPU, but {reason}")
     else:
-        print(f"Not tested: python3 has no {name} with CUDA", file=sys.stderr)
+        print(f"{name} is not tested: {reason}", file=sys.stderr)
+for variable, value in {"OPWRIGHT_HOST": " ".join(hosts), **compiler_settings()}.items():
+    print(f"{variable}={value}")

@@ -272,7 +272,6 @@ def test_an_enforced_pair_is_in_place_and_the_input_is_kept(call):
     same([x], floats(2, 3))
 
 
-@only_on_the_cpu
 def test_a_shape_from_a_callback(call):
     x = np.float32([7, 8, 9])
     same(call("cut", x, np.int64([2, 0, 1]), _results=3), x[:2], x[:0], x[2:])
@@ -368,7 +367,7 @@ REFUSALS = [
 
 
 # On a GPU a bad value is a device-side assertion, and the rest of these have no CUDA kernel.
-NOT_ON_A_GPU = {"gather", "pick", "widths", "segment_sum", "root", "echo", "vector_bytes", "cut"}
+NOT_ON_A_GPU = {"gather", "pick", "widths", "segment_sum", "root", "echo", "vector_bytes"}
 
 
 @pytest.mark.parametrize(

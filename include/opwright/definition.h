@@ -30,7 +30,8 @@ typedef struct {
 
 /* Callbacks may run on any thread. Those with a context fail by returning opw_fail's result. In
  * `shape`, `infer` and `cost` the inputs' data may be NULL, and then the numbers in `any` are
- * unknown. */
+ * unknown. On a GPU, `shape` and `validate` are first shown zeros for the data that is there, and
+ * are run again with a copy if they read it; so they should have no other effect. */
 
 /* `item` counts the tensors of a variadic output. */
 typedef opw_status opw_shape_function(const opw_context *ctx, int item, opw_shape *out_shape);
@@ -46,7 +47,7 @@ typedef bool opw_pair_test(int input, int output);
 typedef int opw_count_function(int inputs);
 
 typedef struct {
-  opw_context_function *validate; /* after the rules' checks, with the data that is not on a GPU */
+  opw_context_function *validate; /* after the rules' checks */
   opw_context_function *infer;    /* describes the results of `any`, by opw_return */
   opw_cost_function *cost;
   opw_fill_function *fill; /* changes the inputs' data, which the rules have filled */

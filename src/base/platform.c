@@ -32,6 +32,21 @@ void *opw_reserve_addresses(size_t bytes) {
   return start;
 }
 
+/* A page that was read has the shared page of zeros. Some sandboxes say that every page has one. */
+bool opw_give_back_addresses(void *start, size_t bytes) {
+  unsigned char present[4096];
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  const size_t most = sizeof present * page;
+  bool used = false;
+  for (size_t at = 0; at < bytes && !used; at += most) {
+    const size_t length = bytes - at < most ? bytes - at : most;
+    used = mincore((char *)start + at, length, present) ||
+           memchr(present, 1, (length + page - 1) / page);
+  }
+  munmap(start, bytes);
+  return used;
+}
+
 static size_t padded(size_t size) { return (size + 3) / 4 * 4; }
 
 static opw_bytes find_build_id(const char *base) {

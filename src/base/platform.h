@@ -22,6 +22,8 @@ int opw_core_count(void);
 /* Addresses, each of whose pages becomes memory only when it is written; NULL if there are not so
  * many. They are given back by munmap. */
 void *opw_reserve_addresses(size_t bytes);
+/* That munmap. False only if none of them was ever read or written. */
+bool opw_give_back_addresses(void *start, size_t bytes);
 
 /* The loaded library that holds an address. */
 typedef struct {

@@ -8,7 +8,7 @@ import torch
 
 from opwright import _abi, _symbolic
 from opwright import _native_graph as native
-from opwright._arguments import Arguments
+from opwright._arguments import Arguments, View, dtype_code
 from opwright._errors import Error
 from opwright._library import Operator
 from opwright._results import flat
@@ -16,22 +16,28 @@ from opwright._results import flat
 _CUDA = 2  # OPW_CUDA
 
 
+def _without_data(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return View(dtype_code(value.dtype), [int(size) for size in value.shape])
+    return _symbolic.map_sizes(value, lambda n: int(n) if isinstance(n, torch.SymInt) else n)
+
+
+def _untraceable(op: Operator, reason: str) -> Error:
+    return Error(f"{op.name}: its devices: callback cannot be traced, as {reason}")
+
+
 def _by_callback(
     op: Operator, arguments: Sequence[Any], results: Sequence[str], device: torch.device
 ) -> list[bool]:
     """Whether each result is on the host. The callback is shown the node that a call shows it."""
     count = len(op.inputs)
-    attrs = [
-        _symbolic.map_sizes(value, lambda n: int(n) if isinstance(n, torch.SymInt) else n)
-        for value in arguments[count:]
-    ]
-    advice = None
-    if any(isinstance(value, torch.Tensor) for value in attrs):
-        advice = "it may read a tensor attribute; use 'on host' instead"
-    elif not hasattr(op.library.native, "opwright_torch_devices"):
-        advice = "its library is too old; build that again"
-    if advice:
-        raise Error(f"{op.name}: its devices: callback cannot be traced, as {advice}")
+    attrs = [_without_data(value) for value in arguments[count:]]
+    has_tensors = any(isinstance(value, View) for value in attrs)
+    export = "opwright_torch_devices" + "_by_shapes" * has_tensors
+    place = getattr(op.library.native, export, None)
+    if place is None:
+        raise _untraceable(op, "its library is too old; build that again")
+    place.restype = ctypes.c_bool if has_tensors else None
     held = Arguments(op, [None] * count + attrs)
     inputs = [
         b"" if tensor is None else p.name.encode()
@@ -51,8 +57,9 @@ def _by_callback(
         device=(_CUDA, device.index or 0),
     )
     of_inputs, of_results = ((ctypes.c_int32 * 2 * len(side))() for side in (inputs, results))
-    op.library.native.opwright_torch_devices(op.index, ctypes.byref(node), of_inputs, of_results)
-    return [not place[0] for place in of_results]
+    if place(op.index, ctypes.byref(node), of_inputs, of_results) is False:
+        raise _untraceable(op, "it reads a tensor attribute's values; use 'on host' instead")
+    return [not where[0] for where in of_results]
 
 
 def of_outputs(op: Operator, arguments: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:

@@ -1,4 +1,5 @@
 /* A call whose tensors are on a GPU. Nothing here waits, so a CUDA graph can capture it. */
+#include "base/platform.h"
 #include "hosts/module/module.h"
 #include "hosts/torch/frame.h"
 #include "hosts/torch/private.h"
@@ -11,6 +12,26 @@ void opwright_torch_devices(int op, const opw_node *node, opw_device *out_inputs
                             opw_device *out_outputs) {
   opw_error unused; /* the caller has opened the library */
   opw_infer_devices(opw_module_ops(&unused) + op, node, out_inputs, out_outputs);
+}
+
+/* The same, where tensor attributes have no data. False if the callback wanted some. */
+OPW_EXPORT bool opwright_torch_devices_by_shapes(int op, opw_node *node, opw_device *out_inputs,
+                                                 opw_device *out_outputs);
+bool opwright_torch_devices_by_shapes(int op, opw_node *node, opw_device *out_inputs,
+                                      opw_device *out_outputs) {
+  opw_tensor *zeros[OPW_MAX_ARGUMENTS];
+  int count = 0;
+  bool known = true;
+  for (int i = 0; i < node->attrs.count && known; i++) {
+    opw_value *value = (opw_value *)&node->attrs.items[i].value;
+    if (value->kind != OPW_TENSOR || !opw_elements(&value->tensor)) continue;
+    known = (value->tensor.data = opw_reserve_addresses((size_t)opw_bytes_of(&value->tensor)));
+    if (known) zeros[count++] = &value->tensor;
+  }
+  if (known) opwright_torch_devices(op, node, out_inputs, out_outputs);
+  for (int i = 0; i < count; i++)
+    known &= !opw_give_back_addresses(zeros[i]->data, (size_t)opw_bytes_of(zeros[i]));
+  return known;
 }
 
 /* From PyTorch's caching allocator, which reuses a block only later on the same stream. */

@@ -100,17 +100,6 @@ opw_status opw_bring_to(opw_invocation *call, const char *name, opw_device place
   return OPW_INVALID;
 }
 
-opw_status opw_hide_device_data(opw_invocation *call) {
-  opw_value *shown = opw_borrow(call, call->input_count, sizeof *shown);
-  if (!shown) return OPW_NO_MEMORY;
-  for (int i = 0; i < call->input_count; i++) {
-    shown[i] = call->inputs[i];
-    if (shown[i].kind && shown[i].tensor.device.type) shown[i].tensor.data = NULL;
-  }
-  call->shown_inputs = shown;
-  return OPW_OK;
-}
-
 opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
                               const opw_tensor *tensor) {
   if (!tensor->device.type || !opw_elements(tensor))

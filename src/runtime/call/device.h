@@ -11,9 +11,6 @@ opw_status opw_place_operands(opw_invocation *call);
 opw_status opw_bring_to(opw_invocation *call, const char *name, opw_device place,
                         opw_tensor *tensor);
 
-/* Callbacks run on the host, so they are shown no data of what is on the device. */
-opw_status opw_hide_device_data(opw_invocation *call);
-
 /* opw_check_values, wherever the tensor is. */
 opw_status opw_check_contract(opw_invocation *call, const opw_operand *operand,
                               const opw_tensor *tensor);

@@ -1,7 +1,7 @@
 /* Inputs as a kernel needs them: aligned, checked, and dense unless it can take a view. */
 #include <string.h>
 
-#include "runtime/call/context.h"
+#include "runtime/call/callbacks.h"
 #include "runtime/call/device.h"
 #include "runtime/call/pieces.h"
 #include "schema/match/refuse.h"
@@ -123,14 +123,15 @@ static opw_status ready_objects(opw_invocation *call) {
   return OPW_OK;
 }
 
-static opw_status validate(opw_invocation *call) {
-  opw_slice slice;
-  const opw_context *ctx = opw_enter(&slice, call, call->error);
-  return opw_leave(&slice, call->schema->definition->callbacks.validate(ctx), "validate callback");
+static opw_status validate(const void *callbacks, const opw_context *ctx) {
+  return ((const opw_callbacks *)callbacks)->validate(ctx);
 }
 
 opw_status opw_ready_inputs(opw_invocation *call) {
   const opw_schema *schema = call->schema;
+  /* First, since a `devices:` callback may read a tensor attribute. */
+  if (schema->has_objects) OPW_TRY(ready_objects(call));
+  if (call->host->stream) OPW_TRY(opw_place_operands(call));
   const bool *shared = NULL;
   if (schema->mut_count && !call->host->functional) OPW_TRY(opw_find_shared(call, &shared));
   /* The results of `any` come as the kernel runs, too late to be compared with its inputs. */
@@ -143,8 +144,8 @@ opw_status opw_ready_inputs(opw_invocation *call) {
                           &call->inputs[position]));
     }
   }
-  if (schema->has_objects) OPW_TRY(ready_objects(call));
-  if (call->places) OPW_TRY(opw_hide_device_data(call));
-  if (schema->definition->callbacks.validate) OPW_TRY(validate(call));
+  if (call->places) OPW_TRY(opw_ready_callbacks(call));
+  const opw_callbacks *callbacks = &schema->definition->callbacks;
+  if (callbacks->validate) OPW_TRY(opw_call_back(call, validate, callbacks, "validate callback"));
   return schema->mut_count && call->host->functional ? opw_copy_to_results(call) : OPW_OK;
 }

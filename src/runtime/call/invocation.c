@@ -4,6 +4,7 @@
 #include <stdalign.h>
 
 #include "runtime/call/any_results.h"
+#include "runtime/call/callbacks.h"
 #include "runtime/call/context.h"
 #include "runtime/call/unpack.h"
 #include "schema/compile/nodes.h"
@@ -93,24 +94,24 @@ bool opw_may_call_back(const opw_invocation *call) {
          shapes_are_known(call->match.args, schema->input_count + schema->attr_count);
 }
 
-static bool is_known(const opw_shape *shape) {
-  bool known = shape->rank >= 0;
-  for (int i = 0; i < shape->rank && i < OPW_MAX_RANK; i++) known &= shape->sizes[i] >= 0;
-  return known;
+typedef struct {
+  opw_shape_function *function;
+  int item;
+  opw_shape *shape;
+} shape_question;
+
+static opw_status answer(const void *question, const opw_context *ctx) {
+  const shape_question *q = question;
+  q->shape->rank = OPW_UNKNOWN_RANK;
+  return q->function(ctx, q->item, q->shape);
 }
 
 static opw_status ask_shape(opw_invocation *call, const opw_operand *output, int item,
                             opw_shape *shape) {
   shape->rank = OPW_UNKNOWN_RANK;
   if (!call->schema->definition->partial_shapes && !opw_may_call_back(call)) return OPW_OK;
-  opw_slice slice;
-  const opw_context *ctx = opw_enter(&slice, call, call->error);
-  OPW_TRY(opw_leave(&slice, output->entry->shape(ctx, item, shape), "shape function"));
-  if (call->host->stream && !is_known(shape)) {
-    return opw_refuse_operand(&call->match, output,
-                              " has no shape, since its function cannot read what is on the GPU; "
-                              "declare the input that it needs `on host`");
-  }
+  const shape_question question = {output->entry->shape, item, shape};
+  OPW_TRY(opw_call_back(call, answer, &question, "shape function"));
   if (shape->rank <= OPW_MAX_RANK && shape->rank >= (call->inference ? OPW_UNKNOWN_RANK : 0))
     return OPW_OK;
   return opw_refuse_operand(&call->match, output, " got the rank %d from its shape function",

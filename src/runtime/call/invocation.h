@@ -15,6 +15,7 @@ typedef struct {
   opw_scope *unpacked;           /* arguments that came as text, or as tensors; may be NULL */
   opw_value *inputs;             /* as a context shows them */
   const opw_value *shown_inputs; /* the same, but to callbacks on a GPU */
+  struct opw_shown_input *shown; /* what is behind each of those */
   opw_tensor *outputs;
   const int64_t *counts;    /* of each output's tensors */
   const opw_device *places; /* of each input and then each output; NULL on the CPU */

@@ -41,7 +41,6 @@ static inline bool take_pointers(opw_invocation *call, const opw_value *args) {
 
 __attribute__((noinline)) static opw_status mind_inputs(opw_invocation *call) {
   OPW_TRY(opw_spread_inputs(call));
-  if (call->host->stream) OPW_TRY(opw_place_operands(call));
   return opw_ready_inputs(call);
 }
 

@@ -30,6 +30,39 @@ ops:
       devices: head_devices
       validate: head_validate
 
+  rest:
+    doc: Its shape function takes it for granted that there is data.
+    inputs:
+      x: f32[N]
+      count: i32[]
+    outputs:
+      y:
+        rule: f32
+        shape: rest_shape
+
+  spaced:
+    doc: Its callback reads a view only if asked, and divides by what cannot be zero.
+    inputs:
+      x: strided f32[R, C]
+      step: i32[]? in 1..9
+    attrs:
+      reads: bool = true
+    outputs:
+      y: f32[] on host
+    callbacks:
+      validate: spaced_validate
+
+  listed:
+    doc: Its result is on the host if `table` has one item, or several of which the first is not 0.
+    inputs:
+      x: f32[N]
+    attrs:
+      table: tensor
+    outputs:
+      y: f32[0]
+    callbacks:
+      devices: listed_devices
+
   first:
     doc: The host chooses the size.
     inputs:

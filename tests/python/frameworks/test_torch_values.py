@@ -94,3 +94,39 @@ def test_tracers_put_results_where_the_devices_callback_does():
         x = torch.empty(3, device="cuda")
         assert (length(x).device.type, length(x, home=False).device) == ("cpu", x.device)
         assert length(torch.empty(3), home=False).device.type == "cpu"
+
+
+def _device_under_fake_tensors(model, *inputs):
+    return model(inputs).device
+
+
+def _device_under_export(model, *inputs):
+    graph = torch.export.export(model, (inputs,)).graph
+    return graph.output_node().args[0][0].meta["val"].device
+
+
+def _device_under_compile(model, *inputs):
+    seen = []
+
+    def backend(module, _):
+        seen.append(module.graph.output_node().args[0][0].meta["example_value"].device)
+        return module
+
+    torch.compiler.reset()
+    torch.compile(model, backend=backend, fullgraph=True, dynamic=True)(inputs)
+    return seen[0]
+
+
+@pytest.mark.parametrize(
+    "device_of", [_device_under_fake_tensors, _device_under_export, _device_under_compile]
+)
+def test_a_devices_callback_may_look_at_a_tensor_attribute_but_for_its_values(device_of):
+    ops = opwright.torch.load(build(ROOT / "tests/projects/placed"))
+    listed = Calls(lambda pair: ops.listed(pair[0], table=pair[1]))
+    scale = Calls(lambda pair: ops.scale(*pair)[0])
+    with FakeTensorMode():
+        x = torch.empty(3, device="cuda")
+        assert device_of(scale, x, torch.empty(())) == x.device
+        assert device_of(listed, x, torch.empty(1, dtype=torch.int32)).type == "cpu"
+        with pytest.raises(Exception, match="it reads a tensor attribute.{1,2}s values"):
+            device_of(listed, x, torch.empty(2, dtype=torch.int32))

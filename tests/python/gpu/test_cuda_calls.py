@@ -82,9 +82,53 @@ def test_what_the_host_cannot_place_is_copied(call):
     assert_array_equal(call("head", X, np.int32(3))[0], X[:3])
 
 
+@on("torch")  # the others infer shapes first, with no data
+def test_a_shape_function_reads_what_is_on_the_gpu(call):
+    assert_array_equal(call("rest", X, np.int32(3))[0], X[3:])
+
+
+def test_a_validate_callback_reads_what_is_on_the_gpu(call):
+    x = np.ones((5000, 1024), "f4")  # more pages than are asked about at once
+    x[2499] = -3
+    assert call("spaced", x, None) == [5000]
+    with refused("spaced: row 2499 starts with -3"):
+        call("spaced", x, np.int32(2))
+
+
+@on("torch")
+def test_a_callback_reads_a_view(call):
+    with refused("spaced: row 1 starts with -3"), gpu.watched():
+        call.ops.spaced(call.take(-X).view(2, 4).T[2:], None)
+
+
+@pytest.mark.parametrize("capturing", [False, True])
+@on("torch")
+def test_only_a_callback_that_reads_data_waits(call, device, capturing):
+    device.hosts.capturing = capturing
+    assert call("spaced", X[1:, None], None, reads=False) == [7]
+    with gpu.watched():
+        call.ops.head(call.take(X), stray(call.take(ONE)))
+    assert device.hosts.waits == 0
+    if capturing:
+        with refused("capture it; that copy of x is for a callback, so declare x `on host`"):
+            call("spaced", X[1:, None], None)
+    else:
+        call("spaced", X[1:, None], None)
+        assert device.hosts.waits == 1
+
+
+@on("torch")
+def test_a_devices_callback_is_never_shown_an_attribute_on_the_gpu(call):
+    with refused("table must be on the CPU"), gpu.watched():
+        call.ops.listed(normal(3), table=call.take(np.int32([1, 1])))
+
+
+@on("jax")
+def test_a_devices_callback_reads_an_attribute_that_xla_put_on_the_gpu(call):
+    assert call("listed", X, table=np.int32([1, 1]))[0].shape == (0,)
+
+
 def test_placements_that_cannot_work(call):
-    with refused("declare the input that it needs `on host`"):
-        call("head", X, np.int32(3), place="device")
     with refused("count cannot be where device inference puts it"):
         call("head", X, np.int32(3), place="elsewhere")
 

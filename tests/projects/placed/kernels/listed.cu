@@ -1,0 +1,3 @@
+#include "listed.h"
+
+OPW_KERNEL(listed) { return OPW_OK; }

@@ -78,14 +78,17 @@ def translate(kernels, folder):
     return ops
 
 
-def copies_of(op, type_name):
-    """A kernel as it was written, and its vector code under the same warnings as in a build."""
-    name, body = op["name"], op["variants"][type_name]["body"]
-    fields = "".join(
+def fields_of(op):
+    return "".join(
         f"{kind or 'int64_t '}{field or f'reserved{i}'}{f'[{length}]' * bool(length)};"
         for i, (kind, field, length) in enumerate(op["fields"])
     )
-    text = f"typedef struct {{{fields}}} {name}_args;\n#define ARGUMENTS {name}_args\n"
+
+
+def copies_of(op, type_name):
+    """A kernel as it was written, and its vector code under the same warnings as in a build."""
+    name, body = op["name"], op["variants"][type_name]["body"]
+    text = f"typedef struct {{{fields_of(op)}}} {name}_args;\n#define ARGUMENTS {name}_args\n"
     text += f"#define SYMBOL {name}_written\n"
     text += op["text"][op["text"].index("OPW_KERNEL") :]
     text += "#undef SYMBOL\n"
@@ -145,6 +148,12 @@ class Library:
             return np.zeros(shape, np.float64 if self.type_name == "f64" else np.float32)
         return np.full(shape, np.nan, self.dtype)
 
+    def run(self, op, vectors, arguments, begin, end, at_end):
+        """Gives the message of a failure."""
+        vectors = vectors and op["variants"][self.type_name]["body"]
+        kernel = getattr(self.c, op["name"] + ("_vectors" if vectors else "_written"))
+        return self.c.run(kernel, arguments, begin, end, at_end) and self.message.value.decode()
+
     def call(self, op, given, vectors=True, cuts=(), in_place=False):
         """Gives the outputs as doubles, or the message of a failure."""
         slots, outputs, at_end = [], {}, given["at_end"]
@@ -171,24 +180,23 @@ class Library:
                 if name in op["outputs"]:
                     outputs[name] = placed
             slots.append(int(np.float64(value).view(np.int64)) if name == "alpha" else value or 0)
-        vectors = vectors and op["variants"][self.type_name]["body"]
-        kernel = getattr(self.c, op["name"] + ("_vectors" if vectors else "_written"))
         arguments = (ctypes.c_int64 * len(slots))(*slots)
         edges = [0, *cuts, given["R"]] if op["sliced"] else [0, 1]
         sums = {name: -0.0 for name in outputs if op["outputs"][name]}
         for begin, end in itertools.pairwise(edges):
-            if begin < end and self.c.run(kernel, arguments, begin, end, at_end):
-                return self.message.value.decode()
+            if begin < end and (failure := self.run(op, vectors, arguments, begin, end, at_end)):
+                return failure
             for name in sums:
                 sums[name] = sums[name] + outputs[name].astype(np.float64)
                 outputs[name][...] = 0
         return {name: values.astype(np.float64) for name, values in outputs.items()} | sums
 
 
-def draw(rng, op, exact):
+def draw(rng, op, exact, sizes=None):
     """Exact data is quarters, with many ties, and at times with special values."""
     rows, length = [(2, 70), (19, 7), (5, 37), (3, 19), (18, 2), (2, 1)][rng.integers(6)]
     length += int(rng.integers(4)) * (length > 1)
+    rows, length = sizes or (rows, length)
     given = {
         "R": rows,
         "N": length,
@@ -351,13 +359,13 @@ def check(kernel, op, libraries):
     return counts
 
 
-def check_apart(pairs, paths):
+def check_apart(pairs, paths, load=Library, check=check):
     """In another process, which a kernel may end. Gives the counts."""
     counts = collections.Counter()
     while pairs:
         reading, writing = os.pipe()
         if not (child := os.fork()):
-            libraries = {name: Library(path, name) for name, path in paths.items()}
+            libraries = {name: load(path, name) for name, path in paths.items()}
             for kernel, op in pairs:
                 try:
                     with np.errstate(all="ignore"):
@@ -410,8 +418,8 @@ def batches(options):
         yield [Kernel(seed) for seed in seeds], command_for(first // options.batch)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description=__doc__, try_batch=try_batch):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("first", type=int, nargs="?", default=0, help="the first seed")
     parser.add_argument("end", type=int, nargs="?", default=0, help="one past the last")
     parser.add_argument("--batch", type=int, default=100, help="how many kernels go in one file")

@@ -97,6 +97,8 @@ SAMPLE(masks) {
   if (how == 5 && lane % 2 == 0) __syncwarp();
   if (how == 6 && threadIdx.x < 32) __syncthreads();
   if (how == 6 && threadIdx.x >= 32) __syncthreads();
+  if (how == 7 && lane % 2) __shfl_xor_sync(~0U, lane, 1);
+  if (how == 7 && lane % 2 == 0) __shfl_xor_sync(~0U, lane, 1);
 }
 
 SAMPLE(dynamic) {

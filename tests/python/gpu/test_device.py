@@ -78,6 +78,7 @@ def test_sound_kernels_pass_in_any_order(samples, call, wanted):
         (("masks", 1, 32, 4), "reads lane 0, which is not in the shuffle"),
         (("masks", 1, 32, 5), "its warp meets at lines"),
         (("masks", 1, 64, 6), "its block meets at lines"),
+        (("masks", 1, 32, 7), "its warp meets at lines"),
         (("dynamic", 1, 8, 1, 32), "thread 7 .* reads 4 bytes outside shared memory"),
         (("dynamic", 1, 8, -1, 32), "thread 0 .* reads 4 bytes outside shared memory"),
         (("dynamic", 1, 8, 0, 48 * 1024), "more than 49152 bytes"),

@@ -9,10 +9,11 @@ opw_status opw_stream_open(opw_stream *stream, const opw_op *op, opw_error *erro
   const char *name = stream->op_name = op->schema->name;
   stream->error = error;
   if (!op->on_device) {
-    return opw_error_set(error, OPW_INVALID,
-                         "%s: it has no CUDA kernel in this library; write kernels/%s.cu and build "
-                         "with --cuda, or call it on the CPU",
-                         name, opw_short_name(name));
+    return opw_error_set(
+        error, OPW_INVALID,
+        "%s: it has no CUDA kernel in this library; build with --cuda, which needs "
+        "a plain kernel or kernels/%s.cu, or call it on the CPU",
+        name, opw_short_name(name));
   }
   stream->accelerator = op->tables->accelerator;
   if (stream->device.index >= 0) return OPW_OK;

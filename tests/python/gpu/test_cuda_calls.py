@@ -162,7 +162,7 @@ def test_scratch_that_cannot_be_had(call):
 
 @on("torch", "jax")  # ONNX Runtime keeps such a node on the CPU
 def test_a_missing_kernel_says_what_to_add(call):
-    with refused("only_c: it has no CUDA kernel in this library; write kernels/only_c.cu"):
+    with refused("build with --cuda, which needs a plain kernel or kernels/only_c.cu"):
         call("only_c", TWO)
 
 

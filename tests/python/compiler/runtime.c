@@ -7,7 +7,7 @@
 
 #include "opwright/context.h"
 
-enum { PAGE = 4096, ROOM = 256 * PAGE, ROOMS = 160, FOR_OPERANDS = 64 };
+enum { PAGE = 4096, ROOM = 2560 * PAGE, ROOMS = 160, FOR_OPERANDS = 64 };
 
 char message[200];
 int inexact;
@@ -17,12 +17,12 @@ static int taken;
 /* A room's memory touches its start or its end. */
 void *room(int number, size_t bytes, int at_end) {
   if (!rooms) {
-    rooms = mmap(0, ROOMS * 2 * ROOM + ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    rooms = mmap(0, (size_t)ROOM * (2 * ROOMS + 1), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (int i = 0; i < ROOMS; i++)
-      mprotect(rooms + (2 * i + 1) * ROOM, ROOM, PROT_READ | PROT_WRITE);
+      mprotect(rooms + (2L * i + 1) * ROOM, ROOM, PROT_READ | PROT_WRITE);
   }
   if (number >= ROOMS || bytes > ROOM) return NULL;
-  return rooms + (2 * number + 1) * ROOM + (at_end ? ROOM - bytes : 0);
+  return rooms + (2L * number + 1) * ROOM + (at_end ? ROOM - bytes : 0);
 }
 
 void *opw_scratch(const opw_context *ctx, size_t bytes) {

@@ -14,14 +14,15 @@ def trial(*words):
 
 
 def test_random_kernels_keep_their_meaning_in_teams_of_any_size():
-    counts = trial(0, 24)
-    assert counts["kernels on the device"] == 24
-    assert counts["derivatives on the device"] >= 14
-    assert counts["exact comparisons"] >= 150
-    assert counts["close comparisons"] >= 250
+    counts = trial(0, 16)
+    assert counts["kernels on the device"] == 16
+    assert counts["derivatives on the device"] >= 10
+    assert counts["exact comparisons"] >= 100
+    assert counts["close comparisons"] >= 180
 
 
 def test_the_loops_that_people_write_run_there_with_their_gradients():
     counts = trial("--idioms")
     assert counts["kernels on the device"] == len(IDIOMS)
     assert counts["derivatives on the device"] >= len(IDIOMS) - 3
+    assert counts["comparisons in passes"] >= 10

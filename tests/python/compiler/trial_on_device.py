@@ -31,7 +31,7 @@ extern int team_size, most_teams;
 #define OPW_KERNEL(name) extern "C" opw_status name(const opw_args *a, const opw_context *ctx)
 """
 # The compiler's own choice, part of a warp, a warp, and several.
-TEAM_SIZES = [(0,), (1, 2, 4, 8, 16), (32,), (64, 64, 64, 128, 128, 1024)]
+TEAM_SIZES = [(0,), (1, 2, 4, 8, 16), (32,), (64, 64, 64, 128, 128, 512, 1024)]
 ALIGNED = [(2, 80), (5, 32), (18, 16), (3, 48)]
 ASSERTED = "device-side assert triggered"
 
@@ -151,6 +151,8 @@ def check_exactly(library, kernel, op, rng, what):
     strict, in_place = is_users and kernel.strict, is_users and kernel.in_place and rng.integers(2)
     given = trial.draw(rng, op, not strict or rng.random() < 0.7, library.way.sizes)
     wanted = library.call(op, given, False, in_place=in_place)
+    if wanted == "out of memory":  # the rooms of runtime.c are small
+        return False
     exact = strict or not (library.inexact.value or kernel.libm)
     got = library.call(op, given, in_place=in_place)
     if isinstance(got, str) or isinstance(wanted, str):
@@ -199,6 +201,17 @@ def check_teams(library, kernel, op, rng, counts):
             check_repeats(library, op, rng, what)
 
 
+def check_passes(library, kernel, op, rng, counts):
+    """Blocks that meet between launches, on rows that reach the second of them in f64."""
+    for length in [1104] * (library.type_name == "f64") + [int(rng.integers(64, 68))]:
+        way = draw_way(rng, (1024, 2048), False)
+        library.way = way._replace(most_teams=0, sizes=(2, length))
+        what = f"{op['name']} in {library.type_name}, {library.way}"
+        exact = check_exactly(library, kernel, op, rng, what)
+        counts["comparisons in passes"] += exact or check_closely(library, op, rng, what)
+    check_repeats(library, op, rng, what)
+
+
 def check(kernel, op, libraries):
     counts = collections.Counter(kernels=1)
     rng = np.random.default_rng(kernel.seed)
@@ -208,6 +221,8 @@ def check(kernel, op, libraries):
                 counts["refused: " + variant["cuda_refusal"].split(": ", 1)[-1][:60]] += 1
             elif type_name in libraries:
                 check_teams(libraries[type_name], kernel, part, rng, counts)
+                if "allow_passes" in variant["cuda"]:
+                    check_passes(libraries[type_name], kernel, part, rng, counts)
         if all(variant["cuda"] for variant in part["variants"].values()):
             counts["kernels on the device" if part is op else "derivatives on the device"] += 1
     return counts

@@ -103,11 +103,24 @@ static void describe_main_loop(writer *w) {
          traits.count ? opw_words_join(w->scope, traits, " | ") : "0");
 }
 
+/* Two of the largest blocks on a multiprocessor leave each thread 64 registers, which is enough
+ * only for a light kernel. */
+static int blocks_to_fit(const opw_team_plan *plan) {
+  enum { MOST_ACCESSES = 8 };
+  int accesses = 0;
+  OPW_EACH(inst, &plan->all) {
+    accesses += opw_is_access(inst);
+    if (accesses > MOST_ACCESSES || inst->type == OPW_F64 || inst->code == IR_ARRAY) return 1;
+  }
+  return 2;
+}
+
 static const char *write_teams_part(const opw_team_plan *plan, opw_words rooms) {
   writer w = w_begin(plan->base.p, &plan->base, plan);
   opw_text_add(&w.text,
-               "static __global__ void __launch_bounds__(OPW_MOST_IN_BLOCK, 1)\n"
-               "    opw_run_teams(opw_args args, const opw_teams teams");
+               "static __global__ void __launch_bounds__(OPW_MOST_IN_BLOCK, %d)\n"
+               "    opw_run_teams(opw_args args, const opw_teams teams",
+               blocks_to_fit(plan));
   for (int i = 0; i < rooms.count; i++)
     opw_text_add(&w.text, ", const opw_team_room %s", rooms.items[i]);
   opw_text_add(&w.text, ") {\n");

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NoReturn
 
 from opwright._errors import Error, Refused
 
@@ -117,14 +117,23 @@ Receive = ctypes.CFUNCTYPE(
 )
 
 
+class Pool(ctypes.Structure):
+    """An opw_pool for opwright_parallel_for."""
+
+    _fields_ = (("threads", ctypes.c_ssize_t), ("parallel_for", ctypes.c_void_p))
+
+
+def fail(status: int, message: bytes) -> NoReturn:
+    raise {1: Refused, 3: MemoryError}.get(status, Error)(message.decode(errors="replace"))
+
+
 class Failure(ctypes.Structure):
     _fields_ = (("message", ctypes.c_char * 1024),)
 
     def check(self, status: int) -> None:
         """Raises the exception for a status that is not OPW_OK."""
         if status:
-            exception = {1: Refused, 3: MemoryError}.get(status, Error)
-            raise exception(self.message.decode(errors="replace"))
+            fail(status, self.message)
 
 
 def sizes(values: Sequence[int]) -> "ctypes.Array[ctypes.c_int64]":

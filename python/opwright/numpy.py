@@ -1,12 +1,14 @@
 """Operators on NumPy arrays, with no framework. bf16 and the 8-bit reals are ml_dtypes'."""
 
+import ctypes
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opwright import _abi, _arrays, _kinds, _process
+from opwright import _abi, _arrays, _kinds, _native_call, _process, _threads
 from opwright._arguments import Arguments
 from opwright._errors import Refused
 from opwright._graph import text_of
@@ -14,8 +16,9 @@ from opwright._library import Operator, Parameter, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright._results import Results, spread_any, written
 from opwright._spans import touching
+from opwright._threads import get_num_threads, set_num_threads
 
-__all__ = ["load"]
+__all__ = ["get_num_threads", "load", "set_num_threads"]
 
 
 def load(path: PathLike) -> Operators:
@@ -25,7 +28,8 @@ def load(path: PathLike) -> Operators:
 
 
 def _define(op: Operator) -> Function:
-    return define_function(op, "return _call(_op, {arguments})", {"_call": _call, "_op": op})
+    call = _native_call.bind(op, functools.partial(_call, op))
+    return define_function(op, "return _call({arguments})", {"_call": call})
 
 
 def _carried(parameter: Parameter, given: Any) -> Any:
@@ -63,6 +67,14 @@ def _refuse_overlaps(op: Operator, arrays: list[tuple[str, NDArray[Any]]]) -> No
             raise Refused(f"{op.name}: {names} are both written in place, but they overlap")
 
 
+def _run(op: Operator, held: Arguments) -> Results:
+    results, native = Results(op.outputs, _allocate), op.library.native
+    if not hasattr(native, "opwright_call_in_pool"):
+        return results.gather(op.library.call, op.index, held.values)
+    pool = ctypes.byref(_threads.pool_for(op.library))
+    return results.gather(native.opwright_call_in_pool, op.index, held.values, pool)
+
+
 def _call(op: Operator, *arguments: Any) -> Any:
     results = call_carried(op, _arrays.with_kinds(op, arguments, _arrays.array_for))
     return spread_any(op, results.groups, results.kinds, _kinds.plain_value)
@@ -81,8 +93,7 @@ def call_carried(op: Operator, given: Sequence[Any]) -> Results:
     ]
     if copies:  # the library sees only the copy, and so cannot tell
         _refuse_overlaps(op, arrays)
-    held = Arguments(op, views)
-    results = Results(op.outputs, _allocate).gather(op.library.call, op.index, held.values)
+    results = _run(op, Arguments(op, views))
     for array, copy in copies:
         np.copyto(array, copy)
     return results

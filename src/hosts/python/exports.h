@@ -38,6 +38,15 @@ OPW_EXPORT opw_status opwright_call(int op, const opw_value *args, opw_python_re
 OPW_EXPORT opw_status opwright_call_strided(int op, const opw_value *args,
                                             opw_python_receive *receive, opw_error *error);
 
+/* The same, with its slices run in a pool, which may be another library's. Older libraries lack
+ * this function and the next. */
+OPW_EXPORT opw_status opwright_call_in_pool(int op, const opw_value *args, const opw_pool *pool,
+                                            opw_python_receive *receive, opw_error *error);
+
+/* Makes a pool of this library's own threads. The pool's `self` is their number, and no address. */
+OPW_EXPORT opw_status opwright_parallel_for(void *threads, int64_t count, opw_task *task,
+                                            void *job);
+
 /* After the outputs it gives the `mut` inputs. */
 OPW_EXPORT opw_status opwright_infer(int op, const opw_value *args, opw_trace *trace,
                                      opw_python_receive *receive, opw_error *error);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "base/arena.h"
 #include "base/value.h"
@@ -37,6 +38,7 @@ typedef struct {
   opw_task *task;
   void *job;
   int64_t count;
+  uint64_t mode; /* the caller's, so that no result depends on which thread worked it out */
   atomic_long next, done;
   pthread_mutex_t lock;
   pthread_cond_t finished;
@@ -58,9 +60,11 @@ static void take_tasks(shared_work *work) {
 }
 
 static void help(void *data) {
-  const uint64_t mode = opw_keep_subnormals();
-  take_tasks(data);
-  opw_restore_subnormals(mode);
+  shared_work *work = data;
+  const uint64_t own = read_mode();
+  write_mode(work->mode);
+  take_tasks(work);
+  write_mode(own);
   opw_release(data);
 }
 
@@ -72,9 +76,16 @@ void opw_share_work(opw_scheduler *schedule, void *self, int64_t threads, int64_
     task(0, count, job);
     return;
   }
-  *work = (shared_work){
-      {1, destroy_work},       memory, task, job, count, 0, 0, PTHREAD_MUTEX_INITIALIZER,
-      PTHREAD_COND_INITIALIZER};
+  *work = (shared_work){{1, destroy_work},
+                        memory,
+                        task,
+                        job,
+                        count,
+                        read_mode(),
+                        0,
+                        0,
+                        PTHREAD_MUTEX_INITIALIZER,
+                        PTHREAD_COND_INITIALIZER};
   for (int64_t i = 1; i < threads && i < count; i++) {
     opw_retain(&work->owner);
     if (!schedule(self, help, work)) opw_release(&work->owner);
@@ -93,23 +104,56 @@ typedef struct {
   void *data;
 } errand;
 
+typedef struct worker {
+  pthread_t thread;
+  bool dismissed;
+  struct worker *next;
+} worker;
+
 static struct own_pool {
   pthread_mutex_t lock;
   pthread_cond_t waiting;
-  int64_t workers;
+  worker *workers;
+  int64_t worker_count;
+  atomic_long callers;
   unsigned first, count;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 static errand queue[QUEUE_ROOM];
 
-static _Noreturn void *serve(void *unused) {
-  (void)unused;
-  for (;;) {
-    pthread_mutex_lock(&pool.lock);
-    while (!pool.count) pthread_cond_wait(&pool.waiting, &pool.lock);
+static void *serve(void *data) {
+  const worker *self = data;
+  pthread_mutex_lock(&pool.lock);
+  while (!self->dismissed) {
+    if (!pool.count) {
+      pthread_cond_wait(&pool.waiting, &pool.lock);
+      continue;
+    }
     const errand next = queue[pool.first++ % QUEUE_ROOM];
     pool.count--;
     pthread_mutex_unlock(&pool.lock);
     next.work(next.data);
+    pthread_mutex_lock(&pool.lock);
+  }
+  pthread_mutex_unlock(&pool.lock);
+  return NULL;
+}
+
+/* Idle workers end before a fork, since Python warns of one in a process that has threads. */
+static void dismiss_workers(void) {
+  pthread_mutex_lock(&pool.lock);
+  worker *leaving = pool.callers ? NULL : pool.workers;
+  if (leaving) {
+    for (worker *each = leaving; each; each = each->next) each->dismissed = true;
+    pool.workers = NULL;
+    pool.worker_count = 0;
+    pthread_cond_broadcast(&pool.waiting);
+  }
+  pthread_mutex_unlock(&pool.lock);
+  while (leaving) {
+    worker *left = leaving;
+    leaving = left->next;
+    pthread_join(left->thread, NULL);
+    free(left);
   }
 }
 
@@ -117,28 +161,32 @@ static _Noreturn void *serve(void *unused) {
 static void start_afresh(void) {
   pool = (struct own_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 }
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, start_afresh); }
+static void watch_for_forks(void) { pthread_atfork(dismiss_workers, NULL, start_afresh); }
 
 /* Signals are the host's business, so a worker takes none but those of its own faults. */
-static bool start_worker(void) {
+static void start_worker(void) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+  worker *added = malloc(sizeof *added);
+  if (!added) return;
+  *added = (worker){.next = pool.workers};
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
   for (int i = 0; i < OPW_COUNT(faults); i++) sigdelset(&blocked, faults[i]);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  pthread_t thread;
-  const bool started = !pthread_create(&thread, NULL, serve, NULL);
+  const bool started = !pthread_create(&added->thread, NULL, serve, added);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (started) pthread_detach(thread);
-  return started;
+  if (!started) {
+    free(added);
+    return;
+  }
+  pool.workers = added;
+  pool.worker_count++;
 }
 
 static bool schedule_on_own(void *threads, void work(void *), void *data) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_for_forks);
   pthread_mutex_lock(&pool.lock);
-  if (pool.workers + 1 < *(const int64_t *)threads) pool.workers += start_worker();
+  if (pool.worker_count + 1 < *(const int64_t *)threads) start_worker();
   const bool taken = pool.workers && pool.count < QUEUE_ROOM;
   if (taken) queue[(pool.first + pool.count++) % QUEUE_ROOM] = (errand){work, data};
   pthread_cond_signal(&pool.waiting);
@@ -147,5 +195,9 @@ static bool schedule_on_own(void *threads, void work(void *), void *data) {
 }
 
 void opw_share_with_own_threads(int64_t threads, int64_t count, opw_task *task, void *job) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_for_forks);
+  pool.callers++;
   opw_share_work(schedule_on_own, &threads, threads, count, task, job);
+  pool.callers--;
 }

@@ -10,7 +10,7 @@
 typedef bool opw_scheduler(void *self, void work(void *), void *data);
 
 /* A parallel_for on `threads` threads. The caller is one of them, and may be in the pool itself, so
- * it never waits for a helper to start. */
+ * it never waits for a helper to start. Helpers round, and treat subnormals, as the caller does. */
 void opw_share_work(opw_scheduler *schedule, void *self, int64_t threads, int64_t count,
                     opw_task *task, void *job);
 

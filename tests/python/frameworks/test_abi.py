@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import ROOT, run
 
@@ -12,6 +14,8 @@ from hosts import among
 
 
 def headers_of(package):
+    if package == "numpy":
+        return np.get_include()
     if package != "onnxruntime":
         return Path(find_spec(package).submodule_search_locations[0], "include")
     found = list(ROOT.glob("build/onnxruntime/include/**/onnxruntime_c_api.h"))
@@ -21,6 +25,7 @@ def headers_of(package):
 
 
 CHECKS = {
+    "numpy": ("numpy.c", "numpy", "X(94,", "X(93,"),
     "torch": ("torch.cpp", "torch", "torch_delete_list, int32_t", "torch_delete_list, void"),
     "onnxruntime": ("onnxruntime.c", "onnxruntime", "X(93,", "X(94,"),
     "tensorflow": ("tensorflow.c", "tensorflow", "X(Dim, int64_t", "X(Dim, int"),
@@ -33,9 +38,8 @@ def test_declarations_agree_and_a_mistake_would_show(tmp_path, where):
     source, package, right, wrong = CHECKS[where]
     folder = f"hosts/{Path(source).stem}"
     ours = Path(shutil.copytree(ROOT / "src" / folder, tmp_path / folder), "abi.h")
-    includes = [
-        f"-I{path}" for path in (tmp_path, ROOT / "src", ROOT / "include", headers_of(package))
-    ]
+    theirs = headers_of(package), sysconfig.get_path("include")
+    includes = [f"-I{path}" for path in (tmp_path, ROOT / "src", ROOT / "include", *theirs)]
     standard = ["-std=c++20"] if source.endswith(".cpp") else []
     check = ["cc", "-fsyntax-only", *standard, *includes, ROOT / "tests/abi" / source]
     run(*check)

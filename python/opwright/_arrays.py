@@ -15,6 +15,7 @@ from opwright._arguments import View, dtype_code
 from opwright._errors import Refused
 from opwright._library import Operator
 
+_LISTS = list, tuple
 _code_of = functools.cache(dtype_code)
 
 
@@ -28,11 +29,7 @@ def dtype_of(code: int) -> "np.dtype[Any]":
 def array_of(given: Any) -> NDArray[Any]:
     """As np.asarray, which would round a list of integers once one of them is past int64."""
     array = np.asarray(given)
-    if (
-        isinstance(given, list | tuple)
-        and array.dtype == np.float64
-        and (abs(array) >= 2**53).any()
-    ):
+    if isinstance(given, _LISTS) and array.dtype == np.float64 and (abs(array) >= 2**53).any():
         items = np.asarray(given, object)
         if all(isinstance(item, numbers.Integral) for item in items.flat):
             return _integers(items, ("int64", "uint64"))

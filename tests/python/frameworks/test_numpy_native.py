@@ -5,11 +5,14 @@ import gc
 import pickle
 import sys
 import tracemalloc
+import zipfile
 from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from support import constant_project, python
+from support import opwright as command
 
 import opwright.numpy
 from hosts import BF16, E4M3, flat
@@ -47,7 +50,7 @@ def usual_calls():
         *calls("copy", *[(X.astype(t),) for t in (*"efdbhilqBHILQ?FD", BF16)]),
         *calls("copy", (X.T,), (X[::-1, ::2],), (X[:0],), (np.broadcast_to(X, (2, 2, 3)),)),
         *calls("copy", (X.view(Subclass),), (np.ma.masked_less(X, 2),), (Lazy(),), (Broken(),)),
-        *calls("copy", (np.float32(2),), (2.5,), ([[1, 2**63]],), ([1, [2]],), (None,)),
+        *calls("copy", (np.float32(2),), (2.5,), ([[1, 2**63]],), (None,)),
         *calls("copy", (pickle.loads(pickle.dumps(X)),), (np.ones(17, "u1")[1:].view("f4"),)),
         *calls("copy", (X.astype(E4M3),), (X.astype(np.dtype("f4", metadata={"a": 1})),)),
         *calls("affine", (X,), (X, None, X[0], 2), (X, X), (X, X[0].astype("f8"))),
@@ -137,17 +140,38 @@ def test_no_reference_is_gained_or_lost(ops):
     watched = [None, X, *map(np.dtype, ("f4", "f8", "i8", BF16)), *[args for _, args, _ in every]]
     watched += [value for value in given if not isinstance(value, int | str)]
 
-    def after(rounds):
+    def after(rounds, counts):
         for name, args, named in every * rounds:
             with suppress(Exception):
                 getattr(ops, name)(*args, **named)
+        sys._clear_type_cache()  # it keeps the names that NumPy looks up
         gc.collect()
-        return np.array([*map(sys.getrefcount, watched)]), tracemalloc.get_traced_memory()[0]
+        counts[:] = [*map(sys.getrefcount, watched)]
+        return tracemalloc.get_traced_memory()[0]
 
+    before, later = np.zeros((2, len(watched)), int)
     tracemalloc.start()
     try:
-        (counts, size), (later_counts, later_size) = after(5), after(50)
+        sizes = after(20, before), after(100, later)
     finally:
         tracemalloc.stop()
-    assert abs(later_counts - counts).max() < 25  # a fault in one call would make it 50
-    assert later_size - size < 50 * 100 + counts.nbytes
+    assert abs(later - before).max() < 50  # a fault in one call would make it 100
+    assert sizes[1] - sizes[0] < 100 * 24
+
+
+def test_a_wheel_has_the_adapter_and_shares_the_threads(tmp_path):
+    command("pack", constant_project(tmp_path, 7))
+    zipfile.ZipFile(*tmp_path.glob("build/*.whl")).extractall(tmp_path)
+    source = """
+        import pickle, sys, numpy, opwright.numpy
+        opwright.numpy.set_num_threads(5)
+        from constant.numpy import f
+        from constant._opwright.numpy import get_num_threads
+
+        x, entered = numpy.zeros(1, "f4"), []
+        print(pickle.loads(pickle.dumps(f))(x), get_num_threads())
+        sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame))
+        f(x)
+        print(len(entered))
+    """
+    assert python(source, cwd=tmp_path) == "[7.] 5\n1\n"

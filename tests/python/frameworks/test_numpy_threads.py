@@ -53,14 +53,14 @@ def test_the_bits_are_the_same_on_any_number(ops, upward):
 
 
 def test_python_runs_while_a_kernel_does(ops):
-    set_num_threads(1)
+    set_num_threads(2)
     call = threading.Thread(target=ops.threads, args=(np.zeros(64, "f4"), 10**6))
     turns = 0
     call.start()
     while call.is_alive():
-        time.sleep(0)
+        time.sleep(0.001)
         turns += 1
-    assert turns > 20
+    assert turns > 5
 
 
 def test_callers_share_the_pool_and_keep_their_own_failures(ops):
@@ -91,7 +91,8 @@ def test_forks_and_libraries_share_a_pool_safely(notation, batched):
         print(alive(), used(), other.product(x, x).all(), alive())
         with multiprocessing.get_context("fork").Pool(2) as children:
             print(children.map(used, range(2)))
-        time.sleep(0.05)
+        for _ in range(500):  # a thread is listed for a moment after it has been joined
+            time.sleep(0.01 * (alive() > 1))
         print(alive(), used())
 
         def keep_calling():

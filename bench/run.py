@@ -13,6 +13,7 @@ BENCHMARKS = [
     "derived_gradients",
     "llm",
     "torch_cost",
+    "numpy_cost",
     "views",
     "batching",
     "onnx_cost",

@@ -2,5 +2,6 @@
 
 from opwright._errors import Error, Refused
 from opwright._graph import Graph
+from opwright._inline import check, write_project
 
-__all__ = ["Error", "Graph", "Refused"]
+__all__ = ["Error", "Graph", "Refused", "check", "write_project"]

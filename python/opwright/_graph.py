@@ -180,7 +180,7 @@ class Graph:
             set_tensor(named.value, view)
         nodes = [
             native.Node(
-                f"{node.op.library.name}::{node.op.name}".encode(),
+                f"{node.op.library.declared_name}::{node.op.name}".encode(),
                 native.Names(list(map(name_of, node.inputs))),
                 native.Names(list(map(name_of, node.results))),
                 native.Attrs(node.attrs()),

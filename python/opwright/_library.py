@@ -1,5 +1,6 @@
 """A built library, and what it says about its operators."""
 
+import copy
 import ctypes
 import os
 import threading
@@ -132,7 +133,16 @@ class Library:
         self.call = getattr(native, "opwright_call_strided", native.opwright_call)
         self.level: str = level.decode()
         description = read_description(native.opwright_describe())
-        self.name: str = description["library"]
+        self.declared_name: str = description["library"]
+        # The one by which a host knows it: see `under`.
+        self.name = self.declared_name
+        # Its name and a digest of its sources. Format 1 has neither of these.
+        self.exact_name = self.name
+        self.is_inline = False
+        if hasattr(native, "opwright_exact_name"):
+            start = ctypes.c_char.in_dll(native, "opwright_exact_name")
+            self.exact_name = ctypes.string_at(ctypes.addressof(start)).decode()
+            self.is_inline = ctypes.c_bool.in_dll(native, "opwright_is_inline").value
         ops = description["ops"]
         self.ops = {
             op["name"]: Operator(self, i, op) for i, op in enumerate(ops) if not op["lacks"]
@@ -143,6 +153,15 @@ class Library:
             for op in ops
             if op["lacks"]
         }
+
+    def under(self, name: str) -> "Library":
+        """This library, for a host that has it under another name."""
+        renamed = copy.copy(self)
+        renamed.name = name
+        renamed.ops = {key: copy.copy(op) for key, op in self.ops.items()}
+        for op in renamed.ops.values():
+            op.library = renamed
+        return renamed
 
 
 _lock = threading.Lock()
@@ -155,9 +174,26 @@ def _spelling_of(path: Path, inode: int) -> str:
     return f"{path.parent}/{bits}{path.name}"
 
 
+def find_library(given: PathLike) -> Path:
+    """The file, which may be given by its project's folder or by its build folder."""
+    path = Path(given).resolve(strict=True)
+    if not path.is_dir():
+        return path
+    folder = path / "build" if (path / "ops.yaml").exists() else path
+    # Each library that `build` made has a name of this form, but so may its helpers.
+    found = [
+        file for file in sorted(folder.glob("lib*.so")) if b"opwright_format" in file.read_bytes()
+    ]
+    if not found:
+        raise Error(f"{path} has no built library; run `opwright build` in its project")
+    if len(found) > 1:
+        raise Error(f"{folder} has {' and '.join(file.name for file in found)}; name one of them")
+    return found[0].resolve()
+
+
 def open_library(given: PathLike) -> Library:
     """The library that is at this path now, even if an older build of it is already loaded."""
-    path = Path(given).resolve()
+    path = find_library(given)
     about = path.stat()
     with _lock:
         if (about.st_dev, about.st_ino) not in _by_file:

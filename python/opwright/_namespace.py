@@ -22,10 +22,11 @@ class Operators(ModuleType):
 
     def __init__(self, library: Library, host: str, define: Callable[[Operator], Function]) -> None:
         super().__init__(library.name, f"The operators of {library.path}.")
+        self.__file__ = str(library.path)
         self.__all__ = list(library.ops)
         self.__refusals__ = library.refusals
         self.__isa__ = library.level
-        self.__saved_as__ = _saved.remember(self, host, library.path)
+        self.__saved_as__ = _saved.remember(self, host, library)
         for op in library.ops.values():
             function: Any = define(op)
             function.__opwright__, function.__module__ = op, self.__saved_as__
@@ -48,7 +49,7 @@ class Operators(ModuleType):
 
 
 def _docstring(op: Operator) -> str:
-    lines = [op.doc or f"{op.library.name}::{op.name}"]
+    lines = [op.doc or f"{op.library.declared_name}::{op.name}"]
     for title, parameters in (("Args", op.parameters), ("Returns", op.outputs)):
         lines += ["", f"{title}:"] if parameters else []
         lines += [f"    {p.name}: {p.rule}" + (f". {p.doc}" if p.doc else "") for p in parameters]

@@ -8,23 +8,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opwright import _abi, _arrays, _kinds, _native_call, _process, _threads
+from opwright import _abi, _arrays, _inline, _kinds, _native_call, _process, _threads
 from opwright._arguments import Arguments
 from opwright._errors import Refused
 from opwright._graph import text_of
+from opwright._inline import Files, Sources
 from opwright._library import Operator, Parameter, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright._results import Results, spread_any, written
 from opwright._spans import touching
 from opwright._threads import get_num_threads, set_num_threads
 
-__all__ = ["get_num_threads", "load", "set_num_threads"]
+__all__ = ["get_num_threads", "inline", "load", "set_num_threads"]
 
 
 def load(path: PathLike) -> Operators:
     """The operators of a built library."""
     library = open_library(path)
     return _process.once(("numpy", library), lambda: Operators(library, "numpy", _define))
+
+
+def inline(
+    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+) -> Operators:
+    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+
+    `files` are the texts of the project's other files, by path.
+    """
+    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 
 
 def _define(op: Operator) -> Function:

@@ -22,19 +22,34 @@ static void add_new_file(opw_scope *scope, opw_words *files, const char *path) {
   if (opw_exists(path) && !opw_is_folder(path)) opw_words_add(scope, files, path);
 }
 
-const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices) {
+static const char *text_of(opw_scope *scope, const char *path) {
+  const opw_bytes source = opw_read_file(scope, path, SIZE_MAX / 2);
+  return opw_copy(scope, source.data, source.size);
+}
+
+opw_words opw_with_included_files(opw_scope *scope, const char *path) {
   opw_words files = {0};
   add_new_file(scope, &files, path);
   for (int i = 0; i < files.count; i++) {
-    const opw_bytes source = opw_read_file(scope, files.items[i], SIZE_MAX / 2);
-    const char *text = opw_copy(scope, source.data, source.size);
-    if (has_word(scope, text, choices)) return files.items[i];
-    const opw_words lines = opw_split(scope, text, "\n");
+    const opw_words lines = opw_split(scope, text_of(scope, files.items[i]), "\n");
     for (int line = 0; line < lines.count; line++) {
       char name[256];
       if (sscanf(lines.items[line], " # include \"%255[^\"]", name) == 1)
         add_new_file(scope, &files, opw_path(scope, opw_folder_of(scope, files.items[i]), name));
     }
   }
+  return files;
+}
+
+const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices) {
+  const opw_words files = opw_with_included_files(scope, path);
+  for (int i = 0; i < files.count; i++) {
+    if (has_word(scope, text_of(scope, files.items[i]), choices)) return files.items[i];
+  }
   return NULL;
+}
+
+bool opw_lacks_header(opw_scope *scope, const char *path, const char *op) {
+  const char *line = opw_format(scope, "include[ \t]*[\"<]([^\">]*/)?%s\\.h", op);
+  return opw_exists(path) && !opw_file_with_word(scope, path, line);
 }

@@ -2,10 +2,15 @@
 #ifndef OPW_BUILD_MENTIONS_H
 #define OPW_BUILD_MENTIONS_H
 
-#include "base/scope.h"
+#include "base/text.h"
 
-/* The file, or one that it includes by a relative path; NULL if none has one of the words, which
- * are written as in a|b. */
+/* The file, if it exists, and those that it includes by relative paths. */
+opw_words opw_with_included_files(opw_scope *scope, const char *path);
+
+/* The first of those with one of the words, which are written as in a|b; or NULL. */
 const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices);
+
+/* Whether a kernel has left out the line that includes its operator's header, as it may. */
+bool opw_lacks_header(opw_scope *scope, const char *path, const char *op);
 
 #endif

@@ -10,6 +10,7 @@
 #include "build/cuda.h"
 #include "build/generate.h"
 #include "build/libraries.h"
+#include "build/mentions.h"
 #include "runtime/abi/isa.h"
 #include "support/formats/json.h"
 #include "support/linker.h"
@@ -122,14 +123,23 @@ static void use_vectors(opw_scope *scope, opw_command *command, const opw_kernel
   if (is_first_copy) OPW_ADD(scope, words, "-DOPW_OPTIMISE_AS_WRITTEN");
 }
 
+opw_words opw_implied_header(opw_scope *scope, const opw_schema *schema, const char *headers) {
+  opw_words words = {0};
+  if (opw_lacks_header(scope, opw_kernel_path(scope, schema), schema->name))
+    OPW_ADD(scope, &words, "-include", opw_format(scope, "%s/%s.h", headers, schema->name));
+  return words;
+}
+
 /* `sources` has a file for each variant, or none for the C kernel's. */
 static void add_copies(writer *w, const opw_kernel_file *file, opw_words sources, const char *level,
                        const char *flag) {
   opw_scope *scope = w->scope;
   const opw_schema *schema = file->schema;
+  const opw_words header = sources.count ? (opw_words){0} : opw_implied_header(scope, schema, OPW_HEADERS);
   for (int variant = 0; variant < schema->variant_count; variant++) {
     const char *source = sources.count ? sources.items[variant] : file->source;
     opw_words last = {0};
+    opw_words_extend(scope, &last, header);
     if (flag) OPW_ADD(scope, &last, flag);
     if (!opw_starts_with(source, "kernels/")) OPW_ADD(scope, &last, "-w");
     OPW_ADD(scope, &last,
@@ -158,6 +168,7 @@ opw_command opw_reading_command(writer *w, const opw_schema *schema) {
   OPW_ADD(scope, &command.inputs, source);
   add_c_flags(w, &command.words, source);
   opw_add_reading_flags(scope, &command.words, OPW_SDK);
+  opw_words_extend(scope, &command.words, opw_implied_header(scope, schema, OPW_HEADERS));
   OPW_ADD(scope, &command.words, "-MD", "-MF", opw_format(scope, "%s.d", command.output), source,
           "-o", command.output);
   return command;

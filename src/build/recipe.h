@@ -29,6 +29,9 @@ typedef struct opw_recipe_writer opw_recipe_writer;
  * that the project names is missing. */
 opw_recipe_writer *opw_begin_recipe(opw_scope *scope, const opw_project *project, bool cuda);
 
+/* The flags that include a kernel's header from this folder, if its own text does not. */
+opw_words opw_implied_header(opw_scope *scope, const opw_schema *schema, const char *headers);
+
 /* Preprocesses a kernel for the compiler of plain ones. */
 opw_command opw_reading_command(opw_recipe_writer *w, const opw_schema *schema);
 

@@ -1,5 +1,6 @@
 /* The constant tables that tell the runtime what a library holds. */
 #include "build/c_text.h"
+#include "build/exact_name.h"
 #include "build/generate.h"
 #include "build/mentions.h"
 #include "build/recipe.h"
@@ -185,6 +186,7 @@ opw_bytes opw_generate_tables(opw_scope *scope, const opw_kernel_files *kernels,
     opw_text_add(&thunks, "    OPW_THUNKS(%d),\n", i);
   }
   return OPW_RENDER(scope, "native/tables.c.in", {"name", library->name},
+                    {"exact", opw_exact_library_name(scope, project)},
                     {"accelerator", cuda ? "&opw_cuda" : "NULL"},
                     {"levels", opw_format(scope, "%d", OPW_ISA_COUNT)},
                     {"types", opw_format(scope, "%d", OPW_DTYPE_COUNT)},

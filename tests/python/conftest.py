@@ -22,6 +22,11 @@ def pytest_collection_modifyitems(items):
     ]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["OPWRIGHT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def notation():
     return build(ROOT / "tests/projects/notation")

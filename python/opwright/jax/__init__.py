@@ -3,10 +3,12 @@
 import ctypes
 import functools
 import hashlib
+import itertools
 
 import jax
 
-from opwright import _process
+from opwright import _inline, _process
+from opwright._inline import Files, Sources
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright.jax import _supported  # noqa: F401
@@ -14,7 +16,7 @@ from opwright.jax import _supported  # noqa: F401
 # isort: split
 from opwright.jax._call import returned
 
-__all__ = ["load"]
+__all__ = ["inline", "load"]
 
 # An operator with no CUDA kernel has a handler too, so that the error is ours.
 _HANDLERS = {"cpu": "opwright_xla_handler", "CUDA": "opwright_xla_cuda_handler"}
@@ -24,21 +26,37 @@ def load(path: PathLike) -> Operators:
     """The operators of a built library."""
     library = open_library(path)
     digest = hashlib.sha256(library.path.read_bytes()).digest()
-    return _process.once(("jax", digest), lambda: _register(library))
+    return _process.once(("jax", digest), lambda: _register(library, digest))
 
 
-def _register(library: Library) -> Operators:
-    # XLA cannot redefine a target, so each later build of a library has names of its own.
-    builds: list[Library] = _process.once(("jax builds", library.name), list)
-    prefix = f"{library.name}{f'#{len(builds)}' if builds else ''}::"
+def inline(
+    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+) -> Operators:
+    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+
+    `files` are the texts of the project's other files, by path.
+    """
+    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
+
+
+def _take(name: str, library: Library) -> bool:
+    builds: list[Library] = _process.once(("jax builds", name), list)
     builds.append(library)
+    return len(builds) == 1
+
+
+def _register(library: Library, digest: bytes) -> Operators:
+    # XLA cannot redefine a target, so a build takes the names that it would take in PyTorch.
+    wanted = [library.declared_name] * (not library.is_inline) + [library.exact_name]
+    names = [name for name in wanted if _take(name, library)]
+    names = names or [f"{library.declared_name}_{digest.hex()[:12]}"]
     for platform, function in _HANDLERS.items():
         find = getattr(library.native, function)
         find.restype = ctypes.c_void_p
-        for op in library.ops.values():
+        for op, name in itertools.product(library.ops.values(), names):
             handler = jax.ffi.pycapsule(ctypes.c_void_p(find(op.index)))
-            jax.ffi.register_ffi_target(prefix + op.name, handler, platform=platform)
-    return Operators(library, "jax", functools.partial(_define, prefix))
+            jax.ffi.register_ffi_target(f"{name}::{op.name}", handler, platform=platform)
+    return Operators(library.under(names[0]), "jax", functools.partial(_define, f"{names[0]}::"))
 
 
 def _define(prefix: str, op: Operator) -> Function:

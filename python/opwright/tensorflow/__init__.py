@@ -4,13 +4,13 @@ import ctypes
 import functools
 import os
 import struct
-from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from opwright import _abi, _process
-from opwright._library import Library, Operator, PathLike, open_library
+from opwright import _abi, _inline, _names, _process
+from opwright._inline import Files, Sources
+from opwright._library import Library, Operator, PathLike, find_library, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright.tensorflow import _supported  # noqa: F401
 
@@ -24,19 +24,35 @@ from opwright.tensorflow._private import (
     leave_unconverted,
 )
 
-__all__ = ["load"]
+__all__ = ["inline", "load"]
 
 _MFD_CLOEXEC = 1
 
 
 def load(path: PathLike) -> Operators:
     """The operators of a built library. Their op types are <Library><Op>."""
-    resolved = Path(path).resolve(strict=True)
+    resolved = find_library(path)
     tf.load_op_library(str(resolved))  # first, since a library defines its ops only as it is loaded
     library = open_library(resolved)
     wrappers = tf.load_op_library(_holder(library) or _load_copy(library))
     _share_thread_setting(library)
-    return _process.once(("tensorflow", library.name), lambda: _register(library, wrappers))
+    operators, *_ = (
+        _process.once(
+            ("tensorflow", name), functools.partial(_register, library.under(name), wrappers)
+        )
+        for name in _names.taken(library, "TensorFlow")
+    )
+    return operators
+
+
+def inline(
+    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+) -> Operators:
+    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+
+    `files` are the texts of the project's other files, by path.
+    """
+    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 
 
 def _holder(library: Library) -> str | None:
@@ -54,6 +70,7 @@ def _load_copy(library: Library) -> str:
     with open(descriptor, "wb", closefd=False) as copy:
         copy.write(library.path.read_bytes())
     path = f"/proc/self/fd/{descriptor}"
+    _names.originals[path] = library.path
     tf.load_op_library(path)
     _holder(Library(library.path, ctypes.CDLL(path)))  # raises if that defined nothing
     return path

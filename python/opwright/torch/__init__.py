@@ -5,7 +5,8 @@ from typing import Any, cast
 
 import torch
 
-from opwright import _abi, _process
+from opwright import _abi, _inline, _names, _process
+from opwright._inline import Files, Sources
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright.torch import _supported  # noqa: F401
@@ -26,7 +27,7 @@ from opwright.torch import (
     _vmap,
 )
 
-__all__ = ["load"]
+__all__ = ["inline", "load"]
 
 # A call with nothing to convert goes straight to the dispatcher, since each frame costs.
 _BODY = """
@@ -48,11 +49,25 @@ _HELPERS = {
 
 
 def load(path: PathLike) -> Operators:
-    """The operators of a built library. They are also `torch.ops.<library>.<op>`."""
+    """The operators of a built library. They are also `torch.ops.<ops.__name__>.<op>`."""
     library = open_library(path)
     _abi.call(library.native.opwright_register_torch)
     # The torch.library.Library is kept too, since PyTorch drops its registrations with it.
-    return _process.once(("torch", library.name), lambda: _register(library))[0]
+    operators, *_ = (
+        _process.once(("torch", name), functools.partial(_register, library.under(name)))[0]
+        for name in _names.taken(library, "PyTorch")
+    )
+    return operators
+
+
+def inline(
+    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+) -> Operators:
+    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+
+    `files` are the texts of the project's other files, by path.
+    """
+    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:

@@ -142,7 +142,7 @@ def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
     outputs = flat(results.groups[: len(op.outputs)])
     changed = flat([value for p, value in zip(op.inputs, given, strict=False) if p.mut])
     made = torch.onnx.ops.symbolic_multi_out(
-        f"{op.library.name}::{op.name}",
+        f"{op.library.declared_name}::{op.name}",
         flat(row),
         attrs,
         dtypes=[DTYPES[view.dtype] for view in views],

@@ -7,6 +7,8 @@
 #include "runtime/call/call.h"
 #include "runtime/mapping/tensorflow.h"
 
+#define OPW_TF_HOST "TensorFlow"
+
 extern opw_tf_api opw_tf;
 
 typedef struct {
@@ -15,7 +17,7 @@ typedef struct {
   bool stateful;
 } opw_tf_definition;
 
-opw_tf_definition opw_tf_define(opw_scope *scope, const opw_schema *schema);
+opw_tf_definition opw_tf_define(opw_scope *scope, const char *library, const opw_schema *schema);
 
 typedef struct {
   const opw_op *op;

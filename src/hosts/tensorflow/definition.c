@@ -120,8 +120,8 @@ static void add_attr(writer *w, const opw_attr *attr) {
   opw_words_add(w->scope, &w->op.attrs, text.chars);
 }
 
-opw_tf_definition opw_tf_define(opw_scope *scope, const opw_schema *schema) {
-  writer w = {scope, schema, {opw_tf_op_type(scope, opw_built.name, schema)}};
+opw_tf_definition opw_tf_define(opw_scope *scope, const char *library, const opw_schema *schema) {
+  writer w = {scope, schema, {opw_tf_op_type(scope, library, schema)}};
   w.op.stateful = schema->definition->stateful;
   for (int i = 0; i < schema->attr_count; i++) {
     if (schema->attrs[i].kind != OPW_TENSOR) add_attr(&w, &schema->attrs[i]);

@@ -1,6 +1,7 @@
 /* A kernel's settings, from its NodeDef. Nothing else tells it which op it is. */
 #include <string.h>
 
+#include "hosts/module/claim.h"
 #include "hosts/tensorflow/adapter.h"
 #include "runtime/call/kinds.h"
 #include "runtime/call/unpack.h"
@@ -59,11 +60,14 @@ typedef struct {
 static void find_op(opw_scope *scope, void *data) {
   op_search *search = data;
   const opw_op *ops = opw_module_ops(scope->error);
-  for (int i = 0; ops && i < opw_built.op_count; i++) {
-    const char *ours = opw_tf_op_type(scope, opw_built.name, ops[i].schema);
-    search->op = &ops[i];
-    if (strlen(ours) == search->type.size && !memcmp(ours, search->type.data, search->type.size))
-      return;
+  const opw_claim *claim = NULL;
+  for (int name = 0; ops && (claim = opwright_claim(OPW_TF_HOST, name)); name++) {
+    for (int i = 0; i < opw_built.op_count; i++) {
+      const char *ours = opw_tf_op_type(scope, claim->name, ops[i].schema);
+      search->op = &ops[i];
+      if (strlen(ours) == search->type.size && !memcmp(ours, search->type.data, search->type.size))
+        return;
+    }
   }
   opw_raise(scope, OPW_NOWHERE, "%s was asked for an op that it does not have", opw_built.name);
 }

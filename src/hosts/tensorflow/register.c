@@ -54,24 +54,31 @@ static void define(const opw_tf_definition *op, int index, tf_status *status) {
 
 static void delete_status(void *status) { opw_tf.DeleteStatus(status); }
 
+static void take_names(opw_scope *scope, void *unused) {
+  (void)unused;
+  opw_take_names(scope, OPW_TF_HOST);
+}
+
+/* Only constructors come here, and they take turns, so a name that is free stays so. */
 static void define_all(opw_scope *scope, void *loader) {
-  static opw_claim own = {"TensorFlow"};
+  static opw_scope claims;
   find_functions(scope, loader);
   const opw_op *ops = opw_module_ops(scope->error);
-  const opw_claim *holder = NULL;
-  opw_scope_check(scope, ops ? opw_find_claim(own.host, &holder, scope->error) : OPW_FAILED);
-  if (holder || !ops) return;
+  opw_scope_check(scope, ops ? OPW_OK : OPW_FAILED);
+  const opw_words names = opw_free_names(scope, OPW_TF_HOST);
+  const int count = ops ? names.count * opw_built.op_count : 0;
   tf_status *status = opw_tf.NewStatus();
   opw_defer(scope, delete_status, status);
-  opw_tf_definition *definitions = OPW_NEW(scope, opw_tf_definition, opw_built.op_count);
-  for (int i = 0; i < opw_built.op_count; i++) {
-    definitions[i] = opw_tf_define(scope, ops[i].schema);
+  opw_tf_definition *definitions = OPW_NEW(scope, opw_tf_definition, count);
+  for (int i = 0; i < count; i++) {
+    const opw_schema *schema = ops[i % opw_built.op_count].schema;
+    definitions[i] = opw_tf_define(scope, names.items[i / opw_built.op_count], schema);
     if (!is_taken(definitions[i].type, status)) continue;
     opw_raise(scope, OPW_NOWHERE, "TensorFlow already has an op named %s; rename %s or its library",
-              definitions[i].type, ops[i].schema->name);
+              definitions[i].type, schema->name);
   }
-  opw_scope_check(scope, opw_stake_claim(&own, &holder, scope->error));
-  for (int i = 0; i < opw_built.op_count && holder == &own; i++) define(&definitions[i], i, status);
+  opw_scope_check(scope, opw_scope_run(&claims, take_names, NULL, scope->error));
+  for (int i = 0; i < count; i++) define(&definitions[i], i % opw_built.op_count, status);
 }
 
 __attribute__((constructor)) static void on_load(void) {
@@ -85,9 +92,8 @@ __attribute__((constructor)) static void on_load(void) {
 /* The path by which TensorFlow loaded the copy of this build that has the ops; NULL if none has. */
 OPW_EXPORT opw_status opwright_tensorflow_holder(const char **out_path, opw_error *error);
 opw_status opwright_tensorflow_holder(const char **out_path, opw_error *error) {
-  const opw_claim *holder = NULL;
   if (outcome) return opw_error_set(error, OPW_FAILED, "%s", failure.message);
-  OPW_TRY(opw_find_claim("TensorFlow", &holder, error));
+  const opw_claim *holder = opwright_claim(OPW_TF_HOST, 0);
   *out_path = holder ? holder->path : NULL;
   return OPW_OK;
 }

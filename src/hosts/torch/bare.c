@@ -2,10 +2,11 @@
 
 #include <stdatomic.h>
 
-#include "hosts/module/module.h"
+#include "hosts/module/claim.h"
 #include "hosts/torch/private.h"
 
-static torch_library *_Atomic autograd, *_Atomic meta; /* NULL once they have been handed over */
+/* For each of the library's names. NULL once they have been handed over. */
+static torch_library *_Atomic autograd[OPW_MOST_NAMES], *_Atomic meta[OPW_MOST_NAMES];
 
 /* PyTorch's refusing kernel follows only what an operator returns, and stops it counting writes. So
  * one with a `mut` input passes each tensor that it wrote through opw_in_place_<name>, and copies
@@ -15,8 +16,10 @@ static const char **guard_names;
 /* NOLINTNEXTLINE(readability-non-const-parameter): PyTorch gives the signature. */
 static void hand_over(torch_value *stack, uint64_t arguments, uint64_t results) {
   (void)stack, (void)arguments, (void)results;
-  opw_torch.aoti_torch_delete_library_object(atomic_exchange(&autograd, NULL));
-  opw_torch.aoti_torch_delete_library_object(atomic_exchange(&meta, NULL));
+  for (int i = 0; i < OPW_MOST_NAMES; i++) {
+    opw_torch.aoti_torch_delete_library_object(atomic_exchange(&autograd[i], NULL));
+    opw_torch.aoti_torch_delete_library_object(atomic_exchange(&meta[i], NULL));
+  }
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): PyTorch gives the signature. */
@@ -27,14 +30,12 @@ static void refuse_tracing(torch_value *stack, uint64_t arguments, uint64_t resu
                              "opwright.torch.load; torch.ops.load_library is not enough");
 }
 
-bool opw_torch_refuse_tracing(const char *name) {
+bool opw_torch_refuse_tracing(opw_torch_bare *bare, const char *name) {
   if (opw_torch_has_kernel(name, "Meta")) return true;
-  torch_library *kernels = meta;
-  if (!kernels &&
-      opw_torch.aoti_torch_library_init_impl(opw_built.name, "Meta", __FILE__, __LINE__, &kernels))
+  if (!bare->meta && opw_torch.aoti_torch_library_init_impl(bare->library, "Meta", __FILE__,
+                                                            __LINE__, &bare->meta))
     return false;
-  meta = kernels;
-  return !opw_torch.torch_library_impl(kernels, name, refuse_tracing, OPW_TORCH_TARGET_VERSION);
+  return !opw_torch.torch_library_impl(bare->meta, name, refuse_tracing, OPW_TORCH_TARGET_VERSION);
 }
 
 static void return_alias(torch_value *stack, uint64_t arguments, uint64_t results) {
@@ -44,9 +45,9 @@ static void return_alias(torch_value *stack, uint64_t arguments, uint64_t result
     opw_torch.aoti_torch_check(false, opw_built.name, "opwright", 0, "PyTorch refused an alias");
 }
 
-void opw_torch_guard_gradients(opw_scope *scope, torch_library *definitions,
-                               torch_library *anywhere) {
-  const char *library = opw_built.name;
+void opw_torch_guard_gradients(opw_scope *scope, const opw_torch_bare *bare,
+                               torch_library *definitions, torch_library *anywhere) {
+  const char *library = bare->library;
   torch_library *kernels = NULL;
   bool refused =
       opw_torch.aoti_torch_library_init_impl(library, "Autograd", __FILE__, __LINE__, &kernels) ||
@@ -67,7 +68,9 @@ void opw_torch_guard_gradients(opw_scope *scope, torch_library *definitions,
       opw_torch_refuse_gradients(kernels, name);
   }
   if (refused) opw_raise(scope, OPW_NOWHERE, "PyTorch refused the library name '%s'", library);
-  autograd = kernels;
+  static int count;
+  meta[count] = bare->meta;
+  autograd[count++] = kernels;
 }
 
 /* Adds a new handle on a tensor, or on each of a list, unless it is absent. */
@@ -135,7 +138,7 @@ static bool guard_all(const opw_torch_frame *f, const opw_torch_signature *signa
 
 opw_status opw_torch_guard_writes(opw_torch_frame *frame, const opw_torch_signature *signature) {
   const opw_schema *schema = frame->schema;
-  if (!autograd) return OPW_OK;
+  if (!autograd[0]) return OPW_OK;
   torch_list *written = NULL;
   if (opw_torch.torch_new_list_reserve_size(0, &written)) return opw_no_memory(&frame->error);
   for (int i = 0; i < schema->input_count; i++) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Room for an object that PyTorch makes and then moves from, which leaves nothing to free. It may
@@ -176,11 +177,13 @@ static void gate(void *functor, const operator_handle *op, uint64_t keys, cxx_ve
 }
 
 bool opwright_torch_gate_autograd(const char *name, const char *parking_key) {
-  static torch_library *kernels; /* never deleted: that would remove them */
-  if (!knows_dispatcher() ||
-      (!kernels && opw_torch.aoti_torch_library_init_impl(opw_built.name, "Autograd", __FILE__,
-                                                          __LINE__, &kernels)))
-    return false;
+  char *library = strndup(name, strcspn(name, ":"));
+  torch_library *kernels = NULL; /* never deleted: that would remove the gate */
+  const bool opened =
+      library && knows_dispatcher() &&
+      !opw_torch.aoti_torch_library_init_impl(library, "Autograd", __FILE__, __LINE__, &kernels);
+  free(library);
+  if (!opened) return false;
   parked = key_named(parking_key);
   /* The fallback's own wrapper, with the gate in its place. */
   cxx_object function = dispatcher.make_fallback();

@@ -14,11 +14,11 @@ typedef struct opw_neighbour {
   const opw_tables *tables; /* of any format */
 } opw_neighbour;
 
-/* In opwright_claims: a library has defined its operators in a host. */
+/* In opwright_claims: a library has defined its operators in a host, under this name. */
 typedef struct opw_claim {
-  const char *host; /* its name, for messages too. The rest starts zeroed. */
+  const char *host; /* its name, for messages too */
   struct opw_claim *next;
-  const char *name; /* the very pointer that its tables have */
+  const char *name; /* if it is the library's own, the very pointer that its tables have */
   const char *path;
   const void *build_id;
   size_t build_id_size;

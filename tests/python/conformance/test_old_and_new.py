@@ -89,13 +89,13 @@ SOURCE = """
     for turn, (built, result) in enumerate(builds):
         os.replace(shutil.copy(built, "next.so"), "./rebuilt.so")
         for name in hosts:
-            if turn and name in ("torch", "tensorflow"):
+            if turn and built == frozen and name in ("torch", "tensorflow"):  # it has one name
                 with pytest.raises(RuntimeError, match="restart the process"):
                     host(name, "./rebuilt.so")
                 continue
             assert host(name, "./rebuilt.so")("shift", *arguments) == [result]
         for name in hosts:
-            if turn and name == "tensorflow":  # it keeps its kernel, as it keeps the first build
+            if turn and name == "tensorflow":  # it keeps the kernel that it made for this node
                 continue
             assert host(name, RECENT)("group", *arguments, body=shift) == [result], name
             if result == 2:

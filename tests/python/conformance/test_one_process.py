@@ -48,21 +48,24 @@ def test_any_order_with_a_copy_and_an_older_library(tmp_path, first):
     assert python(source, *paths, env=IN_TESTS) == "5.0 5.0 5.0 2.0\n" * 5
 
 
-def test_a_rebuilt_library_works_or_says_to_restart(tmp_path):
+def test_a_rebuilt_library_gives_the_new_kernels_and_the_old_keep_working(tmp_path):
     library = build(constant_project(tmp_path, 5))
     source = f"""{CALLS}
-    print(*(call(host, sys.argv[1]) for host in {HOSTS}))
-    kernel = open("kernels/f.c").read()
-    open("kernels/f.c", "w").write(kernel.replace("= 5", "= 6"))
-    subprocess.run([sys.argv[2], "build"], check=True, stdout=subprocess.DEVNULL)
-    for host in {HOSTS}:
-        try:
-            print(call(host, sys.argv[1]))
-        except RuntimeError as error:
-            print("restart the process" in str(error))
+    import pickle, torch
+    kernel, kept = open("kernels/f.c").read(), []
+    for value in "5675":
+        open("kernels/f.c", "w").write(kernel.replace("= 5", "= " + value))
+        subprocess.run([sys.argv[2], "build"], check=True, stdout=subprocess.DEVNULL)
+        print(*(call(host, sys.argv[1]) for host in {HOSTS}))
+        for host in "torch", "tensorflow", "jax", "numpy":
+            kept.append((host, importlib.import_module("opwright." + host).load(".").f, value))
+    for host, function, value in kept:
+        x = torch.ones(1) if host == "torch" else np.ones(1, "f4")
+        for f in function, pickle.loads(pickle.dumps(function)):
+            assert np.asarray(f(x)).item() == int(value), (host, value)
     """
     printed = python(source, library, INSTALLED, cwd=tmp_path, env=IN_TESTS)
-    assert printed == "5.0 5.0 5.0 5.0 5.0\nTrue\nTrue\n6.0\n6.0\n6.0\n"
+    assert printed == "".join(" ".join([f"{value}.0"] * 5) + "\n" for value in "5675")
 
 
 @pytest.mark.parametrize(

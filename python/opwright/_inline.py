@@ -1,0 +1,158 @@
+"""Projects that are given as text, and built in a cache."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import textwrap
+import warnings
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from types import ModuleType
+
+from opwright._errors import Error
+from opwright._library import PathLike, find_library
+
+Files = Mapping[str, str]
+
+# A build with other values of these gets a folder of its own, so that two processes which differ
+# in them never load each other's library.
+_VARIABLES = (
+    "CC",
+    "CPPFLAGS",
+    "CFLAGS",
+    "LDFLAGS",
+    "NVCC",
+    "NVCCFLAGS",
+    "CUDA_HOME",
+    "OPWRIGHT_CUDA_ARCHS",
+)
+
+
+@dataclass(frozen=True)
+class Sources:
+    files: Files  # by path in the project
+    cuda: bool
+
+    @staticmethod
+    def of(definition: str, kernels: Files, others: Files | None, cuda: bool) -> "Sources":
+        if not isinstance(others, Mapping | None) or not isinstance(cuda, bool):
+            raise TypeError("inline: files is a dict of texts by path, and cuda is True or False")
+        given = [("ops.yaml", definition)]
+        given += [(f"kernels/{name}.c", text) for name, text in kernels.items()]
+        files: dict[str, str] = {}
+        for name, text in [*given, *(others or {}).items()]:
+            path = PurePosixPath(name)
+            if not isinstance(text, str):
+                raise TypeError(f"inline takes the text of {path}, not a {type(text).__name__}")
+            if path.is_absolute() or ".." in path.parts or path.parts[:1] in ((), ("build",)):
+                raise ValueError(f"inline: '{name}' must be inside the project, and outside build/")
+            if str(path) in files:
+                raise ValueError(f"inline: {path} is given twice")
+            files[str(path)] = textwrap.dedent(text)
+        return Sources(files, cuda)
+
+    def packed(self) -> bytes:
+        return zlib.compress(json.dumps([self.files, self.cuda], sort_keys=True).encode())
+
+    @staticmethod
+    def unpack(data: bytes) -> "Sources":
+        return Sources(*json.loads(zlib.decompress(data)))
+
+    def differing_in(self, folder: Path) -> list[str]:
+        return [
+            name
+            for name, text in self.files.items()
+            if not (folder / name).is_file() or (folder / name).read_bytes() != text.encode()
+        ]
+
+    def write(self, folder: Path) -> None:
+        """Each file appears whole, since another process may be building it."""
+        for name in self.differing_in(folder):
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
+                (Path(aside) / path.name).write_bytes(self.files[name].encode())
+                os.replace(Path(aside) / path.name, path)
+
+
+built: dict[Path, Sources] = {}  # by the path of the library
+
+
+def _command() -> Path:
+    """That of this environment comes first: a notebook's kernel seldom has it on its path."""
+    found = shutil.which("opwright", path=sysconfig.get_path("scripts")) or shutil.which("opwright")
+    if not found:
+        raise Error("inline needs the `opwright` command, which `pip install` of opwright gives")
+    return Path(found).resolve()
+
+
+def _folder_for(sources: Sources) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    cache = Path(os.environ.get("OPWRIGHT_CACHE") or Path(home) / "opwright")
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    command = _command()
+    tools = [str(command), command.stat().st_mtime_ns, platform.machine()]
+    key = json.dumps([*tools, *map(os.environ.get, _VARIABLES)]).encode() + sources.packed()
+    return cache.resolve() / hashlib.sha256(key).hexdigest()[:32]
+
+
+def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
+    flags = f"{os.environ.get('CPPFLAGS', '')} -DOPW_INLINE=1"
+    return subprocess.run(
+        [_command(), *words],
+        cwd=folder,
+        env=os.environ | {"CPPFLAGS": flags},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+def build(sources: Sources) -> Path:
+    """Returns the library. The command makes builds take turns, and knows what is up to date."""
+    folder = _folder_for(sources)
+    sources.write(folder)
+    done = _run(folder, "build", *["--cuda"] * sources.cuda)
+    if done.returncode:
+        raise Error(done.stderr.strip() or f"`opwright build` ended with {done.returncode}")
+    if done.stderr.strip():
+        warnings.warn(done.stderr.strip(), stacklevel=3)
+    library = find_library(folder)
+    built[library] = sources
+    return library
+
+
+def _library_of(operators: ModuleType, advice: str) -> Path:
+    path = Path(getattr(operators, "__file__", None) or "")
+    if path not in built:
+        raise TypeError(f"{operators!r} is not what `inline` returned; {advice}")
+    return path
+
+
+def check(operators: ModuleType, *options: str) -> None:
+    """Runs `opwright check` on what `inline` returned. Prints the report, or raises it if it has a
+    fault. The options are the command's, as in `check(ops, "--op", "leaky")`."""
+    library = _library_of(operators, "for a project, run `opwright check` in its folder")
+    folder = build(built[library]).parents[1]
+    done = _run(folder, "check", str(folder), *options)
+    if done.returncode:
+        raise Error(done.stdout.strip() or done.stderr.strip())
+    print(done.stdout, end="")
+
+
+def write_project(operators: ModuleType, folder: PathLike) -> None:
+    """Writes what `inline` was given as a project for `opwright build`. It overwrites nothing."""
+    sources = built[_library_of(operators, "a library that was loaded has its project already")]
+    folder = Path(folder)
+    if edited := [name for name in sources.differing_in(folder) if os.path.lexists(folder / name)]:
+        raise FileExistsError(f"{folder} has another {' and '.join(edited)}; nothing was written")
+    sources.write(folder)

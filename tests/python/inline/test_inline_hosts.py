@@ -1,0 +1,109 @@
+"""A cell that is edited and run again, in each framework."""
+
+import pickle
+
+import numpy as np
+import pytest
+from inline_cases import DEFINITION, kernel
+from support import build, python
+
+import opwright
+
+WITH_SHIFT = DEFINITION.replace("outputs:", "attrs:\n          shift: float = 1\n        outputs:")
+
+
+def edits(inline):
+    """Operators with their value and their slope at 3. All are made before any is called."""
+    return [
+        (inline(DEFINITION, scale=kernel("2 * x")), 6, 2),
+        (inline(DEFINITION, scale=kernel("x * x")), 9, 6),
+        (inline(WITH_SHIFT, scale=kernel("4 * x + a->shift")), 13, 4),
+    ]
+
+
+@pytest.mark.host("torch")
+def test_pytorch(tmp_path):
+    import torch
+
+    from opwright.torch import inline
+
+    class Model(torch.nn.Module):
+        def __init__(self, ops):
+            super().__init__()
+            self.scale = ops.scale
+
+        def forward(self, x):
+            return self.scale(x)
+
+    for ops, value, slope in edits(inline):
+        compiled = torch.compile(Model(ops), fullgraph=True, backend="aot_eager")
+        exported = torch.export.export(Model(ops), (torch.ones(1),))
+        by_name = getattr(torch.ops, ops.__name__).scale
+        copied = pickle.loads(pickle.dumps(ops.scale))
+        for function in ops.scale, by_name, compiled, exported.module(), copied:
+            x = torch.tensor([3.0], requires_grad=True)
+            y = function(x)
+            assert (y.item(), torch.autograd.grad(y, x)[0].item()) == (value, slope)
+
+    torch.export.save(exported, tmp_path / "model.pt2")
+    opwright.write_project(ops, tmp_path)
+    source = """
+        import sys, torch, opwright.torch
+        assert opwright.torch.load(sys.argv[1]).__name__ == "cell"
+        print(torch.export.load("model.pt2").module()(torch.tensor([3.0])).item())
+    """
+    assert python(source, build(tmp_path), cwd=tmp_path) == "13.0\n"
+
+
+@pytest.mark.host("torch")
+@pytest.mark.host("onnxruntime")
+def test_onnx_runtime_runs_each_export_with_its_own_library():
+    import torch
+    from hosts.in_onnxruntime import session
+
+    from opwright.torch import inline
+
+    for ops, value, _ in edits(inline)[:2]:
+        model = type("Model", (torch.nn.Module,), {"forward": lambda _, x, f=ops.scale: f(x)})
+        exported = torch.onnx.export(model().eval(), (torch.ones(1),), input_names=["x"])
+        results = session(exported.model_proto, ops.__file__).run(None, {"x": np.float32([3])})
+        assert results[0].item() == value
+
+
+@pytest.mark.host("tensorflow")
+def test_tensorflow(tmp_path):
+    import tensorflow as tf
+
+    from opwright.tensorflow import inline
+
+    x = tf.constant([3.0])
+    for ops, value, slope in edits(inline):
+        traced = tf.function(lambda x, f=ops.scale: f(x), input_signature=[tf.TensorSpec([None])])
+        for function in ops.scale, traced, pickle.loads(pickle.dumps(ops.scale)):
+            with tf.GradientTape() as tape:
+                tape.watch(x)
+                y = function(x)
+            assert (y.numpy().item(), tape.gradient(y, x).numpy().item()) == (value, slope)
+
+    model = tf.Module()
+    model.scale = traced
+    tf.saved_model.save(model, str(tmp_path / "model"))
+    opwright.write_project(ops, tmp_path)
+    source = """
+        import sys, tensorflow as tf
+        tf.load_op_library(sys.argv[1])
+        print(tf.saved_model.load("model").scale([3.0]).numpy().item())
+    """
+    assert python(source, build(tmp_path), cwd=tmp_path) == "13.0\n"
+
+
+@pytest.mark.host("jax")
+def test_jax():
+    import jax
+
+    from opwright.jax import inline
+
+    for ops, value, slope in edits(inline):
+        for function in ops.scale, jax.jit(ops.scale), pickle.loads(pickle.dumps(ops.scale)):
+            y, gradient = jax.value_and_grad(lambda x, f=function: f(x).sum())(np.float32([3]))
+            assert (y.item(), gradient.item()) == (value, slope)

@@ -1,8 +1,11 @@
 """What a build and a call cost, against PyTorch's own ways to add an operator."""
 
+import functools
+import os
 import shutil
 import tempfile
 import time
+import unittest.mock
 from pathlib import Path
 
 import torch
@@ -45,6 +48,20 @@ def cold_build(folder, kernels, definition):
     return min(seconds(lambda project=project: build(project)) for project in projects)
 
 
+def inline_builds(folder):
+    """From the text to an operator: the best of three in an empty cache, and then in a full one."""
+    source = (ROOT / "bench/plain/kernels/rms_norm.c").read_text()
+    cold, cached = [], []
+    for number in range(3):
+        # Each is a new library, so that the cold call registers its operators too.
+        text = (RMS_NORM + GRAD).replace("cold", f"cell{number}")
+        define = functools.partial(opwright.torch.inline, text, rms_norm=source)
+        with unittest.mock.patch.dict(os.environ, OPWRIGHT_CACHE=str(folder / "cache")):
+            cold.append(seconds(define))
+            cached.append(seconds(define))
+    return min(cold), min(cached)
+
+
 def cold_builds(folder):
     """Leaves the C++ operator loaded."""
     best = {
@@ -58,6 +75,10 @@ def cold_builds(folder):
     times("rms_norm in four types and three levels", {**best, "load_inline": peer}, "s")
     for (name, ours), wanted in zip(best.items(), (20, 15), strict=True):
         target(f"{name}, {wanted}x load_inline", f"{peer / ours:.1f}x", peer / ours >= wanted)
+    cold, cached = inline_builds(folder)
+    times("inline of the plain one", {"cold": cold, "cached": cached}, "s")
+    target("inline, 20x load_inline", f"{peer / cold:.1f}x", peer / cold >= 20)
+    target("cached, under a tenth of cold", f"{cached / cold:.3f}", cached / cold < 0.1)
 
 
 @torch.library.custom_op("python_peer::neg", mutates_args=())

@@ -39,6 +39,7 @@ _VARIABLES = (
 class Sources:
     files: Files  # by path in the project
     cuda: bool
+    kernels: tuple[str, ...] = ()  # the operators that were named
 
     @staticmethod
     def of(definition: str, kernels: Files, others: Files | None, cuda: bool) -> "Sources":
@@ -56,7 +57,7 @@ class Sources:
             if str(path) in files:
                 raise ValueError(f"inline: {path} is given twice")
             files[str(path)] = textwrap.dedent(text)
-        return Sources(files, cuda)
+        return Sources(files, cuda, tuple(kernels))
 
     def packed(self) -> bytes:
         return zlib.compress(json.dumps([self.files, self.cuda], sort_keys=True).encode())
@@ -104,8 +105,9 @@ def _folder_for(sources: Sources) -> Path:
 
 
 def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
+    """Raises what the command said, if it fails."""
     flags = f"{os.environ.get('CPPFLAGS', '')} -DOPW_INLINE=1"
-    return subprocess.run(
+    done = subprocess.run(
         [_command(), *words],
         cwd=folder,
         env=os.environ | {"CPPFLAGS": flags},
@@ -115,18 +117,28 @@ def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
         errors="replace",
         check=False,
     )
+    if done.returncode:
+        said = done.stdout.strip() or done.stderr.strip()
+        raise Error(said or f"`opwright {words[0]}` ended with {done.returncode}")
+    return done
+
+
+def _refuse_unused_kernels(sources: Sources, library: Path) -> None:
+    described = json.loads(_run(library.parent, "show", "--json", str(library)).stdout)
+    ops = [op["name"] for op in described["ops"]]
+    for name in sources.kernels:
+        if name not in ops:
+            raise Error(f"inline: the definition has no operator '{name}', only {', '.join(ops)}")
 
 
 def build(sources: Sources) -> Path:
     """Returns the library. The command makes builds take turns, and knows what is up to date."""
     folder = _folder_for(sources)
     sources.write(folder)
-    done = _run(folder, "build", *["--cuda"] * sources.cuda)
-    if done.returncode:
-        raise Error(done.stderr.strip() or f"`opwright build` ended with {done.returncode}")
-    if done.stderr.strip():
-        warnings.warn(done.stderr.strip(), stacklevel=3)
+    if said := _run(folder, "build", *["--cuda"] * sources.cuda).stderr.strip():
+        warnings.warn(said, stacklevel=3)
     library = find_library(folder)
+    _refuse_unused_kernels(sources, library)
     built[library] = sources
     return library
 
@@ -144,9 +156,7 @@ def check(operators: ModuleType, *options: str) -> None:
     library = _library_of(operators, "for a project, run `opwright check` in its folder")
     folder = build(built[library]).parents[1]
     done = _run(folder, "check", str(folder), *options)
-    if done.returncode:
-        raise Error(done.stdout.strip() or done.stderr.strip())
-    print(done.stdout, end="")
+    print(done.stderr + done.stdout, end="")
 
 
 def write_project(operators: ModuleType, folder: PathLike) -> None:

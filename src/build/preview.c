@@ -65,7 +65,8 @@ static const char *preprocess(opw_scope *scope, opw_words preprocessor, const op
   const char *output = opw_format(scope, "%s/%s.i", sdk, schema->name);
   opw_words words = {0};
   opw_words_extend(scope, &words, preprocessor);
-  opw_words_extend(scope, &words, opw_implied_header(scope, schema, opw_path(scope, sdk, "include")));
+  opw_words_extend(scope, &words,
+                   opw_implied_header(scope, schema, opw_path(scope, sdk, "include")));
   OPW_ADD(scope, &words, opw_kernel_path(scope, schema), "-o", output);
   const int quiet = open("/dev/null", O_WRONLY | O_CLOEXEC);
   const pid_t process = opw_start_program(scope, words, quiet);

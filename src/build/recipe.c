@@ -135,7 +135,8 @@ static void add_copies(writer *w, const opw_kernel_file *file, opw_words sources
                        const char *flag) {
   opw_scope *scope = w->scope;
   const opw_schema *schema = file->schema;
-  const opw_words header = sources.count ? (opw_words){0} : opw_implied_header(scope, schema, OPW_HEADERS);
+  const opw_words header =
+      sources.count ? (opw_words){0} : opw_implied_header(scope, schema, OPW_HEADERS);
   for (int variant = 0; variant < schema->variant_count; variant++) {
     const char *source = sources.count ? sources.items[variant] : file->source;
     opw_words last = {0};

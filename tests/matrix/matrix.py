@@ -24,6 +24,7 @@ SHARED = [
     "conformance/test_memory.py",
     "conformance/test_old_and_new.py",
     "frameworks/test_abi.py",
+    "inline/test_inline_hosts.py",
     "test_fixtures.py",
 ]
 

@@ -110,7 +110,7 @@ def test_a_path_is_not_taken_for_a_text():
 
 def test_check_raises_its_findings():
     plain = DEFINITION.replace("grad: auto", "")
-    with pytest.raises(opwright.Error, match="scale.*\n(.*\n)*.*past the end of x"):
+    with pytest.raises(opwright.Error, match="^scale: out-of-bounds: .* past the end of input x"):
         opwright.check(inline(plain, scale=kernel("x + a->x[i + 1]")))
 
 
@@ -138,7 +138,7 @@ def test_it_is_written_out_as_a_project_and_overwrites_nothing(ops, tmp_path):
         load(tmp_path)
     build(tmp_path)
     assert load(tmp_path).scale(X).tolist() == [2, 4]
-    assert "scale is plain" in run(INSTALLED, "show", tmp_path, "--kernels").stdout
+    assert "scale is plain" in run(INSTALLED, "show", tmp_path).stdout
     (tmp_path / "kernels/scale.c").write_text("mine")
     (tmp_path / "ops.yaml").unlink()
     with pytest.raises(FileExistsError, match="another kernels/scale.c; nothing was written"):

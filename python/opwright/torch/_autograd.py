@@ -241,7 +241,7 @@ def _gate(op: Operator) -> bool:
     if gate is None or any(p.several for p in op.inputs):
         return False
     gate.restype = ctypes.c_bool
-    return bool(gate(op.name.encode(), _private.PARKING_KEY.encode()))
+    return bool(gate(overload(op).name().encode(), _private.PARKING_KEY.encode()))
 
 
 def register(registry: _private.Defaults, op: Operator) -> None:

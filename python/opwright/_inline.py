@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import textwrap
@@ -110,7 +111,7 @@ def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(
         [_command(), *words],
         cwd=folder,
-        env=os.environ | {"CPPFLAGS": flags},
+        env={"PYTHON": sys.executable, **os.environ, "CPPFLAGS": flags},  # it runs reference.py
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -114,6 +114,13 @@ def test_check_raises_its_findings():
         opwright.check(inline(plain, scale=kernel("x + a->x[i + 1]")))
 
 
+def test_check_runs_a_reference_in_the_notebooks_own_python(monkeypatch, capsys):
+    monkeypatch.setenv("PATH", os.defpath)
+    reference = {"reference.py": "def scale(x): return 2 * x"}
+    opwright.check(inline(DEFINITION, scale=kernel("2 * x"), files=reference))
+    assert "against reference.py" in capsys.readouterr().out
+
+
 def test_a_pickle_outlives_the_cache(ops, tmp_path):
     (tmp_path / "f.pkl").write_bytes(pickle.dumps((ops, ops.scale)))
     source = """

@@ -101,10 +101,11 @@ static void write_rounds(writer *w, const opw_spread_loop *s) {
   const opw_inst *loop = s->v->loop;
   const opw_inst *index = opw_index_of(loop);
   const char *to = w_within(w, w_scalar(w, loop->in[1]), W_SUM);
-  const char *start =
-      opw_format(w->scope, "%s%steam.rank",
-                 opw_is_value(loop->in[0], 0) ? "" : w_within(w, w_scalar(w, loop->in[0]), W_SUM),
-                 opw_is_value(loop->in[0], 0) ? "" : " + ");
+  /* The rank is unsigned, and a bound that is a constant is written as an int. */
+  const char *start = opw_is_value(loop->in[0], 0)
+                          ? "team.rank"
+                          : opw_format(w->scope, "%s + (int64_t)team.rank",
+                                       w_within(w, w_scalar(w, loop->in[0]), W_SUM));
   if (!s->pack_count) {
     const int outer = w->declared.count;
     const char *name = *w_name_of(w, index) = w_new_name(w, index->name ? index->name : "i");

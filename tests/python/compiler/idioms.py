@@ -208,6 +208,10 @@ IDIOMS = {
         for (int64_t i = 0; i < (N > 2 ? N : 1); i++)
           if ((x[i] > most) | (most != most)) most = x[i], place = i;
         for (int64_t i = 0; i < N; i++) y[i] = w[i] * place;""",
+    "centred": """
+        for (int64_t i = -16; i < N - 16; i++) y[i + 16] = x[i + 16] * i;
+        for (int i = -19; i <= 19; i++) result += i > -N && i < N ? x[i < 0 ? -i : i] : i;
+        for (int64_t i = a->mode ? -20 : -17; i < 0; i++) result += w[-i % N];""",
     "roomy": """
         for (int64_t i = 0; i < N; i++) {
           T_acc many[16 * N + 7000];

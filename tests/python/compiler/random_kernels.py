@@ -296,6 +296,10 @@ class Kernel:
         head = self.pick(*forms)
         if head == "while":
             self.say(f"int64_t {i}_next = {start};")
+        shift = [0, 0, 0, 0, 3, 16][(self.seed + self.count) % 6] * (head == forms[0])
+        if shift:  # so that it starts below zero
+            low = f"{i}_low"
+            head = f"for (int64_t {low} = ({start}) - {shift}; {low} < ({end}) - {shift}; {low}++)"
         with self.block(
             {
                 "while": f"while ({i}_next < N)",
@@ -304,6 +308,8 @@ class Kernel:
         ):
             if head == "while":
                 self.say(f"const int64_t {i} = {i}_next++;")
+            if shift:
+                self.say(f"const int64_t {i} = {i}_low + {shift};")
             if head == "pointer":
                 self.say(f"const int64_t {i} = {i}_at - q;")
                 self.say(f"if ({i} < {start}) continue;")

@@ -30,8 +30,8 @@ typedef struct {
 
 /* Callbacks may run on any thread. Those with a context fail by returning opw_fail's result. In
  * `shape`, `infer` and `cost` the inputs' data may be NULL, and then the numbers in `any` are
- * unknown. On a GPU, `shape` and `validate` are first shown zeros for the data that is there, and
- * are run again with a copy if they read it; so they should have no other effect. */
+ * unknown. On a GPU, `shape` and `validate` are abandoned where they first read an input that is
+ * there, and run again with a copy; so they should hold no lock, and have no other effect. */
 
 /* `item` counts the tensors of a variadic output. */
 typedef opw_status opw_shape_function(const opw_context *ctx, int item, opw_shape *out_shape);

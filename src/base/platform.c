@@ -6,10 +6,12 @@
 #include <limits.h>
 #include <link.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -32,19 +34,64 @@ void *opw_reserve_addresses(size_t bytes) {
   return start;
 }
 
-/* A page that was read has the shared page of zeros. Some sandboxes say that every page has one. */
-bool opw_give_back_addresses(void *start, size_t bytes) {
-  unsigned char present[4096];
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  const size_t most = sizeof present * page;
-  bool used = false;
-  for (size_t at = 0; at < bytes && !used; at += most) {
-    const size_t length = bytes - at < most ? bytes - at : most;
-    used = mincore((char *)start + at, length, present) ||
-           memchr(present, 1, (length + page - 1) / page);
+/* It lies above the work's stack, and below the addresses that have no memory. */
+typedef struct {
+  char signal_stack[1 << 16]; /* first, since that is how the handler finds the rest */
+  void (*work)(void *self, char *addresses);
+  void *self;
+  char *addresses, *touched;
+  bool finished;
+} watched_run;
+
+static void note_touch(int signal, siginfo_t *fault, void *context) {
+  (void)signal;
+  watched_run *run = ((ucontext_t *)context)->uc_stack.ss_sp;
+  run->touched = fault->si_addr;
+  syscall(SYS_exit_group, 0);
+}
+
+static int run_watched(void *given) {
+  watched_run *run = given;
+  const stack_t stack = {.ss_sp = run, .ss_size = sizeof run->signal_stack};
+  const struct sigaction action = {.sa_sigaction = note_touch, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  sigset_t faults;
+  sigemptyset(&faults);
+  sigaddset(&faults, SIGSEGV);
+  if (sigaltstack(&stack, NULL) || sigaction(SIGSEGV, &action, NULL) ||
+      pthread_sigmask(SIG_UNBLOCK, &faults, NULL))
+    return 0;
+  run->work(run->self, run->addresses);
+  run->finished = true;
+  return 0;
+}
+
+/* A child such as posix_spawn makes stands in for this thread. It shares the memory but has signal
+ * handlers of its own, so the host's are left alone, and its end sends no SIGCHLD. */
+int64_t opw_run_until_touch(int64_t bytes, void (*work)(void *self, char *addresses), void *self) {
+  enum { MARGIN = 1 << 17, STACK = 8 << 20 };
+  _Static_assert(sizeof(watched_run) <= MARGIN, "it has one margin");
+  const size_t length = 2 * MARGIN + STACK + (size_t)bytes;
+  char *start = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) return bytes;
+  int64_t outcome = bytes;
+  madvise(start, length, MADV_NOHUGEPAGE);
+  if (!mprotect(start + MARGIN, STACK + MARGIN, PROT_READ | PROT_WRITE)) {
+    watched_run *run = (watched_run *)(start + MARGIN + STACK);
+    run->work = work;
+    run->self = self;
+    run->addresses = (char *)run + MARGIN;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int child = clone(run_watched, run, CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, run);
+    if (child > 0) waitpid(child, NULL, __WALL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const uintptr_t offset = (uintptr_t)run->touched - (uintptr_t)run->addresses;
+    outcome = run->finished ? -1 : offset < (uintptr_t)bytes ? (int64_t)offset : bytes;
   }
-  munmap(start, bytes);
-  return used;
+  munmap(start, length);
+  return outcome;
 }
 
 static size_t padded(size_t size) { return (size + 3) / 4 * 4; }

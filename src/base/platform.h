@@ -22,8 +22,10 @@ int opw_core_count(void);
 /* Addresses, each of whose pages becomes memory only when it is written; NULL if there are not so
  * many. They are given back by munmap. */
 void *opw_reserve_addresses(size_t bytes);
-/* That munmap. False only if none of them was ever read or written. */
-bool opw_give_back_addresses(void *start, size_t bytes);
+
+/* Runs `work` with so many addresses that have no memory, and abandons it if it touches one. Gives
+ * that one's offset; -1 if the work was finished; or `bytes` if it was not, for another reason. */
+int64_t opw_run_until_touch(int64_t bytes, void (*work)(void *self, char *addresses), void *self);
 
 /* The loaded library that holds an address. */
 typedef struct {

@@ -14,24 +14,33 @@ void opwright_torch_devices(int op, const opw_node *node, opw_device *out_inputs
   opw_infer_devices(opw_module_ops(&unused) + op, node, out_inputs, out_outputs);
 }
 
+typedef struct {
+  int op;
+  opw_node *node;
+  opw_device *inputs, *outputs;
+} placing;
+
+static void place_without_data(void *self, char *addresses) {
+  const placing *p = self;
+  for (int i = 0; i < p->node->attrs.count; i++) {
+    opw_value *value = (opw_value *)&p->node->attrs.items[i].value;
+    if (value->kind == OPW_TENSOR) value->tensor.data = addresses;
+  }
+  opwright_torch_devices(p->op, p->node, p->inputs, p->outputs);
+}
+
 /* The same, where tensor attributes have no data. False if the callback wanted some. */
 OPW_EXPORT bool opwright_torch_devices_by_shapes(int op, opw_node *node, opw_device *out_inputs,
                                                  opw_device *out_outputs);
 bool opwright_torch_devices_by_shapes(int op, opw_node *node, opw_device *out_inputs,
                                       opw_device *out_outputs) {
-  opw_tensor *zeros[OPW_MAX_ARGUMENTS];
-  int count = 0;
-  bool known = true;
-  for (int i = 0; i < node->attrs.count && known; i++) {
-    opw_value *value = (opw_value *)&node->attrs.items[i].value;
-    if (value->kind != OPW_TENSOR || !opw_elements(&value->tensor)) continue;
-    known = (value->tensor.data = opw_reserve_addresses((size_t)opw_bytes_of(&value->tensor)));
-    if (known) zeros[count++] = &value->tensor;
+  int64_t bytes = 0;
+  for (int i = 0; i < node->attrs.count; i++) {
+    const opw_value *value = &node->attrs.items[i].value;
+    if (value->kind == OPW_TENSOR) bytes += opw_bytes_of(&value->tensor);
   }
-  if (known) opwright_torch_devices(op, node, out_inputs, out_outputs);
-  for (int i = 0; i < count; i++)
-    known &= !opw_give_back_addresses(zeros[i]->data, (size_t)opw_bytes_of(zeros[i]));
-  return known;
+  placing p = {op, node, out_inputs, out_outputs};
+  return opw_run_until_touch(bytes, place_without_data, &p) < 0;
 }
 
 /* From PyTorch's caching allocator, which reuses a block only later on the same stream. */

@@ -10,7 +10,6 @@ typedef struct opw_shown_input {
   char *on_gpu;       /* its lowest address there */
   int64_t bytes;      /* from that to its highest; 0 if callbacks have its values */
   int64_t offset;     /* of its first element */
-  char *zeros;        /* while a callback runs */
 } shown_input;
 
 static opw_status fetch(opw_invocation *call, shown_input *input) {
@@ -27,13 +26,6 @@ static opw_status fetch(opw_invocation *call, shown_input *input) {
                   input->name, input->name);
   }
   return status;
-}
-
-/* A callback may rely on the rule, and divide by a value that is `in 1..N`. */
-static bool may_be_zeros(opw_invocation *call, const opw_operand *input, opw_dtype dtype) {
-  const int64_t zero = 0;
-  const opw_value one = opw_dense(dtype, 0, NULL, &zero);
-  return !input->has_contract || !opw_check_values(&call->match, input, &one.tensor);
 }
 
 static bool has_callbacks(const opw_schema *schema) {
@@ -59,50 +51,54 @@ opw_status opw_ready_callbacks(opw_invocation *call) {
       shown[at].bytes = span.length;
       shown[at].offset = (intptr_t)tensor->data - span.start;
       shown[at].on_gpu = (char *)tensor->data - shown[at].offset;
-      opw_select_item(&call->match, input, item);
-      if (!may_be_zeros(call, input, tensor->dtype)) OPW_TRY(fetch(call, &shown[at]));
     }
   }
   return OPW_OK;
 }
 
-static opw_status enter(opw_invocation *call, opw_kernel *callback, const void *params,
-                        const char *what) {
+typedef struct {
+  opw_invocation *call;
+  opw_kernel *callback;
+  const void *params;
   opw_slice slice;
-  return opw_leave(&slice, callback(params, opw_enter(&slice, call, call->error)), what);
+  opw_status returned;
+} attempt;
+
+static void run_without_data(void *self, char *addresses) {
+  attempt *a = self;
+  const opw_invocation *call = a->call;
+  for (const shown_input *input = call->shown; input < call->shown + call->input_count; input++) {
+    if (input->bytes) input->tensor->data = addresses + input->offset;
+    addresses += input->bytes;
+  }
+  a->returned = a->callback(a->params, &a->slice.ctx);
 }
 
-static opw_status show_zeros(opw_invocation *call) {
+static int64_t bytes_on_gpu(const opw_invocation *call) {
+  int64_t bytes = 0;
+  for (int i = 0; call->places && i < call->input_count; i++) bytes += call->shown[i].bytes;
+  return bytes;
+}
+
+/* The input that was touched; or all, if that is not known. */
+static opw_status fetch_touched(opw_invocation *call, int64_t touched, bool known) {
   for (shown_input *input = call->shown; input < call->shown + call->input_count; input++) {
-    if (!input->bytes) continue;
-    input->zeros = opw_reserve_addresses((size_t)input->bytes);
-    if (!input->zeros) return opw_no_memory(call->error);
-    input->tensor->data = input->zeros + input->offset;
+    const bool here = touched >= 0 && touched < input->bytes;
+    touched -= input->bytes;
+    if (known ? here : input->bytes > 0) OPW_TRY(fetch(call, input));
   }
   return OPW_OK;
 }
 
-/* Copies the inputs whose zeros were read, and says whether there were any. */
-static opw_status take_zeros_back(opw_invocation *call, bool *out_read) {
-  opw_status status = OPW_OK;
-  *out_read = false;
-  for (shown_input *input = call->shown; input < call->shown + call->input_count; input++) {
-    const bool read = input->zeros && opw_give_back_addresses(input->zeros, (size_t)input->bytes);
-    input->zeros = NULL;
-    if (read && !status) status = fetch(call, input);
-    *out_read |= read;
-  }
-  return status;
-}
-
 opw_status opw_call_back(opw_invocation *call, opw_kernel *callback, const void *params,
                          const char *what) {
-  if (!call->places) return enter(call, callback, params, what);
-  opw_status status = OPW_OK;
-  for (bool again = true; again;) {
-    status = show_zeros(call);
-    if (!status) status = enter(call, callback, params, what);
-    OPW_TRY(take_zeros_back(call, &again));
+  attempt a = {call, callback, params};
+  for (int64_t bytes; (bytes = bytes_on_gpu(call));) {
+    opw_enter(&a.slice, call, call->error);
+    const int64_t touched = opw_run_until_touch(bytes, run_without_data, &a);
+    if (touched < 0) return opw_leave(&a.slice, a.returned, what);
+    opw_arena_release(&a.slice.scratch);
+    OPW_TRY(fetch_touched(call, touched, touched < bytes));
   }
-  return status;
+  return opw_leave(&a.slice, callback(params, opw_enter(&a.slice, call, call->error)), what);
 }

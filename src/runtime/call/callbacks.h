@@ -1,7 +1,7 @@
 /* `validate:` and `shape:` callbacks, which run on the host even when their inputs are on a GPU.
  *
- * A copy would wait for the stream, and most callbacks read no data. So in place of such an input a
- * callback is shown watched zeros, and only if it reads them is it run again, with a copy. */
+ * A copy would wait for the stream, and most callbacks read no data. So such an input has addresses
+ * with no memory. A callback that touches them is abandoned, and run again with a copy. */
 #ifndef OPW_RUNTIME_CALL_CALLBACKS_H
 #define OPW_RUNTIME_CALL_CALLBACKS_H
 

@@ -24,6 +24,17 @@ opw_status rest_shape(const opw_context *ctx, int item, opw_shape *out_shape) {
   return OPW_OK;
 }
 
+opw_status parts_shape(const opw_context *ctx, int item, opw_shape *out_shape) {
+  (void)item;
+  const int32_t size = *(const int32_t *)ctx->inputs[1].tensor.data;
+  const int32_t group = (int32_t) * (const float *)ctx->inputs[2].tensor.data;
+  int64_t *count = opw_scratch(ctx, sizeof *count);
+  if (!count || opw_size(ctx, "N") % size) return opw_fail(ctx, "%d does not divide N", size);
+  *count = opw_size(ctx, "N") / size / group;
+  *out_shape = (opw_shape){1, {*count}};
+  return OPW_OK;
+}
+
 opw_status spaced_validate(const opw_context *ctx) {
   if (!opw_attribute(ctx, "reads").integer) return OPW_OK;
   const opw_tensor *x = &ctx->inputs[0].tensor;

@@ -40,6 +40,17 @@ ops:
         rule: f32
         shape: rest_shape
 
+  parts:
+    doc: Its shape function divides by an integer and by a real, and takes scratch.
+    inputs:
+      x: f32[N]
+      size: i32[]
+      group: f32[]
+    outputs:
+      y:
+        rule: f32
+        shape: parts_shape
+
   spaced:
     doc: Its callback reads a view only if asked, and divides by what cannot be zero.
     inputs:

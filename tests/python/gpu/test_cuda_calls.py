@@ -10,7 +10,7 @@ import pytest
 import torch
 from hosts.in_torch_gpu import DEVICE, stray
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ON_GPU, ROOT, build, copy_project, opwright, python, stand_in_cuda
+from support import ON_GPU, ROOT, build, copy_project, opwright, python, run, stand_in_cuda, write
 from torch.testing import assert_close
 
 from hosts import BF16, GPU_HOSTS, gpu, host
@@ -87,8 +87,32 @@ def test_a_shape_function_reads_what_is_on_the_gpu(call):
     assert_array_equal(call("rest", X, np.int32(3))[0], X[3:])
 
 
+@on("torch")
+def test_a_callback_sees_only_true_values_and_only_those_are_copied(call, device):
+    assert call("parts", X, np.int32(2), TWO)[0].shape == (2,)
+    assert device.hosts.waits == 2
+    with refused("parts: 3 does not divide N"):
+        call("parts", X, np.int32(3), TWO)
+
+
+@on("onnxruntime")
+def test_a_callback_has_copies_where_there_can_be_no_child(call, device, placed, tmp_path):
+    write(tmp_path, {"sandbox.c": "int clone(void) { return -1; }"})
+    run("cc", "-w", "-shared", "sandbox.c", "-o", "sandbox.so", cwd=tmp_path)
+    source = """
+        import sys, numpy as np, hosts.gpu
+        hosts.gpu.with_cuda = lambda library: library
+        call, x = hosts.host("onnxruntime_gpu", sys.argv[1]), np.ones((4, 1), "f4")
+        print(*call("spaced", x, np.int32(2)), hosts.gpu.stand_in().hosts.waits)
+        print(*call("spaced", x, np.int32(2), reads=False), hosts.gpu.stand_in().hosts.waits)
+    """
+    env = {"LD_PRELOAD": str(tmp_path / "sandbox.so")}
+    said = python(source, gpu.with_cuda(placed), cwd=ROOT / "tests/python", env=env)
+    assert said.split() == ["4.0", "2", "4.0", "4"]
+
+
 def test_a_validate_callback_reads_what_is_on_the_gpu(call):
-    x = np.ones((5000, 1024), "f4")  # more pages than are asked about at once
+    x = np.ones((5000, 1024), "f4")
     x[2499] = -3
     assert call("spaced", x, None) == [5000]
     with refused("spaced: row 2499 starts with -3"):

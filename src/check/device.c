@@ -52,6 +52,29 @@ static void fetch(const device_run *run, opw_output *output) {
   }
 }
 
+static void check_run(opw_scope *scope, opw_stream *gpu, opw_trial_call call,
+                      const opw_outcome *base, bool compares) {
+  const char *when = gpu->must_repeat ? "" : ", when opw_must_repeat is false";
+  opw_set_stage("on the GPU");
+  opw_start_timer(grace_seconds);
+  device_run run = {scope, gpu, base, OPW_NEW(scope, opw_output, base->count)};
+  const opw_host host = {&run, allocate, .functional = true, .stream = run.gpu};
+  if (opw_call(call.op, call.args, &host, scope->error))
+    opw_rule(OPW_DEVICE, "the call fails with \"%s\"%s", scope->error->message, when);
+  const char *failure = run.gpu->accelerator->wait(run.gpu->handle);
+  if (failure) opw_rule(OPW_DEVICE, "the CUDA kernel fails with \"%s\"%s", failure, when);
+  opw_stop_timer();
+  opw_set_stage("%s", "");
+  for (int i = 0; i < base->count; i++) {
+    if (run.results[i].tensor.data) fetch(&run, &run.results[i]);
+  }
+  const opw_difference difference = opw_compare(scope, call, base, (opw_expectation){run.results});
+  if (!difference.output || !compares) return;
+  opw_rule(OPW_DEVICE, "%s is %s on the CPU, but %s on the GPU%s%s", difference.subject,
+           difference.got, difference.expected, when,
+           strstr(difference.expected, "nan") ? "; is it written, and on ctx's stream?" : "");
+}
+
 void opw_check_device(opw_scope *scope, opw_trial_call call, const opw_outcome *base,
                       bool compares) {
   opw_set_stage("on the GPU");
@@ -60,23 +83,10 @@ void opw_check_device(opw_scope *scope, opw_trial_call call, const opw_outcome *
   verdict->excused = true;
   verdict->excuse = OPW_DEVICE;
   opw_start_timer(grace_seconds);
-  device_run run = {scope, opw_open_gpu(scope, call.op), base,
-                    OPW_NEW(scope, opw_output, base->count)};
-  run.gpu->must_repeat = true; /* so that a verdict can be had again */
-  const opw_host host = {&run, allocate, .functional = true, .stream = run.gpu};
-  if (opw_call(call.op, call.args, &host, scope->error))
-    opw_rule(OPW_DEVICE, "the call fails with \"%s\"", scope->error->message);
-  const char *failure = run.gpu->accelerator->wait(run.gpu->handle);
-  if (failure) opw_rule(OPW_DEVICE, "the CUDA kernel fails with \"%s\"", failure);
-  opw_stop_timer();
-  opw_set_stage("%s", "");
-  for (int i = 0; i < base->count; i++) {
-    if (run.results[i].tensor.data) fetch(&run, &run.results[i]);
-  }
-  const opw_difference difference = opw_compare(scope, call, base, (opw_expectation){run.results});
+  opw_stream *gpu = opw_open_gpu(scope, call.op);
+  gpu->must_repeat = true; /* first, since that verdict can be had again */
+  check_run(scope, gpu, call, base, compares);
+  gpu->must_repeat = false;
+  if (gpu->was_asked) check_run(scope, gpu, call, base, compares);
   verdict->excused = false;
-  if (!difference.output || !compares) return;
-  opw_rule(OPW_DEVICE, "%s is %s on the CPU, but %s on the GPU%s", difference.subject,
-           difference.got, difference.expected,
-           strstr(difference.expected, "nan") ? "; is it written, and on ctx's stream?" : "");
 }

@@ -190,7 +190,8 @@ static opw_status lack(opw_slice *slice, const char *function) {
 }
 
 static bool must_repeat(opw_slice *slice) {
-  const opw_stream *stream = slice->call->host->stream;
+  opw_stream *stream = slice->call->host->stream;
+  if (stream) stream->was_asked = true;
   return !stream || stream->must_repeat;
 }
 

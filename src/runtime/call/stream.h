@@ -23,6 +23,7 @@ typedef struct {
   bool (*lend)(void *self, opw_loan *loan);
   void (*take_back)(void *self, const opw_loan *loan);
   bool must_repeat; /* for opw_must_repeat */
+  bool was_asked;   /* that, by a kernel */
 
   const opw_accelerator *accelerator;
   const char *op_name;

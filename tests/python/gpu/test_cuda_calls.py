@@ -229,11 +229,12 @@ def test_xla_asks_through_its_flags(call, placed, flags, wanted):
     assert said == f"{wanted}\n"
 
 
-def test_check_asks_for_results_that_repeat_as_on_the_cpu(placed, tmp_path):
+def test_check_asks_for_results_that_repeat_and_then_for_any(placed, tmp_path):
     project = copy_project(gpu.with_cuda(placed).parents[1], tmp_path)
     env = {} if ON_GPU else stand_in_cuda()
-    done = opwright("check", project, "--op=repeats", "--device=cuda", "--json", env=env)
-    assert json.loads(done.stdout)["ops"][0]["on_gpu"]
+    done = opwright("check", project, "--op=repeats", "--device=cuda", "--json", env=env, status=1)
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert finding["message"].endswith("but 0 on the GPU, when opw_must_repeat is false")
 
 
 GOOD = {

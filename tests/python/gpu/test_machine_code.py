@@ -80,3 +80,9 @@ def test_inner_loops_are_as_short_as_those_written_in_cuda(assemble, op, type_na
     assert len(generated) == len(written)
     lengths = [sum(turn.instructions for turn in loops) for loops in (generated, written)]
     assert lengths[0] <= 1.15 * lengths[1], (generated, written)
+
+
+def test_the_yardstick_is_as_long_as_when_it_was_chosen(assemble, architecture):
+    """Were it to grow, or to be miscounted, anything would pass beside it."""
+    lengths = [t.instructions for t in loops_of(assemble("rms_norm", "bf16", architecture, False))]
+    assert lengths == pytest.approx({80: [42, 80], 90: [42, 88]}[architecture], rel=0.1)

@@ -107,6 +107,15 @@ struct opw_team {
   OPW_COMBINER(least, y < x || x != x ? y : x)
   OPW_COMBINER(greatest, y > x || x != x ? y : x)
 #undef OPW_COMBINER
+
+  /* Whether an extreme is a zero whose sign depends on the order of the rounds. Between passes it
+   * is not known yet, so a team of many blocks always combines. */
+  template <class V>
+  __device__ __forceinline__ bool has_both_zeros(V part, V extreme) {
+    if (!totals && extreme != 0) return false;
+    const int signs = any_of(part != 0 ? 0 : copysign(1.0, (double)part) < 0 ? 1 : 2);
+    return signs == 3 && extreme == 0;
+  }
 };
 
 /* Elements that one thread moves 16 bytes at a time. */
@@ -123,8 +132,22 @@ OPW_INLINE bool opw_is_packed(const E *first, int64_t step = 1) {
   return step == 1 && (uintptr_t)first % alignof(opw_pack<E, N>) == 0;
 }
 
+/* It starts from a guess, since a plain read would race. Nothing but -0 leaves that as it is. */
+static __device__ __forceinline__ void opw_add_by_exchange(float *to, float value) {
+  for (unsigned seen = __float_as_uint(-0.0F);;) {
+    const unsigned sum = __float_as_uint(__uint_as_float(seen) + value);
+    const unsigned found = sum == seen ? seen : atomicCAS((unsigned *)to, seen, sum);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+
 template <class E, class V>
 static __device__ __forceinline__ void opw_add_atomically(E *to, V value) {
+  /* atomicAdd takes a subnormal float for 0, which only a tiny addend can show. */
+  if constexpr (std::is_same_v<E, float>) {
+    if (fabsf((float)value) < 0x1p-100F) return opw_add_by_exchange(to, (float)value);
+  }
   using Word = std::conditional_t<sizeof(E) == 8, unsigned long long, unsigned>;
   using Added = std::conditional_t<std::is_integral_v<E>, Word, E>;
   atomicAdd((Added *)to, (Added)(E)value);

@@ -3,6 +3,8 @@
 #ifndef OPWRIGHT_TEAM_LAUNCH_CUH
 #define OPWRIGHT_TEAM_LAUNCH_CUH
 
+#include <stdlib.h>
+
 #include "opwright/kernel.h"
 #include "opwright/team_span.cuh"
 
@@ -87,6 +89,14 @@ static inline int64_t opw_size_of_text(const char *text) {
   return text ? (int64_t)strlen(text) + 1 : 0;
 }
 
+/* Scratch for the guards that the host checks. */
+struct opw_host_room {
+  void *const memory;
+  explicit opw_host_room(size_t bytes) : memory(malloc(bytes ? bytes : 1)) {}
+  opw_host_room(const opw_host_room &) = delete;
+  ~opw_host_room() { free(memory); }
+};
+
 class opw_launch {
  public:
   opw_teams teams = {};
@@ -161,9 +171,14 @@ class opw_launch {
                                                                  : DEVICE_THREADS;
   }
 
-  /* Gives false if there is no memory. */
-  bool prepare() {
+  /* `take_rooms` asks for a team's rooms, given how many items it has. Gives false if there is no
+   * memory. */
+  template <class F>
+  bool prepare(F take_rooms) {
+    start_with_most_teams();
+    measure(take_rooms);
     choose();
+    measure(take_rooms);
     const int64_t members = int64_t{1} << teams.shift;
     threads = members <= OPW_WARP ? SMALL_BLOCK : (unsigned)smaller(members, OPW_MOST_IN_BLOCK);
     blocks = opw_blocks(teams.count * members, threads);
@@ -180,6 +195,9 @@ class opw_launch {
       if (teams.count > 1 && sums[i].length) teams.shares[i] = share_out(sums[i]);
     }
     return !starved;
+  }
+  bool prepare() {
+    return prepare([](opw_span) {});
   }
 
   void add_shares() const {
@@ -238,6 +256,13 @@ class opw_launch {
            (members > OPW_MOST_IN_BLOCK ? 0 : MOST_SHARED);
   }
 
+  /* Teams that meet between passes keep to one item each, so they cannot be made fewer. */
+  bool is_in_budget(int64_t members) const {
+    if (traits & OPW_MEETS && members > OPW_MOST_IN_BLOCK && teams.count > 1)
+      return room_bytes(members) * (double)teams.count <= BUDGET;
+    return room_bytes(members) <= BUDGET + room_bytes(1);
+  }
+
   /* Two turns for each member hide a load's wait. With few teams, each grows to fill the device. */
   int64_t choose_members(int64_t turns) const {
     const int64_t in_block = smaller(most_members, OPW_MOST_IN_BLOCK);
@@ -248,7 +273,7 @@ class opw_launch {
                            : passes_pay          ? turns / 2
                                                  : smaller(turns, in_block);
     int64_t members = 1;
-    while (members < smaller(most, useful) && room_bytes(2 * members) <= BUDGET + room_bytes(1) &&
+    while (members < smaller(most, useful) && is_in_budget(2 * members) &&
            (teams.count * members < DEVICE_THREADS / 2 ||
             (!(traits & OPW_MOSTLY_SERIAL) && members < OPW_USUAL_BLOCK && 2 * members < turns)))
       members *= 2;
@@ -269,15 +294,24 @@ class opw_launch {
     return parts((int64_t)fmin((double)rounds * (double)items, 0x1p50), lanes);
   }
 
-  void choose() {
-    double share_bytes = 0;
-    for (int i = 0; i < sum_count; i++)
-      share_bytes += (double)sums[i].share.step * (double)sums[i].width;
+  template <class F>
+  void measure(F take_rooms) {
+    teams.team_bytes = teams.member_bytes = 0;
+    take_rooms(opw_span(0, smaller(teams.items_each, teams.items)));
+  }
+
+  void start_with_most_teams() {
     teams.count = teams.items;
     teams.items_each =
         traits & OPW_FOR_EACH_ITEM ? parts(2 * int64_t{OPW_USUAL_BLOCK} * lanes, rounds) : 1;
     if (OPW_MOST_TEAMS) teams.items_each = 1;
     use_at_most(OPW_MOST_TEAMS ? OPW_MOST_TEAMS : (double)teams.count);
+  }
+
+  void choose() {
+    double share_bytes = 0;
+    for (int i = 0; i < sum_count; i++)
+      share_bytes += (double)sums[i].share.step * (double)sums[i].width;
     if (share_bytes > 0) use_at_most(BUDGET / share_bytes);
     if (!is_shared(choose_members(turns()))) use_at_most(BUDGET / fmax(1, room_bytes(1)));
     const int64_t members = choose_members(turns());

@@ -1,7 +1,9 @@
 /* Checks each access that a kernel makes. The stand-in nvcc compiles with -fsanitize=thread and
  * alignment, and these are the functions that such code calls, in place of the sanitizers' own. */
 #include <dlfcn.h>
+#include <float.h>
 #include <link.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +70,9 @@ void touch(const void *given, size_t bytes, access what) {
   const auto *address = (const char *)given;
   if (holds(stacks, address) || !in_kernel() || !bytes) return;
   for (const region &r : global) {
-    if (holds(r.memory, address, bytes)) return note(r, address, bytes, what, false);
+    if (!holds(r.memory, address, bytes)) continue;
+    test_device_count.accesses++;
+    return note(r, address, bytes, what, false);
   }
   for (const region &r : shared) {
     if (holds(r.memory, address, bytes)) return note(r, address, bytes, what, true);
@@ -141,13 +145,20 @@ using namespace test_device;
 
 #define CALLER __builtin_return_address(0)
 
+/* As CUDA's atomicAdd does with a float in global memory. */
+template <class V>
+static V flushed(V value) {
+  return value;
+}
+static float flushed(float value) { return fabsf(value) < FLT_MIN ? copysignf(0, value) : value; }
+
 /* Threads change over only at barriers. */
 #define ATOMIC_ADD(V)                                   \
   V atomicAdd(V *sum, V more) {                         \
     if ((uintptr_t)sum % sizeof(V)) misaligned(CALLER); \
     touch(sum, sizeof(V), {ATOMIC, CALLER});            \
     const V before = *sum;                              \
-    *sum += more;                                       \
+    *sum = flushed(flushed(before) + flushed(more));    \
     return before;                                      \
   }
 ATOMIC_ADD(float)
@@ -155,6 +166,14 @@ ATOMIC_ADD(double)
 ATOMIC_ADD(int)
 ATOMIC_ADD(unsigned)
 ATOMIC_ADD(unsigned long long)
+
+unsigned atomicCAS(unsigned *word, unsigned expected, unsigned wanted) {
+  if ((uintptr_t)word % sizeof *word) misaligned(CALLER);
+  touch(word, sizeof *word, {ATOMIC, CALLER});
+  const unsigned before = *word;
+  if (before == expected) *word = wanted;
+  return before;
+}
 
 extern "C" {
 
@@ -187,4 +206,19 @@ void *test_device_memset(void *to, int value, size_t bytes) {
   touch(to, bytes, {WRITE, CALLER});
   return memset(to, value, bytes);
 }
+}
+
+/* A kernel has only the conversions that CUDA's programming guide lists. */
+extern "C" int test_device_printf(const char *format, ...) {
+  for (const char *c = format; in_kernel() && (c = strchr(c, '%')); c++) {
+    c += 1 + strspn(c + 1, "-+# *.0123456789");
+    c += *c == 'h' ? 1 : strspn(c, "l");
+    if (!*c || !strchr("%cdiouxXpeEfgGaAs", *c))
+      fail(cudaErrorLaunchFailure, "a device cannot print %s", format);
+  }
+  va_list arguments;
+  va_start(arguments, format);
+  const int count = vprintf(format, arguments);
+  va_end(arguments);
+  return count;
 }

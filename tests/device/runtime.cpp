@@ -198,6 +198,7 @@ cudaError_t cudaMallocAsync(void **out, size_t bytes, cudaStream_t stream) {
   mprotect(*out, bytes + MARGIN, PROT_NONE);
   allocations[(char *)*out] = {bytes, resolve(stream).device};
   count.live++;
+  count.bytes += (int64_t)bytes;
   return cudaSuccess;
 }
 

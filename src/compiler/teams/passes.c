@@ -30,7 +30,7 @@ void opw_count_passes(opw_team_plan *plan) {
         (role->waits_each_round && !runs_once(plan->base.an, inst->arms[0])))
       return;
     meetings += own + role->waits_each_round;
-    for (int i = 0; v && i < v->gathered_count; i++) totals += 1 + v->gathered[i].how.compares;
+    for (int i = 0; v && i < v->gathered_count; i++) totals += v->gathered[i].how.compares ? 3 : 1;
   }
   plan->passes = meetings + 1;
   plan->totals = totals;

@@ -50,15 +50,18 @@ static void carry_lists(writer *w) {
   }
 }
 
-static opw_words take_rooms(writer *w) {
+/* Gives the rooms' names. */
+static opw_words prepare_launch(writer *w) {
   opw_words rooms = {0};
+  opw_words requests = {0};
   OPW_EACH(memory, &w->team->all) {
     const bool own = opw_role_of(w->team, memory)->own;
     if (!opw_is_local(memory) || (own && opw_is_small_array(memory))) continue;
     const int width = memory->code == IR_ARRAY ? opw_width(memory->type) : 1;
     const opw_poly bytes =
         opw_poly_mul(opw_poly_of(w->plan->an, memory->in[0], 0), opw_poly_constant(width));
-    const char *span = w_span(w, &bytes);
+    /* A member's is counted at its largest, since that limits how many members there may be. */
+    const char *span = w_span(w, &bytes, own ? W_ANY_SLICE : "opw_slice_length");
     if (!span)
       opw_raise(w->scope, memory->at,
                 "the size of %s has no bound that is known before the launch; work it out from "
@@ -67,9 +70,18 @@ static opw_words take_rooms(writer *w) {
     if (rooms.count == OPW_MOST_ROOMS)
       opw_raise(w->scope, memory->at, "it takes scratch in more than %d places", OPW_MOST_ROOMS);
     opw_words_add(w->scope, &rooms, w_room_name(w, memory));
-    w_line(w, "const opw_team_room %s = launch.%s(%s);", w_room_name(w, memory),
-           own ? "room_for_member" : "room_for_team", span);
+    opw_words_add(w->scope, &requests,
+                  opw_format(w->scope, "%s = launch.%s(%s);", w_room_name(w, memory),
+                             own ? "room_for_member" : "room_for_team", span));
   }
+  if (rooms.count) {
+    w_line(w, "opw_team_room %s;", opw_words_join(w->scope, rooms, ", "));
+    w_line(w, "const auto opw_take_rooms = [&](opw_span opw_slice_length) {");
+    for (int i = 0; i < requests.count; i++) w_line(w, "  %s", requests.items[i]);
+    w_line(w, "};");
+  }
+  w_line(w, "if (!launch.prepare(%s)) return opw_fail(ctx, \"out of memory\");",
+         rooms.count ? "opw_take_rooms" : "");
   return rooms;
 }
 
@@ -98,7 +110,7 @@ static void describe_main_loop(writer *w) {
   if (plan->collides) opw_words_add(w->scope, &traits, "OPW_COLLIDES");
   if (plan->mostly_serial) opw_words_add(w->scope, &traits, "OPW_MOSTLY_SERIAL");
   if (plan->passes) w_line(w, "launch.allow_passes(%d, %d);", plan->passes, plan->totals);
-  const char *span = w_span(w, &rounds);
+  const char *span = w_span(w, &rounds, W_ANY_SLICE);
   w_line(w, "launch.spread(%s, %d, %s);", span ? span : "opw_span()", plan->main->lanes,
          traits.count ? opw_words_join(w->scope, traits, " | ") : "0");
 }
@@ -151,10 +163,9 @@ const char *opw_write_cuda(const opw_team_plan *plan) {
   w_line(&w, "opw_args args = *a;");
   w_line(&w, "opw_launch launch(ctx);");
   carry_lists(&w);
-  const opw_words rooms = take_rooms(&w);
   for (int i = 0; i < plan->share_count; i++) describe_share(&w, &plan->shares[i]);
   if (plan->main) describe_main_loop(&w);
-  w_line(&w, "if (!launch.prepare()) return opw_fail(ctx, \"out of memory\");");
+  const opw_words rooms = prepare_launch(&w);
   const int opened = w_open(&w, "for (; launch.teams.pass < launch.passes; launch.teams.pass++)");
   w_line(&w,
          "opw_run_teams<<<launch.blocks, launch.threads, launch.shared_bytes, opw_stream(ctx)>>>(");

@@ -3,7 +3,8 @@
 
 typedef struct {
   writer *w;
-  int budget; /* parts may be shared, and the text has each in full */
+  int budget;        /* parts may be shared, and the text has each in full */
+  const char *slice; /* the span of a slice's length */
   const struct assumption *assumed;
 } bounder;
 
@@ -14,7 +15,7 @@ typedef struct assumption {
   const struct assumption *outer;
 } assumption;
 
-static const char *of_poly(bounder *b, const opw_poly *poly);
+static const char *of_poly(bounder *b, const opw_poly *given);
 
 static const char *of_value(bounder *b, opw_inst *value) {
   const opw_poly poly = opw_poly_of(b->w->plan->an, value, 0);
@@ -79,7 +80,7 @@ static const char *of_inst(bounder *b, opw_inst *inst) {
   switch (inst->code) {
     case IR_FIELD:
       return inst->integer == OPW_SLICE_BEGIN || inst->integer == OPW_SLICE_END
-                 ? "opw_span(0, ctx->end)"
+                 ? W_ANY_SLICE
                  : opw_format(b->w->scope, "opw_span(%s)", inst->text);
     case IR_INDEX: return either(b, of_value(b, loop->in[0]), of_value(b, loop->in[1]));
     case IR_SELECT:
@@ -114,15 +115,31 @@ static const char *of_atom(bounder *b, const opw_atom *atom) {
                  : NULL;
 }
 
-static const char *of_poly(bounder *b, const opw_poly *poly) {
+/* If a slice's edges are only subtracted, one atom stands for its length. Gives that, or -1. */
+static int in_slice_length(opw_indices *an, opw_poly *poly) {
+  if (!an->p->sliced) return -1;
+  const opw_poly begin = opw_slice_edge(an, OPW_SLICE_BEGIN);
+  const opw_poly end = opw_slice_edge(an, OPW_SLICE_END);
+  const int length = end.terms[0].atoms[0];
+  const opw_poly shifted = opw_poly_replace(*poly, length, opw_poly_add(begin, end));
+  if (shifted.count < 0 || opw_poly_has(&shifted, begin.terms[0].atoms[0])) return -1;
+  *poly = shifted;
+  return length;
+}
+
+static const char *of_poly(bounder *b, const opw_poly *given) {
   opw_scope *scope = b->w->scope;
+  opw_poly *poly = OPW_NEW(scope, opw_poly, 1);
+  *poly = *given;
+  const int length = in_slice_length(b->w->plan->an, poly);
   opw_words terms = {0};
   for (const opw_monomial *term = poly->terms; term - poly->terms < poly->count; term++) {
     opw_words factors = {0};
     if (term->factor != 1 || !term->degree)
       opw_words_add(scope, &factors, opw_format(scope, "opw_span(%lld)", (long long)term->factor));
     for (int i = 0; i < term->degree; i++) {
-      const char *atom = of_atom(b, b->w->plan->an->atoms[term->atoms[i]]);
+      const char *atom =
+          term->atoms[i] == length ? b->slice : of_atom(b, b->w->plan->an->atoms[term->atoms[i]]);
       if (!atom) return NULL;
       opw_words_add(scope, &factors, atom);
     }
@@ -131,4 +148,6 @@ static const char *of_poly(bounder *b, const opw_poly *poly) {
   return poly->count < 0 ? NULL : poly->count ? opw_words_join(scope, terms, " + ") : "opw_span(0)";
 }
 
-const char *w_span(writer *w, const opw_poly *poly) { return of_poly(&(bounder){w, 400}, poly); }
+const char *w_span(writer *w, const opw_poly *poly, const char *slice) {
+  return of_poly(&(bounder){w, 400, slice}, poly);
+}

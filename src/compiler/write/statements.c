@@ -66,10 +66,10 @@ static void write_memory(writer *w, const opw_inst *memory) {
   }
   w_expression size = w_scalar(w, memory->in[0]);
   if (w->v) size = w_infix(w, IR_MUL, size, (w_expression){w_lane_count(w), W_ATOM});
-  /* The stack may not hold an array for every lane. */
-  const bool on_stack =
-      memory->code == IR_ARRAY && (!w->v || (memory->in[0]->code == IR_CONSTANT &&
-                                             memory->in[0]->integer <= MOST_IN_LANE_ARRAY));
+  /* The stack may not hold an array for every lane, and C++ has none of varying length. */
+  const bool on_stack = memory->code == IR_ARRAY &&
+                        ((!w->v && !w->for_cpp) || (memory->in[0]->code == IR_CONSTANT &&
+                                                    memory->in[0]->integer <= MOST_IN_LANE_ARRAY));
   if (memory->code == IR_ARRAY && !on_stack)
     size = w_made(w, W_PRODUCT, "%s * sizeof(%s)", size.text, type);
   const char *name = *w_name_of(w, memory) = w_new_name(w, memory->name ? memory->name : "room");
@@ -77,14 +77,18 @@ static void write_memory(writer *w, const opw_inst *memory) {
     w_line(w, "%s %s[%s];", type, name, size.text);
     return;
   }
-  if (memory->block->loops) {
+  if (w->for_cpp) { /* a guard before a launch, where opw_scratch is on the device */
+    const char *room = w_new_name(w, "on_host");
+    w_line(w, "const opw_host_room %s(%s);", room, size.text);
+    w_line(w, "%s *%s = (%s *)%s.memory;", type, name, type, room);
+  } else if (memory->block->loops) {
     const char *room = opw_format(w->scope, "opw_room_%d", ++w->room_count);
     opw_text_add(&w->rooms, "  opw_room %s = {0};\n", room);
     w_line(w, "%s *%s = opw_reuse(ctx, &%s, %s);", type, name, room, size.text);
   } else {
     w_line(w, "%s *%s = opw_scratch(ctx, %s);", type, name, size.text);
   }
-  if (memory->integer || memory->code == IR_ARRAY)
+  if (memory->integer || memory->code == IR_ARRAY || w->for_cpp)
     w_line(w, "if (!%s) return opw_fail(ctx, \"out of memory\");", name);
 }
 

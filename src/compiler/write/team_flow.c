@@ -1,4 +1,6 @@
 /* Statements as a team of a GPU's threads runs them. */
+#include <string.h>
+
 #include "compiler/write/writer.h"
 
 const char *w_room_name(writer *w, const opw_inst *memory) {
@@ -148,25 +150,30 @@ static w_total start_total(writer *w, const opw_gathered *g) {
   return total;
 }
 
-static void combine_total(writer *w, const opw_gathered *g, w_total total) {
+/* Afterwards `unordered` says whether the order of the rounds may matter. */
+static void combine_total(writer *w, const opw_gathered *g, w_total *total) {
   static const char *const ways[] = {
       [IR_ADD] = "sum",    [IR_AND] = "all_of", [IR_OR] = "any_of",
       [IR_XOR] = "xor_of", [IR_MIN] = "least",  [IR_MAX] = "greatest"};
   const char *name = *w_name_of(w, g->carry);
+  const char *own = g->how.compares ? w_new_name(w, "own_part") : NULL;
+  if (own) w_line(w, "const %s %s = %s;", w_type(w, g->carry->type), own, name);
   w_line(w, "%s = team.%s(%s);", name, ways[g->how.code], name);
-  if (total.unordered) w_line(w, "%s = team.any_of(%s);", total.unordered, total.unordered);
+  if (!own) return;
+  const char *met_nan = total->unordered;
+  total->unordered = w_new_name(w, "needs_order");
+  w_line(w, "bool %s = team.has_both_zeros(%s, %s);", total->unordered, own, name);
+  if (met_nan) w_line(w, "%s |= team.any_of(%s);", total->unordered, met_nan);
 }
 
 static void finish_in_order(writer *w, const opw_vector_loop *v, const opw_gathered *g,
                             w_total total) {
   const char *name = *w_name_of(w, g->carry);
   *w_name_of(w, g->carry) = total.scalar;
-  const int opened = total.unordered
-                         ? w_open(w, "if (!%s && (%s > 0 || %s < 0))", total.unordered, name, name)
-                         : w_open(w, "if (%s > 0 || %s < 0)", name, name);
+  const int opened = w_open(w, "if (!%s && %s == %s)", total.unordered, name, name);
   w_line(w, "%s = %s;", total.scalar, name);
   w_else(w, opened);
-  w_line(w, "// With zeros and NaN, the order matters.");
+  w_line(w, "// With both zeros, or NaN, the order matters.");
   w->redone = v;
   w->slice = g->slice;
   w_scalar_loop(w, v->loop);
@@ -191,11 +198,26 @@ static void write_spread(writer *w, const opw_spread_loop *s) {
   const int opened = w_open(w, "%s", w->team->passes ? "if (team.is_due())" : "");
   write_rounds(w, s);
   w_close(w, opened);
-  for (int i = 0; i < v->gathered_count; i++) combine_total(w, &v->gathered[i], totals[i]);
+  for (int i = 0; i < v->gathered_count; i++) combine_total(w, &v->gathered[i], &totals[i]);
   if (v->gathered_count) end_pass(w);
   for (int i = 0; i < v->gathered_count; i++) {
     if (v->gathered[i].how.compares) finish_in_order(w, v, &v->gathered[i], totals[i]);
   }
+}
+
+/* A device's printf knows no sizes but h, l and ll, and no %F. */
+static const char *device_format(writer *w, const char *format) {
+  opw_text text = opw_text_new(w->scope);
+  bool converting = false;
+  for (const char *c = format; *c; c++) {
+    if (!converting) {
+      opw_text_add(&text, "%c", *c);
+    } else if (*c != 'h' || c[1] != 'h') {
+      opw_text_add(&text, "%c", strchr("zjt", *c) ? 'l' : *c == 'F' ? 'f' : *c);
+    }
+    converting = converting ? strchr("-+#0123456789.*hlzjt\" ", *c) != NULL : *c == '%';
+  }
+  return text.chars;
 }
 
 static void write_own_part(writer *w, const opw_inst *inst) {
@@ -210,7 +232,7 @@ static void write_own_part(writer *w, const opw_inst *inst) {
            w_scalar(w, inst->in[2]).text);
   } else if (inst->code == IR_FAIL) {
     w_line(w, "return opw_stop(%s, \"%s: \" %s \"\\n\"%s);", role->spread ? "true" : "team.leads",
-           w->p->schema->name, inst->text ? inst->text : "\"the kernel failed\"",
+           w->p->schema->name, inst->text ? device_format(w, inst->text) : "\"the kernel failed\"",
            w_failure_arguments(w, inst));
   } else {
     w_statement(w, inst);

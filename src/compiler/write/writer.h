@@ -128,8 +128,9 @@ const char *w_room_name(writer *w, const opw_inst *memory);
 const char *w_list_length(writer *w, const opw_inst *pointer);
 
 /* spans.c: an opw_span that holds the value in every run of the kernel, for the host. NULL if there
- * is none. */
-const char *w_span(writer *w, const opw_poly *poly);
+ * is none. `slice` is one that holds the length of a slice. */
+const char *w_span(writer *w, const opw_poly *poly, const char *slice);
+#define W_ANY_SLICE "opw_span(0, ctx->end)"
 
 static inline const char **w_name_of(const writer *w, const opw_inst *inst) {
   return &w->values[inst->id].names[w->part && opw_varies(w->v, inst) ? w->part : 0];

@@ -60,6 +60,8 @@ cudaError_t cudaDeviceReset(void); /* only forgets errors and queued work */
 typedef struct {
   int64_t waits, launches, allocations, live; /* `live` allocations are those not yet freed */
   int64_t refused_allocation;                 /* fails when `allocations` reaches it */
+  int64_t accesses;                           /* by kernels, to global memory */
+  int64_t bytes;                              /* of all the allocations so far */
 } test_device_counters;
 extern test_device_counters test_device_count;
 /* If not 0, the seed of the order in which blocks and threads run. */
@@ -74,6 +76,7 @@ void test_device_replay(cudaStream_t stream);
 #ifdef TEST_DEVICE_NVCC /* the compiler adds no checks to these */
 void *memcpy(void *, const void *, size_t) noexcept __asm__("test_device_memcpy");
 void *memset(void *, int, size_t) noexcept __asm__("test_device_memset");
+int printf(const char *, ...) __asm__("test_device_printf");
 #endif
 #ifdef __cplusplus
 }
@@ -92,6 +95,7 @@ double atomicAdd(double *sum, double more);
 int atomicAdd(int *sum, int more);
 unsigned atomicAdd(unsigned *sum, unsigned more);
 unsigned long long atomicAdd(unsigned long long *sum, unsigned long long more);
+unsigned atomicCAS(unsigned *word, unsigned expected, unsigned wanted);
 
 namespace test_device {
 struct kernel {
@@ -185,6 +189,9 @@ inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+
+inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 
 inline float exp(float x) { return expf(x); }
 inline float rsqrt(float x) { return 1 / sqrtf(x); }

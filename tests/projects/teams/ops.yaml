@@ -10,6 +10,26 @@ ops:
       y: f32[R]
     parallel: R
 
+  tiled:
+    doc: Its guards read an array and scratch, in a loop that data may end.
+    inputs:
+      x: f32[R, N]
+    attrs:
+      height: int
+      width: int
+      order: int[]
+    outputs:
+      y: f32[R]
+
+  whole_slice:
+    doc: Its scratch holds all the rows of a slice.
+    inputs:
+      x: f32[R, N]
+    outputs:
+      y: f32[R, N]
+      total: sum f32[]
+    parallel: R
+
   histogram:
     inputs:
       bins: i32[R, N] in 0..B
@@ -96,5 +116,7 @@ ops:
       rounds: int
       traits: int
       passes: int
+      team_bytes: int = 0
+      member_bytes: int = 0
     outputs:
       y: f32[]

@@ -106,6 +106,24 @@ def test_a_guard_that_needs_no_data_is_the_ordinary_error(call, agrees):
     agrees("guarded", x, skipped=[3, 39])
 
 
+def test_a_guard_may_keep_sizes_in_memory_and_come_before_a_break_on_data(call, agrees):
+    x = whole(5, 4, low=1)
+    agrees("tiled", x, height=4, width=1, order=[2, 0, 1])
+    with pytest.raises(RuntimeError, match="tiled: side 1 is empty"):
+        call("tiled", x, height=4, width=0, order=[2, 0, 1])
+    with pytest.raises(RuntimeError, match="tiled: a column comes twice"):
+        call("tiled", x, height=4, width=1, order=[2, 0, 2])
+
+
+def test_a_guard_that_data_may_skip_is_left_to_the_device(call, agrees, device, capfd):
+    x = whole(5, 4, low=1)
+    x[2] = -1
+    agrees("tiled", x, height=2, width=1, order=[])
+    with pytest.raises(RuntimeError, match="device-side assert"):
+        call("tiled", x, height=1, width=1, order=[])
+    assert capfd.readouterr().out == "tiled: row 2 is too far down\n"
+
+
 def test_a_guard_on_data_is_an_assertion_with_its_message(call, device, capfd):
     x = np.ones((5, 400), np.float32)
     x[3] = -1
@@ -136,6 +154,12 @@ def test_a_scatter_has_one_order_when_pytorch_asks(call, agrees):
     with deterministic():
         agrees("histogram", bins, whole(20, 300, low=1), B=6)
         assert len(in_many_orders(lambda: call("histogram", bins, weights, B=6))) == 1
+
+
+@pytest.mark.parametrize("scale", [2.0**-149, 2.0**-128, 2.0**-102])
+def test_a_scatter_keeps_subnormal_numbers(agrees, scale):
+    bins = whole(20, 300, low=0, high=50, dtype=np.int32)
+    agrees("histogram", bins, whole(20, 300) * np.float32(scale), B=60)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, BF16])
@@ -177,11 +201,31 @@ def test_scratch_in_shared_memory_and_from_the_host(agrees, shape):
     agrees("positives_last", whole(*shape, low=1))
 
 
+@pytest.mark.parametrize("shape", [(300, 3), (9, 100), (2, 20_000)])
+def test_scratch_for_a_whole_slice(agrees, shape):
+    agrees("whole_slice", whole(*shape, low=1))
+
+
+def test_scratch_for_a_whole_slice_is_only_as_large_as_a_teams(call, device):
+    before = device.count.bytes
+    call("whole_slice", whole(300, 64))
+    assert device.count.bytes - before < 4 * 300 * 64 * 4
+
+
 @pytest.mark.parametrize("length", [1, 37, 600])
 def test_maxima_keep_the_order_where_it_matters(agrees, length):
     rng = np.random.default_rng(length)
     pools = [-1, 1, 2], [-1, 0.0, -0.0], [np.nan, *range(60)], [-np.inf], [np.nan]
     agrees("greatest", np.float32([rng.choice(pool, length) for pool in pools * 3]))
+
+
+def test_a_maximum_that_is_one_zero_is_not_found_again(call, device):
+    def accesses(value):
+        before = device.count.accesses
+        call("greatest", np.full((2, 600), value, np.float32))
+        return device.count.accesses - before
+
+    assert accesses(0.0) == accesses(-0.0) == accesses(1) > 0
 
 
 @pytest.mark.parametrize("shape", [(40, 9), (5, 3000), (1, 40_000), (3, 70_001)])
@@ -207,3 +251,12 @@ def test_teams_suit_the_sizes(call, items, rounds, traits, passes, wanted):
     said = "{} blocks of {}; teams of {}, for {} items, {} times".format(*wanted)
     with pytest.raises(RuntimeError, match=re.escape(said)):
         call("plan", np.float32(0), items=items, rounds=rounds, traits=traits, passes=passes)
+
+
+@pytest.mark.parametrize(("items", "team_bytes"), [(1, 0), (32, 0), (64, 1 << 20), (4096, 0)])
+def test_scratch_keeps_to_its_limit(call, device, items, team_bytes):
+    rooms = {"team_bytes": team_bytes, "member_bytes": 1 << 16}
+    before = device.count.bytes
+    with pytest.raises(RuntimeError, match="blocks of"):
+        call("plan", np.float32(0), items=items, rounds=1 << 24, traits=MEETS, passes=2, **rooms)
+    assert 128 << 20 <= device.count.bytes - before <= 257 << 20

@@ -27,9 +27,9 @@ class Hosts(ctypes.Structure):
 
 
 class Counters(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_int64)
-        for name in ("waits", "launches", "allocations", "live", "refused_allocation")
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in ("waits", "launches", "allocations", "live")),
+        *((name, ctypes.c_int64) for name in ("refused_allocation", "accesses", "bytes")),
     )
 
 

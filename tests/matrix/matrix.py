@@ -51,7 +51,7 @@ HOSTS = {
         ["onnx", "huggingface_hub"],
     ),
     "tensorflow": Host("2.15.1", ["2.16.2", "2.22.1"], ["*/test_*tensorflow*.py"], []),
-    "jax": Host("0.4.38", ["0.5.0", "0.11.2", "0.12.2"], ["*/test_*jax*.py"], []),
+    "jax": Host("0.4.38", ["0.5.0", "0.11.2", "0.12.2"], ["*/test_*jax*.py"], ["flatbuffers"]),
 }
 # What one release needs beyond its host's packages.
 MORE = {

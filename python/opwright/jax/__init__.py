@@ -3,7 +3,9 @@
 import ctypes
 import functools
 import hashlib
+import importlib
 import itertools
+from typing import Any
 
 import jax
 
@@ -22,7 +24,16 @@ __all__ = ["inline", "load"]
 _HANDLERS = {"cpu": "opwright_xla_handler", "CUDA": "opwright_xla_cuda_handler"}
 
 
-def load(path: PathLike) -> Operators:
+class JaxOperators(Operators):
+    @property
+    def __disabled_checks__(self) -> tuple[Any, ...]:
+        """For jax.export.export, which refuses every foreign call that it is not told of."""
+        export = importlib.import_module("jax.export")  # late, since in JAX 0.5.0 it needs absl
+        allow = export.DisabledSafetyCheck.custom_call
+        return tuple(allow(f"{self.__name__}::{name}") for name in self.__all__)
+
+
+def load(path: PathLike) -> JaxOperators:
     """The operators of a built library."""
     library = open_library(path)
     digest = hashlib.sha256(library.path.read_bytes()).digest()
@@ -31,7 +42,7 @@ def load(path: PathLike) -> Operators:
 
 def inline(
     definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
-) -> Operators:
+) -> JaxOperators:
     """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
 
     `files` are the texts of the project's other files, by path.
@@ -45,18 +56,20 @@ def _take(name: str, library: Library) -> bool:
     return len(builds) == 1
 
 
-def _register(library: Library, digest: bytes) -> Operators:
+def _register(library: Library, digest: bytes) -> JaxOperators:
     # XLA cannot redefine a target, so a build takes the names that it would take in PyTorch.
     wanted = [library.declared_name] * (not library.is_inline) + [library.exact_name]
     names = [name for name in wanted if _take(name, library)]
-    names = names or [f"{library.declared_name}_{digest.hex()[:12]}"]
+    # The last resort is always there, for a program from a process that came to it.
+    names.append(f"{library.declared_name}_{digest.hex()[:12]}")
     for platform, function in _HANDLERS.items():
         find = getattr(library.native, function)
         find.restype = ctypes.c_void_p
         for op, name in itertools.product(library.ops.values(), names):
             handler = jax.ffi.pycapsule(ctypes.c_void_p(find(op.index)))
             jax.ffi.register_ffi_target(f"{name}::{op.name}", handler, platform=platform)
-    return Operators(library.under(names[0]), "jax", functools.partial(_define, f"{names[0]}::"))
+    define = functools.partial(_define, f"{names[0]}::")
+    return JaxOperators(library.under(names[0]), "jax", define)
 
 
 def _define(prefix: str, op: Operator) -> Function:

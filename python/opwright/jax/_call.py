@@ -20,7 +20,7 @@ from opwright.jax import _chosen, _primitives
 from opwright.jax._devices import sharded_like, varying_axes, varying_like
 from opwright.jax._forms import Maps, form_of
 from opwright.jax._linear import Linear
-from opwright.jax._plan import Plan, plan_call
+from opwright.jax._plan import Plan, has_symbol, plan_call
 
 
 def _array(op: Operator, parameter: Parameter, value: Any) -> Any:
@@ -28,6 +28,8 @@ def _array(op: Operator, parameter: Parameter, value: Any) -> Any:
     if isinstance(value, jax.Array):
         return value
     array = _arrays.array_of(value)
+    if array.dtype == object and has_symbol(value):
+        return jnp.asarray(value)
     dtype = jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("="))
     if dtype.itemsize < array.itemsize and not _fits(parameter, array, dtype):
         raise OverflowError(
@@ -101,7 +103,10 @@ def _fitted(op: Operator, parameter: Parameter, gradient: Any, operand: Any) -> 
         stretched = tuple(axis for axis, size in enumerate(operand.shape) if size == 1)
         gradient = gradient.sum(stretched, keepdims=True)
     if gradient.shape != operand.shape:
-        raise _gradients.wrong_shape(op, parameter.name, gradient.shape, operand.shape)
+        error = _gradients.wrong_shape(op, parameter.name, gradient.shape, operand.shape)
+        if has_symbol([gradient.shape, operand.shape]):
+            raise Error(f"{error}; spell sizes that must agree alike, and one that broadcasts as 1")
+        raise error
     gradient = _conjugate(gradient) if jnp.iscomplexobj(operand) else gradient.real
     return sharded_like(gradient.astype(operand.dtype), operand)
 

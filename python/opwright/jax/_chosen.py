@@ -12,7 +12,7 @@ from opwright import _arrays
 from opwright._errors import Error, Refused
 from opwright._library import Operator
 from opwright._results import flat
-from opwright.jax._plan import Plan, Room
+from opwright.jax._plan import Plan, Room, is_symbolic
 from opwright.numpy import call_carried
 
 # The bytes of padded results that an eager call may have, and that a traced one may.
@@ -22,7 +22,7 @@ _MOST_IF_TRACED = 2 << 30
 
 def checked(op: Operator, name: str, room: Any) -> Any:
     """The argument `max_<name>`, which may also be a symbolic size."""
-    if room is None or (hasattr(jax, "export") and jax.export.is_symbolic_dim(room)):
+    if room is None or is_symbolic(room):
         return room
     if not isinstance(room, numbers.Integral) or int(room) < 0:
         raise Refused(f"{op.name}: max_{name} must be a static size, but got {room!r:.100}")

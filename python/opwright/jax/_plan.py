@@ -9,6 +9,7 @@ import numpy as np
 
 from opwright import _abi, _arrays, _symbolic
 from opwright._arguments import View, dtype_code
+from opwright._errors import Refused
 from opwright._library import COUNTS, Operator, Parameter
 from opwright._results import flat
 
@@ -185,6 +186,15 @@ def _infer(op: Operator, given: Sequence[Any], rooms: Sequence[Any]) -> tuple[An
     return _symbolic.infer(op, given, algebra), len(bounds)
 
 
+def is_symbolic(size: Any) -> bool:
+    """Only jax.export makes such a size, and older versions do not import it themselves."""
+    return hasattr(jax, "export") and jax.export.is_symbolic_dim(size)
+
+
+def has_symbol(value: Any) -> bool:
+    return any(map(has_symbol, value)) if isinstance(value, list | tuple) else is_symbolic(value)
+
+
 def _frozen(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic | jax.Array) else value
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
@@ -198,6 +208,11 @@ def plan_call(
     operands: list[Any] = []
     described, counts, widened = [], [], []
     for p, value in zip(op.carried, given, strict=True):
+        if not p.is_operand and has_symbol(value):
+            raise Refused(
+                f"{op.name}: attribute {p.name} is static, but {value} has a symbolic size; give "
+                "that axis a fixed size, or declare an input for it"
+            )
         views = []
         allowed = _allowed_types(op, p, given)
         for item, operand in enumerate(flat([value]) if p.is_operand and value is not None else []):

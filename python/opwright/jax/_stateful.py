@@ -47,14 +47,15 @@ def _lowered(context: Any, *operands: Any, run: Any, types: Any) -> Any:
 
 def _item_by_item(primitive: Any, axis: Any, operands: Any, dims: Any, **params: Any) -> Any:
     def step(_: None, items: Sequence[Any]) -> Any:
-        given = [shared if i is None else i for i, shared in zip(items, operands, strict=True)]
+        given = [shared if i is None else i for i, shared in zip(items[1:], operands, strict=True)]
         return None, primitive.bind(*given, **params)
 
     rows = [
         None if dim is None else jnp.moveaxis(operand, dim, 0)
         for operand, dim in zip(operands, dims, strict=True)
     ]
-    _, results = jax.lax.scan(step, None, rows, axis.size)
+    # The first gives the length, which scan does not take as an argument if it is symbolic.
+    _, results = jax.lax.scan(step, None, [jnp.arange(axis.size), *rows])
     return results, [0] * len(results)
 
 

@@ -125,6 +125,22 @@ const char *opw_full_loaded_path(opw_scope *scope, const void *address) {
   return opw_path(scope, folder, opw_name_of(file.dli_fname));
 }
 
+const char *opw_symbol_that_starts(const void *address, const char *start) {
+  Dl_info file;
+  const struct link_map *library = NULL;
+  if (!dladdr1(address, &file, (void **)&library, RTLD_DL_LINKMAP)) return NULL;
+  const char *names = NULL;
+  size_t size = 0;
+  for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+    if (entry->d_tag == DT_STRTAB) memcpy((void *)&names, &entry->d_un.d_ptr, sizeof names);
+    if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+  }
+  if (!names) return NULL;
+  /* The loader leaves a table that it cannot write to as offsets. */
+  if ((uintptr_t)names < library->l_addr) names += library->l_addr;
+  return memmem(names, size, start, strlen(start));
+}
+
 /* The first frame outside this one and the C library's. */
 void *opw_open_loader(void) {
   void *frames[32];

@@ -38,6 +38,9 @@ opw_loaded_file opw_loaded_file_of(const void *address);
 /* Its path from the root, whatever the process's own folder has become; or NULL. */
 const char *opw_full_loaded_path(opw_scope *scope, const void *address);
 
+/* The name of a symbol in the library that holds the address, which starts so; or NULL. */
+const char *opw_symbol_that_starts(const void *address, const char *start);
+
 /* For a constructor: a handle of the library that is loading this one, or NULL. */
 void *opw_open_loader(void);
 

@@ -27,17 +27,18 @@ def _computable(tensor: Any) -> Any:
     return tf.cast(tensor, tf.float32) if is_8_bit_real(tensor) else tensor
 
 
-def _zeros_or_raise(flowing: Any, like: Any, message: str) -> Any:
+def _zeros_or_raise(tf_op: Op, flowing: Any, like: Any, message: str) -> Any:
     """An unused output is given zeros, so only the values that flow can tell that it was used."""
     dtype = tf.float32 if is_8_bit_real(like) else like.dtype
 
     # Its own gradient fails likewise, or forward mode and second derivatives would take it for 0.
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def zeros(flowing: Any) -> Any:
-        # Unlike an assertion this op is stateless, so it runs only if its result is wanted.
-        zero = tf.strings.to_number(tf.where(tf.reduce_any(flowing != 0), message, "0"))
+        zero = tf_op.zero_unless(tf.reduce_any(flowing != 0), message)
         filled = tf.fill(tf.shape(like), tf.cast(zero, dtype))
-        return filled, lambda back: _zeros_or_raise(tf.convert_to_tensor(back), flowing, message)
+        return filled, lambda back: _zeros_or_raise(
+            tf_op, tf.convert_to_tensor(back), flowing, message
+        )
 
     return zeros(_computable(flowing))
 
@@ -49,10 +50,10 @@ def _advised(reason: str, name: str) -> str:
     )
 
 
-def _missing(node: Any, flowing: Sequence[Any], operand: Any, message: str) -> Any:
+def _missing(tf_op: Op, node: Any, flowing: Sequence[Any], operand: Any, message: str) -> Any:
     if not isinstance(node, tf.Operation):
         raise Error(message)
-    zeros = [_zeros_or_raise(gradient, operand, message) for gradient in flowing]
+    zeros = [_zeros_or_raise(tf_op, gradient, operand, message) for gradient in flowing]
     return tf.cast(tf.add_n(zeros), operand.dtype) if zeros else None
 
 
@@ -123,10 +124,10 @@ def of_call(
                     if op.grad
                     else _gradients.no_gradient(op)
                 )
-                returned.append(_missing(node, flowing, operand, _advised(why, p.name)))
+                returned.append(_missing(tf_op, node, flowing, operand, _advised(why, p.name)))
             else:
                 gradient = _fitted(op, p, flat([found[i]])[item], operand)
-                zeros = (_zeros_or_raise(g, operand, message) for g, message in ignored)
+                zeros = (_zeros_or_raise(tf_op, g, operand, message) for g, message in ignored)
                 returned.append(tf.cast(sum(zeros, gradient), operand.dtype))
     return returned
 
@@ -160,6 +161,6 @@ def tangents(ops: Mapping[str, Op], tf_op: Op, node: Any, given: Sequence[Any]) 
         elif not tangent.shape.is_compatible_with(output.shape):
             raise _gradients.wrong_tangent(op, tangent.shape, output.shape)
         else:
-            zeros = (_zeros_or_raise(t, output, message) for t, message in ignored)
+            zeros = (_zeros_or_raise(tf_op, t, output, message) for t, message in ignored)
             found[i] = sum(zeros, tf.cast(tangent, output.dtype))
     return found

@@ -14,7 +14,12 @@ from opwright._library import Operator, Parameter
 from opwright._results import Results, flat, present_groups, spread_any
 from opwright.tensorflow._attributes import Attributes
 from opwright.tensorflow._operands import DTYPES, as_tensor, converted, is_8_bit_real
-from opwright.tensorflow._private import have_tangents, positional_wrapper, record_if_passed_over
+from opwright.tensorflow._private import (
+    have_tangents,
+    keep_out_of_clusters,
+    positional_wrapper,
+    record_if_passed_over,
+)
 
 
 def _tensor_for(letter: str, value: Any) -> Any:
@@ -35,13 +40,17 @@ def _view(value: Any) -> Any:
     return View(dtype_code(value.dtype.name), sizes, ranked=value.shape.rank is not None)
 
 
+def _op_type(library: str, name: str) -> str:
+    return "".join(word[:1].upper() + word[1:] for word in f"{library}_{name}".split("_"))
+
+
 class Op:
     backward: Callable[..., Any]  # of a call's arguments, its node and what flows in
 
     def __init__(self, op: Operator, wrappers: Any) -> None:
         self.op = op
-        words = f"{op.library.name}_{op.name}".split("_")
-        self.type = "".join(word[:1].upper() + word[1:] for word in words)
+        self.type = _op_type(op.library.name, op.name)
+        self._fail_if = getattr(wrappers, _op_type(op.library.name, "opw_fail_if"), None)
         self.raw = positional_wrapper(wrappers, self.type)
         self._keywords = inspect.signature(self.raw).parameters
         self.attributes = Attributes(op, self._keywords)
@@ -54,6 +63,13 @@ class Op:
             and not any(self._type_keyword(p) and len(p.dtypes) > 1 for p in op.results)
             and all(p.kind in ("int", "float", "bool", "str") and not p.optional for p in op.attrs)
         )
+
+    def zero_unless(self, condition: Any, message: str) -> Any:
+        """Fails if it is true. Unlike an assertion, it runs only if its result is wanted."""
+        if self._fail_if:
+            return self._fail_if(condition=condition, message=message)
+        # A library from an earlier release has no such op, and XLA has no strings.
+        return tf.strings.to_number(tf.where(condition, message, "0"))
 
     def _type_keyword(self, p: Parameter) -> str | None:
         """The attribute that holds a result's type, unless TensorFlow takes it from an input."""
@@ -109,6 +125,9 @@ class Op:
         groups = [returned] if len(op.results) == 1 else returned
         # Where there is no output at all, a graph gives the operation itself.
         tensors = [tensor for tensor in flat(groups) if tf.is_tensor(tensor)]
+        if not tf.executing_eagerly() and (tensors or isinstance(returned, tf.Operation)):
+            # XLA keeps no order among stateful calls, and pads a chosen size to its bound.
+            keep_out_of_clusters(tensors[0].op if tensors else returned)
         views = flat(inferred.groups)
         for tensor, view in zip(tensors, views, strict=True):
             if view.ranked and not tf.executing_eagerly():

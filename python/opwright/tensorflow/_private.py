@@ -25,6 +25,12 @@ def positional_wrapper(wrappers: Any, op_type: str) -> Any:
     return getattr(wrappers, op_type).__wrapped__
 
 
+def keep_out_of_clusters(node: Any) -> None:
+    """Only jit_compile=True then gives it to XLA. The public jit_scope sets this attribute too, but
+    adds one that differs for each node, so that equal calls would no longer be merged."""
+    node._set_attr("_XlaCompile", tf.compat.v1.AttrValue(b=False))
+
+
 def unwatched_inputs(node: Any) -> Collection[int]:
     """The inputs whose gradient a tape does not want. Nothing public tells a gradient function."""
     return getattr(node, "skip_input_indices", None) or ()

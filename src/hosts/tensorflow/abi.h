@@ -24,7 +24,8 @@ typedef struct {
   size_t length;
 } tf_bytes;
 
-enum { OPW_TF_INVALID_ARGUMENT = 3, OPW_TF_RESOURCE_EXHAUSTED = 8, OPW_TF_UNKNOWN = 2 };
+enum { OPW_TF_UNKNOWN = 2, OPW_TF_INVALID_ARGUMENT = 3 };
+enum { OPW_TF_RESOURCE_EXHAUSTED = 8, OPW_TF_UNIMPLEMENTED = 12 };
 
 /* name after TF_, result, parameters */
 #define OPW_TF_FUNCTIONS(X)                                                                  \
@@ -65,6 +66,7 @@ enum { OPW_TF_INVALID_ARGUMENT = 3, OPW_TF_RESOURCE_EXHAUSTED = 8, OPW_TF_UNKNOW
   X(OpKernelContext_Failure, void, tf_call *, tf_status *)                                   \
   X(NumInputs, int, tf_call *)                                                               \
   X(NumOutputs, int, tf_call *)                                                              \
+  X(ExpectedOutputDataType, unsigned, tf_call *, int)                                        \
   X(GetInput, void, tf_call *, int, tf_tensor **, tf_status *)                               \
   X(AllocateOutput, tf_tensor *, tf_call *, int, unsigned, const int64_t *, int, size_t,     \
     tf_status *)                                                                             \
@@ -113,5 +115,101 @@ typedef struct {
                                         tf_inline_shape **);
   void *(*data)(const tf_inline_shape *);
 } opw_tf_methods;
+
+/* An XlaOp. */
+typedef struct {
+  int64_t handle;
+  void *builder;
+} tf_xla_value;
+
+/* An XlaOpKernelContext, with room to grow. */
+typedef struct {
+  void *words[512];
+} tf_xla_context;
+
+/* A StatusOr of a pointer, a Shape or a Tensor, likewise. */
+typedef struct {
+  uintptr_t status;
+  void *value[127];
+} tf_returned_value;
+
+/* A Span, a string_view, and a string that is only read. */
+typedef struct {
+  const void *data;
+  size_t size;
+} tf_span;
+typedef struct {
+  size_t size;
+  const char *data;
+} tf_string_view;
+typedef struct {
+  const char *data;
+  size_t size, room[2];
+} tf_string;
+
+enum { OPW_TF_EXACT_VALUE = 0, OPW_TF_ANY_SCHEDULE = 0, OPW_TF_TYPED_FFI = 4 };
+
+/* XLA_FFI_Handler_Register_Args. Each release puts its own later stages and traits in `zeros`. */
+typedef struct {
+  size_t struct_size;
+  void *extension_start;
+  tf_span name, platform;
+  void *earlier_stages[3];
+  void *(*execute)(void *);
+  void *zeros[8];
+} tf_xla_handler;
+
+typedef struct {
+  void *earlier[9];
+  void *(*XLA_FFI_Handler_Register)(tf_xla_handler *);
+} tf_xla_api;
+
+#define OPW_TF_CONTEXT "10tensorflow18XlaOpKernelContext"
+
+/* our name, its symbol, result, parameters */
+#define OPW_TF_XLA_FUNCTIONS(X)                                                                \
+  X(api, "_ZN3xla3ffi12GetXlaFfiApiEv", const tf_xla_api *, void)                              \
+  X(open, "_ZN" OPW_TF_CONTEXT "C1EPNS_15OpKernelContextE", void, tf_xla_context *, tf_call *) \
+  X(builder, "_ZNK" OPW_TF_CONTEXT "7builderEv", void *, tf_xla_context *)                     \
+  X(input, "_ZN" OPW_TF_CONTEXT "5InputEi", tf_xla_value, tf_xla_context *, int)               \
+  X(constant, "_ZN" OPW_TF_CONTEXT "19ConstantInputTensorEiN3xla18ValueInferenceModeE",        \
+    tf_returned_value, tf_xla_context *, int, int)                                             \
+  X(tensor_data, "_ZNK10tensorflow6Tensor4dataEv", void *, const void *)                       \
+  X(end_tensor, "_ZN10tensorflow6TensorD1Ev", void, void *)                                    \
+  X(shape_of, "_ZNK3xla10XlaBuilder11GetShapePtrENS_5XlaOpE", tf_returned_value, void *,       \
+    tf_xla_value)                                                                              \
+  X(is_static, "_ZNK3xla5Shape9is_staticEv", bool, const void *)                               \
+  X(parse_shape, "_ZN3xla10ParseShapeESt17basic_string_viewIcSt11char_traitsIcEE",             \
+    tf_returned_value, tf_string_view)                                                         \
+  X(shape_in_tuple, "_ZN3xla9ShapeUtil20GetTupleElementShapeERKNS_5ShapeEl", const void *,     \
+    const void *, int64_t)                                                                     \
+  X(end_shape, "_ZN3xla5ShapeD1Ev", void, void *)                                              \
+  X(element, "_ZN3xla15GetTupleElementENS_5XlaOpEl", tf_xla_value, tf_xla_value, int64_t)      \
+  X(set_size, "_ZN3xla16SetDimensionSizeENS_5XlaOpES0_l", tf_xla_value, tf_xla_value,          \
+    tf_xla_value, int64_t)
+
+/* Between these two is the date of Abseil's release, in eight digits. */
+#define OPW_TF_CUSTOM_CALL_HEAD                                                                    \
+  "_ZN3xla20CustomCallWithLayoutEPNS_10XlaBuilderERKNSt7__cxx1112basic_stringIcSt11char_traitsIcE" \
+  "SaIcEEEN4absl12lts_"
+#define OPW_TF_CUSTOM_CALL_TAIL                                                                  \
+  "4SpanIKNS_5XlaOpEEERKNS_5ShapeENSC_ISH_EES9_bNSC_IKSt4pairINS_10ShapeIndexESK_IlSL_EEEEPKNS_" \
+  "7LiteralENS_18CustomCallScheduleENS_20CustomCallApiVersionE"
+
+#define OPW_TF_SET_OUTPUT "_ZN" OPW_TF_CONTEXT "9SetOutputEiN3xla5XlaOpE"
+#define OPW_TF_SET_OUTPUT_FROM "_ZN" OPW_TF_CONTEXT "9SetOutputEiRKN3xla5XlaOpE"
+
+#define OPW_TF_XLA_FIELD(name, symbol, ...) OPW_TF_FIELD(name, __VA_ARGS__)
+
+typedef struct {
+  OPW_TF_XLA_FUNCTIONS(OPW_TF_XLA_FIELD)
+  tf_xla_value (*custom_call)(void *builder, const tf_string *target, tf_span operands,
+                              const void *result_shape, tf_span operand_shapes,
+                              const tf_string *attrs, bool has_effect, tf_span aliases,
+                              const void *literal, int schedule, int api_version);
+  /* A release has one of these. */
+  void (*set_output)(tf_xla_context *, int, tf_xla_value);
+  void (*set_output_from)(tf_xla_context *, int, const tf_xla_value *);
+} opw_tf_xla_methods;
 
 #endif

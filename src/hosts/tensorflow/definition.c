@@ -86,6 +86,13 @@ static void add_outputs(writer *w) {
   }
 }
 
+/* A graph may hold a stateful operator, and an op's type cannot say when it does. */
+bool opw_tf_is_stateful(const opw_schema *schema) {
+  bool stateful = schema->definition->stateful;
+  for (int i = 0; i < schema->attr_count; i++) stateful |= schema->attrs[i].kind == OPW_GRAPH;
+  return stateful;
+}
+
 /* In protobuf's text format. */
 static void add_default(opw_text *text, const opw_value *value) {
   const bool list = value->kind == OPW_INTS || value->kind == OPW_FLOATS;
@@ -122,7 +129,7 @@ static void add_attr(writer *w, const opw_attr *attr) {
 
 opw_tf_definition opw_tf_define(opw_scope *scope, const char *library, const opw_schema *schema) {
   writer w = {scope, schema, {opw_tf_op_type(scope, library, schema)}};
-  w.op.stateful = schema->definition->stateful;
+  w.op.stateful = opw_tf_is_stateful(schema);
   for (int i = 0; i < schema->attr_count; i++) {
     if (schema->attrs[i].kind != OPW_TENSOR) add_attr(&w, &schema->attrs[i]);
   }
@@ -136,8 +143,6 @@ opw_tf_definition opw_tf_define(opw_scope *scope, const char *library, const opw
     has_defaults |= schema->attrs[i].fallback.kind != OPW_NONE;
     const char *exact = opw_tf_exact_name(scope, &schema->attrs[i]);
     if (exact) ADD(&w, attrs, "%s: string = ''", exact);
-    /* A graph may hold a stateful operator, and an op's type cannot say when it does. */
-    w.op.stateful |= schema->attrs[i].kind == OPW_GRAPH;
   }
   if (has_defaults) ADD(&w, attrs, OPW_TF_DEFAULTS_ATTRIBUTE ": string = ''");
   return w.op;

@@ -4,6 +4,7 @@
 
 #include "hosts/tensorflow/adapter.h"
 #include "runtime/call/threads.h"
+#include "runtime/call/unpack.h"
 
 typedef struct {
   opw_node_calls calls;
@@ -19,15 +20,23 @@ static int key_failure;
 static void delete_status(void *status) { opw_tf.DeleteStatus(status); }
 static void make_key(void) { key_failure = pthread_key_create(&spare_status, delete_status); }
 
-static void set_failure(tf_status *status, opw_status ours, const opw_error *error) {
-  const unsigned other = ours == OPW_INVALID ? OPW_TF_INVALID_ARGUMENT : OPW_TF_UNKNOWN;
-  opw_tf.SetStatus(status, ours == OPW_NO_MEMORY ? OPW_TF_RESOURCE_EXHAUSTED : other,
-                   error->message);
+unsigned opw_tf_code(opw_status status) {
+  if (status == OPW_NO_MEMORY) return OPW_TF_RESOURCE_EXHAUSTED;
+  return status == OPW_INVALID ? OPW_TF_INVALID_ARGUMENT : OPW_TF_UNKNOWN;
+}
+
+void opw_tf_fail(tf_call *call, unsigned code, const char *message) {
+  tf_status *status = opw_tf.NewStatus();
+  opw_tf.SetStatus(status, code, message);
+  opw_tf.OpKernelContext_Failure(call, status);
+  opw_tf.DeleteStatus(status);
 }
 
 static void read_node(opw_scope *scope, void *data) {
   node_kernel *kernel = data;
   kernel->settings = opw_tf_read_node(scope, kernel->node_def);
+  opw_scope_check(
+      scope, opw_unpack_attrs(scope, kernel->settings.op, kernel->settings.args, scope->error));
   opw_open_node_calls(scope, kernel->settings.op, &kernel->calls);
 }
 
@@ -47,14 +56,13 @@ void *opw_tf_create(tf_node *node) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, make_key);
   if (kernel && node_def && !key_failure) {
-    kernel->node_def =
-        (opw_bytes){((const tf_bytes *)node_def)->data, ((const tf_bytes *)node_def)->length};
+    kernel->node_def = opw_tf_bytes(node_def);
     const uint64_t mode = opw_keep_subnormals(); /* an attribute may be one */
     outcome = opw_scope_run(&kernel->memory, read_node, kernel, &error);
     opw_restore_subnormals(mode);
   }
   if (outcome) {
-    set_failure(status, outcome, &error);
+    opw_tf.SetStatus(status, opw_tf_code(outcome), error.message);
     opw_tf.OpKernelConstruction_Failure(node, status);
   }
   if (node_def) opw_tf.DeleteBuffer(node_def);
@@ -84,6 +92,14 @@ static unsigned make_output(frame *f, int index, opw_tensor *tensor) {
   return declared;
 }
 
+opw_status opw_tf_check_type(const opw_schema *schema, int position, opw_dtype dtype,
+                             unsigned declared, opw_error *error) {
+  if (declared == opw_tf_type(dtype)) return OPW_OK;
+  return opw_error_set(error, OPW_INVALID, "%s: output %d is %s in this call, but %s in the graph",
+                       schema->name, position, opw_dtype_name(dtype),
+                       opw_dtype_name(opw_tf_dtype(declared)));
+}
+
 static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, opw_error *error) {
   frame *f = self;
   f->made++;
@@ -92,10 +108,7 @@ static opw_status allocate(void *self, opw_result result, opw_tensor *tensor, op
   if (!declared)
     return opw_error_set(error, OPW_NO_MEMORY, "%s: %s", f->schema->name,
                          opw_tf.Message(f->status));
-  if (declared == opw_tf_type(tensor->dtype)) return OPW_OK;
-  return opw_error_set(error, OPW_INVALID, "%s: output %d is %s in this call, but %s in the graph",
-                       f->schema->name, result.position, opw_dtype_name(tensor->dtype),
-                       opw_dtype_name(opw_tf_dtype(declared)));
+  return opw_tf_check_type(f->schema, result.position, tensor->dtype, declared, error);
 }
 
 /* The Python package sets it to TensorFlow's intra-op setting, which the C API does not show. */
@@ -124,6 +137,20 @@ static opw_status read_input(frame *f, int index, opw_value *out, opw_error *err
                 opw_tf.TensorData(handle));
   opw_tf.DeleteTensor(handle); /* likewise */
   return shape ? OPW_OK : opw_no_memory(error);
+}
+
+static void close_workspace(void *memory) { opw_workspace_close(memory); }
+
+opw_tensor opw_tf_read_input(opw_scope *scope, tf_call *call, int index) {
+  frame *f = OPW_NEW(scope, frame, 1);
+  f->call = call;
+  f->status = opw_tf.NewStatus();
+  opw_defer(scope, delete_status, f->status);
+  opw_workspace_open(&f->memory);
+  opw_defer(scope, close_workspace, &f->memory);
+  opw_value value;
+  opw_scope_check(scope, read_input(f, index, &value, scope->error));
+  return value.tensor;
 }
 
 static opw_status compute(frame *f, node_kernel *kernel, opw_error *error) {
@@ -162,8 +189,7 @@ void opw_tf_compute(void *data, tf_call *call) {
   opw_restore_subnormals(mode);
   opw_workspace_close(&f.memory);
   if (outcome) {
-    set_failure(f.status, outcome, &error);
-    opw_tf.OpKernelContext_Failure(call, f.status);
+    opw_tf_fail(call, opw_tf_code(outcome), error.message);
     opw_tf.SetStatus(f.status, 0, "");
   }
   if (!spare && pthread_setspecific(spare_status, f.status)) opw_tf.DeleteStatus(f.status);

@@ -4,15 +4,13 @@
 #include "hosts/module/claim.h"
 #include "hosts/tensorflow/adapter.h"
 #include "runtime/call/kinds.h"
-#include "runtime/call/unpack.h"
 
 static opw_bytes attr_value(opw_scope *scope, opw_bytes node, const char *name) {
   return opw_tf_find_entry(scope, node, TF_NODE_ATTR, name, TF_ENTRY_VALUE);
 }
 
-/* Its data is NULL if the node has none. */
-static opw_bytes attr_text(opw_scope *scope, opw_bytes node, const char *name) {
-  const opw_tf_items found = opw_tf_read_items(scope, attr_value(scope, node, name));
+opw_bytes opw_tf_attr_text(opw_scope *scope, opw_bytes node_def, const char *name) {
+  const opw_tf_items found = opw_tf_read_items(scope, attr_value(scope, node_def, name));
   return found.field == TF_STRING ? found.messages[found.count - 1] : (opw_bytes){0};
 }
 
@@ -32,7 +30,7 @@ static opw_value own_value(opw_scope *scope, opw_bytes node, const opw_attr *att
 static opw_value meant_value(opw_scope *scope, opw_bytes node, const opw_attr *attr) {
   const char *exact = opw_tf_exact_name(scope, attr);
   return opw_tf_meant_value(scope, attr, own_value(scope, node, attr),
-                            exact ? attr_text(scope, node, exact) : (opw_bytes){0});
+                            exact ? opw_tf_attr_text(scope, node, exact) : (opw_bytes){0});
 }
 
 /* A float that is the default has been read as absent. */
@@ -49,7 +47,7 @@ static bool is_default(const opw_value *value, const opw_value *fallback) {
 static opw_value read_attr(opw_scope *scope, opw_bytes node, const opw_attr *attr) {
   const opw_value value = meant_value(scope, node, attr);
   if (!is_default(&value, &attr->fallback)) return value;
-  return meant_value(scope, attr_text(scope, node, OPW_TF_DEFAULTS_ATTRIBUTE), attr);
+  return meant_value(scope, opw_tf_attr_text(scope, node, OPW_TF_DEFAULTS_ATTRIBUTE), attr);
 }
 
 typedef struct {
@@ -102,8 +100,7 @@ opw_tf_settings opw_tf_read_node(opw_scope *scope, opw_bytes node_def) {
     }
   }
   if (!counted) settings.counts = NULL; /* one thing less for each call to fetch */
-  const opw_bytes kinds = attr_text(scope, node_def, OPW_KINDS_ATTRIBUTE);
+  const opw_bytes kinds = opw_tf_attr_text(scope, node_def, OPW_KINDS_ATTRIBUTE);
   if (kinds.data) settings.kinds = opw_copy(scope, kinds.data, kinds.size);
-  opw_scope_check(scope, opw_unpack_attrs(scope, settings.op, settings.args, scope->error));
   return settings;
 }

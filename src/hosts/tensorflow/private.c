@@ -1,23 +1,35 @@
-/* All that the adapter takes from TensorFlow's C++ interface: a call's tensors. The C API makes and
- * frees a handle for each, and two handles cost half as much as a whole small node.
+/* All that the adapter takes from TensorFlow's C++ interface.
  *
- * Neither the layouts in abi.h nor the methods' results are promised, so they are used only on the
- * releases and the processor that the tests hold them to. The C API serves any other, and any shape
- * that TensorFlow keeps on the heap. */
+ * First, a call's tensors. The C API makes and frees a handle for each, and two handles cost half
+ * as much as a whole small node. Neither the layouts in abi.h nor the methods' results are
+ * promised, so they are used only on the releases and the processor that the tests hold them to.
+ * The C API serves any other, and any shape that TensorFlow keeps on the heap.
+ *
+ * Second, XLA's builder, for which there is no C API. No field of its classes is read, and a symbol
+ * spells its parameters' types, so any release that has the symbols will do. */
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "hosts/module/claim.h"
 #include "hosts/tensorflow/adapter.h"
 
-enum { OLDEST_KNOWN = 16, NEWEST_KNOWN = 22 }; /* of TensorFlow 2 */
+/* Of TensorFlow 2. Before 2.19, XLA lacks some of what hosts/xla/abi.h has. */
+enum { OLDEST_KNOWN = 16, NEWEST_KNOWN = 22, OLDEST_WITH_XLA = 19 };
 
 static opw_tf_methods methods; /* all of them, or none */
 
+static const char *version(void) { return opw_tf.Version ? opw_tf.Version() : "unknown"; }
+
+static long minor_version(void) {
+  return opw_starts_with(version(), "2.") ? strtol(version() + 2, NULL, 10) : 0;
+}
+
 static bool is_known_release(void) {
 #ifdef __x86_64__
-  const char *version = opw_tf.Version ? opw_tf.Version() : "";
-  const long minor = strncmp(version, "2.", 2) == 0 ? strtol(version + 2, NULL, 10) : 0;
-  return minor >= OLDEST_KNOWN && minor <= NEWEST_KNOWN;
+  return minor_version() >= OLDEST_KNOWN && minor_version() <= NEWEST_KNOWN;
 #else
   return false;
 #endif
@@ -85,4 +97,156 @@ bool opw_tf_make_output(tf_call *call, int index, opw_tensor *tensor, unsigned *
   /* A TF_Status is only a Status, so it can take over the message. */
   if (!made) memcpy(status, &outcome.word, sizeof outcome.word);
   return true;
+}
+
+static opw_tf_xla_methods builder; /* all of them, or none */
+
+static bool find_custom_call(opw_scope *scope, void *library, opw_tf_xla_methods *found) {
+  void *beside = dlsym(library, "_ZN3xla15GetTupleElementENS_5XlaOpEl");
+  const char *name = opw_symbol_that_starts(beside, OPW_TF_CUSTOM_CALL_HEAD);
+  if (!name) return false;
+  name = opw_format(scope, OPW_TF_CUSTOM_CALL_HEAD "%.8s" OPW_TF_CUSTOM_CALL_TAIL,
+                    name + strlen(OPW_TF_CUSTOM_CALL_HEAD));
+  return opw_find_symbol(library, name, &found->custom_call);
+}
+
+static void find_builder_in(opw_scope *scope, void *library) {
+  opw_tf_xla_methods found;
+#define FIND(name, symbol, ...) \
+  if (!opw_find_symbol(library, symbol, &found.name)) return;
+  OPW_TF_XLA_FUNCTIONS(FIND)
+  opw_find_symbol(library, OPW_TF_SET_OUTPUT, &found.set_output);
+  opw_find_symbol(library, OPW_TF_SET_OUTPUT_FROM, &found.set_output_from);
+  if (find_custom_call(scope, library, &found) && (found.set_output || found.set_output_from))
+    builder = found;
+}
+
+static void find_builder(void) {
+  opw_error ignored;
+  void *library = dlopen("libtensorflow_cc.so.2", RTLD_LAZY | RTLD_NOLOAD);
+  if (library) opw_scope_once(find_builder_in, library, &ignored);
+}
+
+opw_status opw_tf_xla_open(opw_scope *scope, tf_call *call, opw_tf_xla *out) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (minor_version() < OLDEST_WITH_XLA) {
+    return opw_error_set(scope->error, OPW_FAILED,
+                         "jit_compile=True needs TensorFlow 2.%d or later, but this is %s",
+                         OLDEST_WITH_XLA, version());
+  }
+  pthread_once(&once, find_builder);
+  if (!builder.open) {
+    return opw_error_set(scope->error, OPW_FAILED,
+                         "the opwright that built %s does not know the XLA of TensorFlow %s",
+                         opw_built.name, version());
+  }
+  out->scope = scope;
+  out->call = call;
+  builder.open(&out->context, call); /* it owns no memory until its value_inference() is used */
+  return OPW_OK;
+}
+
+static void delete_status(void *status) { opw_tf.DeleteStatus(status); }
+
+/* Gives the value, which `end` ends with the scope; or NULL, and sets the scope's error. */
+static void *take(opw_scope *scope, tf_returned_value *returned, void end(void *)) {
+  tf_status *status = opw_tf.NewStatus();
+  memcpy(status, &returned->status, sizeof returned->status);
+  opw_defer(scope, delete_status, status);
+  if (opw_tf.GetCode(status)) {
+    opw_error_set(scope->error, OPW_FAILED, "%s", opw_tf.Message(status));
+    return NULL;
+  }
+  if (end) opw_defer(scope, end, (void *)returned->value);
+  return (void *)returned->value;
+}
+
+bool opw_tf_xla_is_static(opw_tf_xla *xla, int input) {
+  tf_returned_value shape =
+      builder.shape_of(builder.builder(&xla->context), builder.input(&xla->context, input));
+  opw_scope_check(xla->scope, take(xla->scope, &shape, NULL) ? OPW_OK : OPW_FAILED);
+  return builder.is_static(shape.value[0]);
+}
+
+void *opw_tf_xla_constant(opw_tf_xla *xla, int input) {
+  tf_returned_value *returned = OPW_NEW(xla->scope, tf_returned_value, 1);
+  *returned = builder.constant(&xla->context, input, OPW_TF_EXACT_VALUE);
+  const void *tensor = take(xla->scope, returned, builder.end_tensor);
+  return tensor ? builder.tensor_data(tensor) : NULL;
+}
+
+/* The shape of a tuple of dense tensors, from a text such as (f32[2,3]{1,0}). */
+static const void *tuple_shape(opw_scope *scope, const opw_tensor *tensors, int count) {
+#define SECOND(first, second) #second
+#define NAME(id, name, family, numbers, hosts, tensorflow, xla, ...) [id] = SECOND xla,
+  static const char *const names[] = {OPW_DTYPES(NAME)};
+  opw_text text = opw_text_new(scope);
+  opw_text_add(&text, "(");
+  for (const opw_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    if (!names[tensor->dtype])
+      opw_raise(scope, OPW_NOWHERE, "an input has a type that %s does not know", opw_built.name);
+    opw_text_add(&text, "%s%s[", tensor > tensors ? ", " : "",
+                 opw_lower_case(scope, names[tensor->dtype]));
+    for (int axis = 0; axis < tensor->rank; axis++)
+      opw_text_add(&text, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
+    opw_text_add(&text, tensor->rank ? "]{" : "]");
+    for (int axis = tensor->rank - 1; axis >= 0; axis--)
+      opw_text_add(&text, "%d%s", axis, axis ? "," : "}");
+  }
+  opw_text_add(&text, ")");
+  tf_returned_value *returned = OPW_NEW(scope, tf_returned_value, 1);
+  *returned = builder.parse_shape((tf_string_view){text.length, text.chars});
+  const void *shape = take(scope, returned, builder.end_shape);
+  opw_scope_check(scope, shape ? OPW_OK : OPW_FAILED);
+  return shape;
+}
+
+/* XLA cannot redefine a target, so it names the build. An equal one may be registered again. */
+static const char *register_handler(opw_scope *scope, const opw_tf_xla_call *call) {
+  const char *target =
+      opw_format(scope, "%s#%s::%s", opw_built.name, opw_build_id(scope), call->name);
+  tf_xla_handler request = {sizeof request,
+                            NULL,
+                            {target, strlen(target)},
+                            {"Host", strlen("Host")},
+                            .execute = call->handler};
+  if (builder.api()->XLA_FFI_Handler_Register(&request))
+    opw_raise(scope, OPW_NOWHERE, "the XLA of TensorFlow %s refuses the handler of %s", version(),
+              target);
+  return target;
+}
+
+static tf_xla_value add_call(opw_tf_xla *xla, const opw_tf_xla_call *call) {
+  opw_scope *scope = xla->scope;
+  const int count = opw_tf.NumInputs(xla->call);
+  opw_tensor *inputs = OPW_NEW(scope, opw_tensor, count);
+  tf_xla_value *operands = OPW_NEW(scope, tf_xla_value, count);
+  for (int i = 0; i < count; i++) {
+    inputs[i] = opw_tf_read_input(scope, xla->call, i);
+    operands[i] = builder.input(&xla->context, i);
+  }
+  /* A tuple keeps its shapes in an array, which we could not make without knowing their size. */
+  const void *shapes = count ? builder.shape_in_tuple(tuple_shape(scope, inputs, count), 0) : NULL;
+  const char *target = register_handler(scope, call);
+  return builder.custom_call(
+      builder.builder(&xla->context), &(tf_string){target, strlen(target)},
+      (tf_span){operands, (size_t)count}, tuple_shape(scope, call->results, call->result_count),
+      (tf_span){shapes, (size_t)count}, &(tf_string){call->attrs, strlen(call->attrs)},
+      call->stateful, (tf_span){0}, NULL, OPW_TF_ANY_SCHEDULE, OPW_TF_TYPED_FFI);
+}
+
+void opw_tf_xla_emit(opw_tf_xla *xla, const opw_tf_xla_call *call) {
+  const tf_xla_value results = add_call(xla, call);
+  for (int i = 0; i < opw_tf.NumOutputs(xla->call); i++) {
+    tf_xla_value output = builder.element(results, i);
+    for (int axis = 0; axis < call->results[i].rank; axis++) {
+      const int size = call->sized_by[i][axis];
+      if (size) output = builder.set_size(output, builder.element(results, size), axis);
+    }
+    if (builder.set_output) {
+      builder.set_output(&xla->context, i, output);
+    } else {
+      builder.set_output_from(&xla->context, i, &output);
+    }
+  }
 }

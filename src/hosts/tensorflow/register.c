@@ -34,7 +34,30 @@ static bool is_taken(const char *type, tf_status *status) {
   return taken;
 }
 
-static void define(const opw_tf_definition *op, int index, tf_status *status) {
+/* All that a kernel needs if it runs seldom. */
+static void *copy_node_def(tf_node *node) {
+  tf_status *status = opw_tf.NewStatus();
+  tf_buffer *node_def = opw_tf.OpKernelConstruction_GetNodeDef(node, status);
+  if (!node_def) opw_tf.OpKernelConstruction_Failure(node, status);
+  opw_tf.DeleteStatus(status);
+  return node_def;
+}
+
+static void delete_node_def(void *node_def) { opw_tf.DeleteBuffer(node_def); }
+
+typedef struct {
+  void *(*create)(tf_node *);
+  void (*compute)(void *, tf_call *);
+  void (*destroy)(void *);
+  void (*compile)(void *node_def, tf_call *);
+} kernels;
+
+static const kernels of_operators = {opw_tf_create, opw_tf_compute, opw_tf_destroy, opw_tf_compile};
+static const kernels of_fail_if = {copy_node_def, opw_tf_compute_fail_if, delete_node_def,
+                                   opw_tf_compile_fail_if};
+
+static void define(const opw_tf_definition *op, void infer(tf_inference *, tf_status *),
+                   const kernels *run, tf_status *status) {
   tf_op_builder *builder = opw_tf.NewOpDefinitionBuilder(op->type);
   for (int i = 0; i < op->inputs.count; i++)
     opw_tf.OpDefinitionBuilderAddInput(builder, op->inputs.items[i]);
@@ -44,12 +67,15 @@ static void define(const opw_tf_definition *op, int index, tf_status *status) {
     opw_tf.OpDefinitionBuilderAddAttr(builder, op->attrs.items[i]);
   /* TensorFlow 2.16 takes false for true. */
   if (op->stateful) opw_tf.OpDefinitionBuilderSetIsStateful(builder, true);
-  opw_tf.OpDefinitionBuilderSetShapeInferenceFunction(builder, opw_built.thunks[index].tensorflow);
+  opw_tf.OpDefinitionBuilderSetShapeInferenceFunction(builder, infer);
   opw_tf.RegisterOpDefinition(builder, status);
   opw_tf.RegisterKernelBuilder(
-      op->type,
-      opw_tf.NewKernelBuilder(op->type, "CPU", opw_tf_create, opw_tf_compute, opw_tf_destroy),
+      op->type, opw_tf.NewKernelBuilder(op->type, "CPU", run->create, run->compute, run->destroy),
       status);
+  opw_tf.RegisterKernelBuilder(op->type,
+                               opw_tf.NewKernelBuilder(op->type, OPW_TF_XLA_DEVICE, copy_node_def,
+                                                       run->compile, delete_node_def),
+                               status);
 }
 
 static void delete_status(void *status) { opw_tf.DeleteStatus(status); }
@@ -78,7 +104,15 @@ static void define_all(opw_scope *scope, void *loader) {
               definitions[i].type, schema->name);
   }
   opw_scope_check(scope, opw_scope_run(&claims, take_names, NULL, scope->error));
-  for (int i = 0; i < count; i++) define(&definitions[i], i % opw_built.op_count, status);
+  for (int i = 0; i < count; i++) {
+    define(&definitions[i], opw_built.thunks[i % opw_built.op_count].tensorflow, &of_operators,
+           status);
+  }
+  for (int i = 0; i < names.count; i++) {
+    const opw_tf_definition fail_if = opw_tf_define_fail_if(scope, names.items[i]);
+    if (!is_taken(fail_if.type, status))
+      define(&fail_if, opw_tf.ShapeInferenceContextSetUnknownShape, &of_fail_if, status);
+  }
 }
 
 __attribute__((constructor)) static void on_load(void) {

@@ -1,4 +1,5 @@
-/* One call from XLA. The Python package registers each operator's handler with JAX. */
+/* One call from XLA. The Python package registers each operator's handler with JAX, and the adapter
+ * for TensorFlow does so there. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -156,6 +157,13 @@ static opw_status run_items(const opw_op *op, const xla_frame *frame, bool on_gp
              : run_frame(op, frame, on_gpu, error);
 }
 
+static void *error_for_xla(const xla_frame *frame, opw_status status, const opw_error *error) {
+  const int other = status == OPW_INVALID ? OPW_XLA_INVALID_ARGUMENT : OPW_XLA_UNKNOWN;
+  return frame->api->XLA_FFI_Error_Create(
+      &(xla_error_create){sizeof(xla_error_create), NULL, error->message,
+                          status == OPW_NO_MEMORY ? OPW_XLA_RESOURCE_EXHAUSTED : other});
+}
+
 void *opw_xla_handle(int index, bool on_gpu, void *call_frame) {
   const xla_frame *frame = call_frame;
   if (answer_handshake(frame) || frame->stage != OPW_XLA_EXECUTE) return NULL;
@@ -169,9 +177,16 @@ void *opw_xla_handle(int index, bool on_gpu, void *call_frame) {
                  : run_items(&ops[index], frame, on_gpu, &error);
     opw_restore_subnormals(mode);
   }
-  if (status == OPW_OK) return NULL;
-  const int other = status == OPW_INVALID ? OPW_XLA_INVALID_ARGUMENT : OPW_XLA_UNKNOWN;
-  return frame->api->XLA_FFI_Error_Create(
-      &(xla_error_create){sizeof(xla_error_create), NULL, error.message,
-                          status == OPW_NO_MEMORY ? OPW_XLA_RESOURCE_EXHAUSTED : other});
+  return status ? error_for_xla(frame, status, &error) : NULL;
+}
+
+void *opw_xla_fail_if(void *call_frame) {
+  const xla_frame *frame = call_frame;
+  if (answer_handshake(frame) || frame->stage != OPW_XLA_EXECUTE) return NULL;
+  *(float *)frame->rets.args[0]->data = 0;
+  if (!*(const bool *)frame->args.args[0]->data) return NULL;
+  const xla_text *message = frame->attrs.attrs[0];
+  opw_error error;
+  return error_for_xla(
+      frame, opw_error_set(&error, OPW_INVALID, "%.*s", (int)message->len, message->ptr), &error);
 }

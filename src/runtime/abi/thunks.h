@@ -20,6 +20,8 @@ void opw_torch_call(int op, uint64_t *stack);
 void opw_tensorflow_infer(int op, struct TF_ShapeInferenceContext *inference,
                           struct TSL_Status *status);
 void *opw_xla_handle(int index, bool on_gpu, void *call_frame);
+/* Takes a bool, and gives an f32 zero. If that is true, it fails with its one attribute's text. */
+void *opw_xla_fail_if(void *call_frame);
 
 #define OPW_DEFINE_THUNKS(op)                                                                   \
   static void opw_torch_##op(uint64_t *stack, uint64_t arguments, uint64_t results) {           \

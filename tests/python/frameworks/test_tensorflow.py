@@ -69,7 +69,6 @@ def test_the_library_needs_no_python_layer(notation):
             lambda: raw.notation_vector_bytes([2**31, 2**31]),
             lambda: raw.notation_vector_bytes([2**25, 2**25]),
             lambda: raw.notation_copy(tf.zeros([1] * 40)),
-            lambda: tf.function(raw.notation_copy, jit_compile=True)(tf.ones(1)),
         ):
             try:
                 mistake()
@@ -78,7 +77,7 @@ def test_the_library_needs_no_python_layer(notation):
         import opwright.tensorflow
         print(opwright.tensorflow.load(sys.argv[1]).copy([4]).numpy())
     """
-    refusals = "refused\n" * 6 + "no memory\n" + "refused\n" * 2
+    refusals = "refused\n" * 6 + "no memory\n" + "refused\n"
     assert python(source, notation) == "[[3. 5.]] [3.]\n(None, 3)\n" + refusals + "[4.]\n"
 
 

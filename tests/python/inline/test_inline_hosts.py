@@ -73,37 +73,47 @@ def test_onnx_runtime_runs_each_export_with_its_own_library():
 @pytest.mark.host("tensorflow")
 def test_tensorflow(tmp_path):
     import tensorflow as tf
+    from hosts.in_tensorflow import HAS_XLA
 
     from opwright.tensorflow import inline
 
+    def trace(scale, jit_compile):
+        return tf.function(lambda x: scale(x), [tf.TensorSpec([None])], jit_compile=jit_compile)
+
     x = tf.constant([3.0])
     for ops, value, slope in edits(inline):
-        traced = tf.function(lambda x, f=ops.scale: f(x), input_signature=[tf.TensorSpec([None])])
-        for function in ops.scale, traced, pickle.loads(pickle.dumps(ops.scale)):
+        traced, compiled = trace(ops.scale, False), trace(ops.scale, HAS_XLA)
+        for function in ops.scale, traced, compiled, pickle.loads(pickle.dumps(ops.scale)):
             with tf.GradientTape() as tape:
                 tape.watch(x)
                 y = function(x)
             assert (y.numpy().item(), tape.gradient(y, x).numpy().item()) == (value, slope)
 
     model = tf.Module()
-    model.scale = traced
+    model.scale, model.compiled = traced, compiled
     tf.saved_model.save(model, str(tmp_path / "model"))
     opwright.write_project(ops, tmp_path)
     source = """
         import sys, tensorflow as tf
         tf.load_op_library(sys.argv[1])
-        print(tf.saved_model.load("model").scale([3.0]).numpy().item())
+        model = tf.saved_model.load("model")
+        print(model.scale([3.0]).numpy().item(), model.compiled([3.0]).numpy().item())
     """
-    assert python(source, build(tmp_path), cwd=tmp_path) == "13.0\n"
+    assert python(source, build(tmp_path), cwd=tmp_path) == "13.0 13.0\n"
 
 
 @pytest.mark.host("jax")
 def test_jax():
     import jax
+    import jax.export
 
     from opwright.jax import inline
 
     for ops, value, slope in edits(inline):
-        for function in ops.scale, jax.jit(ops.scale), pickle.loads(pickle.dumps(ops.scale)):
+        export = jax.export.export(jax.jit(ops.scale), disabled_checks=ops.__disabled_checks__)
+        exported = export(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), np.float32))
+        restored = jax.export.deserialize(exported.serialize(vjp_order=1))
+        copied = pickle.loads(pickle.dumps(ops.scale))
+        for function in ops.scale, jax.jit(ops.scale), copied, restored.call:
             y, gradient = jax.value_and_grad(lambda x, f=function: f(x).sum())(np.float32([3]))
             assert (y.item(), gradient.item()) == (value, slope)

@@ -17,7 +17,6 @@
 
 typedef struct opw_recipe_writer {
   opw_scope *scope;
-  opw_words compiler;
   opw_words flags;       /* the project's, then the environment's, so that later ones win */
   opw_cuda_toolkit cuda; /* with no words, unless --cuda was given */
   opw_tool *c, *cpp, *nvcc;
@@ -41,7 +40,7 @@ opw_words opw_words_of_variable(opw_scope *scope, const char *variable) {
 
 static void add_c_flags(const writer *w, opw_words *words, const char *source) {
   opw_scope *scope = w->scope;
-  opw_words_extend(scope, words, w->compiler);
+  opw_words_extend(scope, words, w->recipe.compiler);
   if (opw_ends_with(source, ".c")) {
     OPW_ADD(scope, words, "-std=gnu11", "-Werror=implicit-function-declaration",
             "-Werror=incompatible-pointer-types", "-Werror=return-type");
@@ -67,7 +66,7 @@ static opw_tool *new_compiler(opw_scope *scope, opw_words programs) {
 
 static opw_tool *compiler_of(const writer *w, const char *suffix, const char *language) {
   opw_scope *scope = w->scope;
-  opw_tool *tool = new_compiler(scope, w->compiler);
+  opw_tool *tool = new_compiler(scope, w->recipe.compiler);
   opw_words words = {0};
   add_c_flags(w, &words, suffix);
   opw_add_question(scope, tool, words, "-print-prog-name=as");
@@ -242,7 +241,7 @@ static void write_link(writer *w, const opw_project *project) {
   for (int i = 1; i < w->recipe.count; i++)
     OPW_ADD(scope, &link->inputs, w->recipe.compiles[i].output);
   opw_words *words = &link->words;
-  opw_words_extend(scope, words, w->compiler);
+  opw_words_extend(scope, words, w->recipe.compiler);
   opw_link_as_plugin(scope, words, OPW_SDK "/exports.map", OPW_OBJECTS "/library.so.d");
   /* At a link these add start-up code that flushes subnormals to zero in the whole process. */
   for (int i = 0; i < w->flags.count; i++) {
@@ -270,8 +269,8 @@ static void write_link(writer *w, const opw_project *project) {
 }
 
 writer *opw_begin_recipe(opw_scope *scope, const opw_project *project, bool cuda) {
-  writer w = {.scope = scope, .compiler = opw_words_of_variable(scope, "CC")};
-  if (!w.compiler.count) OPW_ADD(scope, &w.compiler, "cc");
+  writer w = {.scope = scope, .recipe.compiler = opw_words_of_variable(scope, "CC")};
+  if (!w.recipe.compiler.count) OPW_ADD(scope, &w.recipe.compiler, "cc");
   for (int i = 0; i < project->include.count; i++) {
     const opw_entry *folder = &project->include.items[i];
     if (!opw_is_folder(folder->rule))

@@ -13,6 +13,7 @@
 #define OPW_NAME_PROBE OPW_OBJECTS "/names.c"
 
 typedef struct {
+  opw_words compiler;
   opw_command *compiles; /* the name probe, the tables, then the user's files */
   int count;
   opw_command link;

@@ -132,11 +132,7 @@ static void close_log(void *question) { close(((asked *)question)->log); }
 /* Empty if the question fails. What is wrong shows when the tool is used. */
 static char *answer_to(opw_scope *scope, const asked *question) {
   const opw_exit ending = opw_wait_for(scope, "the compiler", question->process);
-  const off_t size = opw_ended_well(ending) ? lseek(question->log, 0, SEEK_END) : 0;
-  char *answer = size < 0 ? NULL : OPW_NEW(scope, char, size + 1);
-  if (!answer || pread(question->log, answer, (size_t)size, 0) < 0)
-    opw_raise_system(scope, "the compiler's answer", "read it");
-  return answer;
+  return opw_format(scope, "%s", opw_ended_well(ending) ? opw_read_log(scope, question->log) : "");
 }
 
 void opw_ask_tool(opw_seen_files *files, opw_tool *tool) {

@@ -37,7 +37,7 @@ typedef struct {
   int for_gpu_count;
   int passed_with_elements;
   opw_coverage coverage;
-  opw_promise promise;
+  opw_promise *promise;
   opw_error refusal, invalid, tie; /* the last of each */
 } campaign;
 
@@ -79,13 +79,18 @@ static opw_finding *add_finding(campaign *c, opw_ruling ruling, const char *mess
 
 static void record(campaign *c, opw_case failing, opw_verdict verdict) {
   if (!c->plan->replays) opw_shrink(c->scope, c->subject, &failing, &verdict);
-  const char *message = verdict.message.message;
+  failing.only_tight_scratch = verdict.in_padding;
+  const opw_lines lines = opw_locate(c->scope, &c->plan->locator, c->subject, failing, &verdict);
+  const char *message =
+      opw_format(c->scope, "%s%s", verdict.message.message, opw_lines_text(c->scope, lines));
   const char *prefix = opw_format(c->scope, "%s::%s: ", failing.sample.op->tables->name,
                                   opw_subject_name(c->subject));
   opw_finding *finding = add_finding(
       c, verdict.ruling, message + (opw_starts_with(message, prefix) ? strlen(prefix) : 0));
   finding->arguments = opw_format(c->scope, "%s", verdict.arguments.message);
   finding->smallest = failing;
+  finding->lines = lines;
+  finding->details = verdict.details;
   c->trials &= ~OPW_TRIAL(verdict.ruling);
   c->over |= verdict.ruling < OPW_SLICING;
 }
@@ -118,8 +123,8 @@ static void tally(campaign *c, const opw_case *tried, const opw_verdict *verdict
   c->report.host_gradients += verdict->host_gradients;
   if (!has_elements(sample)) return; /* NumPy refuses much that is empty */
   c->passed_with_elements++;
-  for (int i = 0; i < c->promise.count; i++)
-    c->promise.cuts[i] += (verdict->batch.cut & opw_only(i)) != 0;
+  for (int i = 0; i < c->promise->count; i++)
+    c->promise->cuts[i] += (verdict->batch.cut & opw_only(i)) != 0;
   c->report.compared += verdict->compared;
   if (*verdict->tie.message) c->tie = verdict->tie;
   opw_cover(c->scope, &c->coverage, tried, verdict);
@@ -130,8 +135,8 @@ static opw_verdict run_case(campaign *c, opw_case tried) {
   for (;;) {
     tried.trials &= c->trials & ~OPW_TRIAL(OPW_DEVICE);
     const opw_verdict verdict = opw_try_case(c->scope, c->subject, &tried);
-    if (verdict.ruling == OPW_BATCH && verdict.batch.position >= c->promise.declared) {
-      c->promise.count = verdict.batch.position; /* it was never promised */
+    if (verdict.ruling == OPW_BATCH && verdict.batch.position >= c->promise->declared) {
+      c->promise->count = verdict.batch.position; /* it was never promised */
     } else if (verdict.ruling >= OPW_CRASH) {
       record(c, tried, verdict);
     }
@@ -387,7 +392,7 @@ static void conclude(campaign *c) {
   conclude_reference(c);
   if (c->plan->replays) return;
   note_refused_types(c);
-  const char *suggestion = opw_suggest_batch(scope, opw_tried_op(c->subject)->schema, &c->promise);
+  const char *suggestion = opw_suggest_batch(scope, opw_tried_op(c->subject)->schema, c->promise);
   if (suggestion && !report->finding_count && !c->subject->origin.derived) note(c, suggestion);
   if (!c->passed_with_elements)
     note(c, opw_format(scope, "only empty cases were accepted; the last refusal was \"%s\"",
@@ -408,20 +413,24 @@ opw_report opw_check_operator(opw_scope *scope, const opw_subject *subject,
                 ~(opw_trials)0, .passed = OPW_NEW(scope, int, schema->variant_count)};
   c.report.skipped = opw_why_unsampled(schema);
   if (c.report.skipped) return c.report;
-  opw_subject known = *subject;
-  known.varies = gives_varying_results(&c);
-  known.promise = &c.promise;
-  c.subject = &known;
-  c.promise = opw_widest_promise(scope, opw_tried_op(subject)->schema);
-  if (known.varies) c.trials &= ~OPW_TRIAL(OPW_BATCH);
-  if (known.varies || opw_words_find(subject->bridge->references, opw_subject_name(subject)) < 0)
+  opw_subject *known = OPW_NEW(scope, opw_subject, 1);
+  *known = *subject;
+  known->varies = gives_varying_results(&c);
+  known->promise = c.promise = OPW_NEW(scope, opw_promise, 1);
+  c.report.subject = c.subject = known;
+  *c.promise = opw_widest_promise(scope, opw_tried_op(subject)->schema);
+  if (known->varies) c.trials &= ~OPW_TRIAL(OPW_BATCH);
+  if (known->varies || opw_words_find(subject->bridge->references, opw_subject_name(subject)) < 0)
     c.trials &= ~OPW_TRIAL(OPW_REFERENCE);
   if (subject->forward_is_unsound) c.trials &= ~OPW_TRIAL(OPW_GRADIENT);
   if (plan->replays) {
-    opw_case only = {.data = plan->data, c.trials, .every_layout = true};
+    opw_case *only = OPW_NEW(scope, opw_case, 1);
+    *only = (opw_case){.data = plan->data, c.trials & ~OPW_TRIAL(OPW_DEVICE), .every_layout = true};
     if (opw_draw_sample(scope, subject->drawn, &(opw_wish){.pins = plan->pins, plan->seed},
-                        &only.sample, &c.invalid))
-      run_case(&c, only);
+                        &only->sample, &c.invalid)) {
+      run_case(&c, *only);
+      c.report.replayed = only;
+    }
   } else {
     try_short_axes(&c);
     try_each_name(&c);

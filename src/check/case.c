@@ -7,6 +7,7 @@
 #include "check/compare.h"
 #include "check/device.h"
 #include "check/slopes.h"
+#include "check/trace.h"
 #include "check/views.h"
 #include "runtime/abi/isa.h"
 
@@ -28,6 +29,7 @@ typedef struct {
   opw_trials left_out;
   opw_outcome base;
   opw_input_strides strides; /* that have passed, and that hosts are given too */
+  bool has_failed;           /* in a worker, before it is tried for a debugger */
 } trial;
 
 static bool wants(const trial *t, opw_ruling ruling) {
@@ -312,7 +314,12 @@ static void try_all(opw_scope *scope, void *data) {
   trial *t = data;
   t->scope = scope;
   opw_trial_call forward;
+  if (t->tried->traced) opw_start_tracing();
   const bool as_asked = make_call(t, &forward);
+  if (t->tried->only_tight_scratch) {
+    try_tight_scratch(t);
+    return;
+  }
   const trial written = try_each_form(t);
   if (wants(t, OPW_BATCH))
     opw_check_batch(scope, t->subject->promise, t->call, &t->base, t->tried->sample.seed,
@@ -322,7 +329,9 @@ static void try_all(opw_scope *scope, void *data) {
     opw_check_reference(scope, t->subject->bridge, t->call, &t->base, t->tried->data);
   if (wants(t, OPW_HOSTS)) try_hosts(t, forward);
   if (wants(t, OPW_DEVICE)) try_device(t);
-  if (written.base.has_padded_scratch) try_tight_scratch(&written);
+  /* What else that finds does not count, but a debugger would stop at it. */
+  if (written.base.has_padded_scratch && (!opw_works_for_debugger() || t->has_failed))
+    try_tight_scratch(&written);
 }
 
 static opw_verdict described(opw_scope *scope, const opw_subject *subject, const opw_case *tried,
@@ -354,6 +363,12 @@ opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw
   }
   if (verdict.in_python) opw_restart_bridge(scope, subject->bridge);
   return described(scope, subject, tried, verdict);
+}
+
+void opw_try_case_here(opw_scope *scope, const opw_subject *subject, const opw_case *tried,
+                       opw_ruling ruling, int status) {
+  opw_work_here(scope, try_all, &(trial){subject, tried, .has_failed = ruling >= OPW_CRASH},
+                ruling == OPW_HANG ? subject->limit.clock : 0, status);
 }
 
 static void expect_repeats(opw_scope *scope, opw_trial_call call) {

@@ -45,11 +45,17 @@ typedef uint32_t opw_trials;
 typedef struct {
   opw_sample sample; /* with no data */
   opw_data_style data;
-  opw_trials trials; /* beyond the two fenced runs that every case has */
-  bool every_layout; /* of its `strided` inputs, and not just the one that its seed picks */
+  opw_trials trials;       /* beyond the two fenced runs that every case has */
+  bool every_layout;       /* of its `strided` inputs, and not just the one that its seed picks */
+  bool traced;             /* its verdict is to have the stack */
+  bool only_tight_scratch; /* so that a write into the padding of scratch meets the fence */
 } opw_case;
 
 opw_verdict opw_try_case(opw_scope *scope, const opw_subject *subject, const opw_case *tried);
+
+/* Tries it in this process, for a debugger. `ruling` is what it gave in a worker. */
+_Noreturn void opw_try_case_here(opw_scope *scope, const opw_subject *subject,
+                                 const opw_case *tried, opw_ruling ruling, int status);
 
 /* Whether repeating the case's calls changes their results. */
 bool opw_varies(opw_scope *scope, const opw_subject *subject, const opw_case *tried);

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "check/trace.h"
 #include "check/worker.h"
 #include "support/pages.h"
 
@@ -41,6 +42,7 @@ static void protect_held(int protection) {
 }
 
 void opw_hold_writers(int threads) {
+  if (opw_works_for_debugger()) return; /* which would stop at each write that is held */
   awaited = threads;
   held_count = buffer_count;
   protect_held(PROT_READ);
@@ -75,28 +77,37 @@ static _Noreturn void report_overrun(const buffer *b, const char *verb, const ch
            b->plan.bytes / (size_t)size);
 }
 
+static void stop_at(void *context) {
+  opw_own_verdict()->stopped = true;
+  opw_leave_stack(context);
+}
+
 /* The fault is the kernel's own doing, at a point where it holds none of the C library's locks. */
 static void on_fault(int number, siginfo_t *about, void *context) {
   const char *address = about->si_addr;
   for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
     if (address < b->pages - FENCE_BYTES || address >= b->pages + b->room + FENCE_BYTES) continue;
-    if (address < b->pages || address >= b->pages + b->room)
-      report_overrun(b, opw_fault_verb(context), address);
-    if (!b->sealed) {
+    const bool in_fence = address < b->pages || address >= b->pages + b->room;
+    if (!in_fence && !b->sealed) {
       arrive(true);
       return;
     }
+    stop_at(context);
+    if (in_fence) report_overrun(b, opw_fault_verb(context), address);
     if (address < b->data || address >= b->data + b->plan.bytes)
       report_overrun(b, "writes", address);
     opw_rule(OPW_INPUT_WRITTEN, "writes to %s, which is read-only: element %zu", b->plan.name,
              (size_t)(address - b->data) / b->plan.element_size);
   }
+  stop_at(context);
   signal(number, SIG_DFL);
   raise(number);
 }
 
 static void handle_faults(void) {
-  sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+  sigaction(SIGSEGV,
+            &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+            NULL);
 }
 
 static size_t round_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
@@ -140,7 +151,9 @@ void opw_seal(const void *data) {
 void opw_take_down_fences(void) {
   for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
     for (size_t i = b->plan.bytes; i % b->plan.alignment; i++) {
-      if ((unsigned char)b->data[i] != b->plan.poison) report_overrun(b, "writes", b->data + i);
+      if ((unsigned char)b->data[i] == b->plan.poison) continue;
+      opw_own_verdict()->stopped = opw_own_verdict()->in_padding = true;
+      report_overrun(b, "writes", b->data + i);
     }
     munmap(b->pages - FENCE_BYTES, b->room + 2 * (size_t)FENCE_BYTES);
   }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "check/trace.h"
 #include "check/worker.h"
 #include "runtime/call/layout.h"
 #include "runtime/call/sums.h"
@@ -234,7 +235,10 @@ static void *run_piece(void *data) {
       p->set->call->match->variant - run->manner.levels_down * run->op->schema->variant_count;
   opw_kernel_entry entry = {
       run->op->generated[variant], p->slots, p->outputs, p->begin, p->end, fenced_scratch, p};
-  if (run->manner.cutting != OPW_ON_THREADS) poison_stack(run->manner.poison);
+  if (run->manner.cutting == OPW_ON_THREADS)
+    opw_trace_thread();
+  else
+    poison_stack(run->manner.poison);
   p->status = opw_enter_kernel(p->set->call, &entry, &p->error);
   if (run->manner.cutting == OPW_ON_THREADS) opw_writer_leaves();
   opw_arena_release(&p->scratch);

@@ -65,6 +65,7 @@ static bool starts_short(const opw_huge_run *huge, const opw_touches *ours,
 static const char *symptom_of(const inquiry *q, const opw_huge_run *huge,
                               const opw_huge_run *modest) {
   if (modest->ending >= OPW_STOPPED) return NULL;
+  if (huge->objection) return opw_format(q->scope, "fails: %s", huge->objection);
   if (huge->footprint.missed) return miss_of(q, &huge->footprint);
   if (huge->ending == OPW_RETURNED && modest->ending == OPW_OUT_OF_TIME)
     return "returns at once, with most of its work not done";

@@ -109,10 +109,13 @@ const opw_huge_run *opw_run_huge(opw_scope *scope, const opw_sample *sample, dou
   opw_huge_run *run = opw_shared_memory(scope, sizeof *run);
   opw_defer(scope, unmap, run);
   run->ending = OPW_UNUSABLE;
-  const opw_ruling ruling = opw_in_worker(scope, call_on_vast_buffers, &(job){sample, enough, run},
-                                          (opw_time_limit){PATIENCE * seconds + 1, seconds})
-                                .ruling;
-  if (ruling != OPW_PASSED)
-    run->ending = ruling == OPW_HANG && run->ending == OPW_STOPPED ? OPW_OUT_OF_TIME : OPW_UNUSABLE;
+  const opw_verdict verdict =
+      opw_in_worker(scope, call_on_vast_buffers, &(job){sample, enough, run},
+                    (opw_time_limit){PATIENCE * seconds + 1, seconds});
+  if (verdict.by_sanitizer && run->ending == OPW_STOPPED)
+    run->objection = opw_format(scope, "%s", verdict.message.message);
+  else if (verdict.ruling != OPW_PASSED)
+    run->ending =
+        verdict.ruling == OPW_HANG && run->ending == OPW_STOPPED ? OPW_OUT_OF_TIME : OPW_UNUSABLE;
   return run;
 }

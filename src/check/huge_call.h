@@ -9,13 +9,14 @@
 typedef enum {
   OPW_RETURNED,
   OPW_OUT_OF_TIME,
-  OPW_STOPPED, /* by its footprint */
+  OPW_STOPPED, /* by its footprint, or by a sanitizer */
   OPW_UNUSABLE /* it was refused, had no room, or crashed away from its buffers */
 } opw_ending;
 
 typedef struct {
   opw_ending ending;
   opw_footprint footprint;
+  const char *objection; /* of a sanitizer that has stopped it; else NULL */
 } opw_huge_run;
 
 /* It has so many `seconds` of the processor. `enough` is as for opw_start_footprint. */

@@ -46,6 +46,8 @@ opw_outcome opw_run_trial(opw_scope *scope, opw_trial_call call, opw_manner mann
   const opw_host host = {&run, allocate, .functional = !manner.writes_arguments,
                          .launcher = manner.fenced ? &opw_fenced_launcher : NULL};
   const opw_op *op = call.op;
+  opw_own_verdict()->running = op;
+  opw_own_verdict()->level = op->level - manner.levels_down;
   opw_start_timer(0);
   outcome->status = opw_call(op, call.args, &host, &outcome->refusal);
   opw_stop_timer();

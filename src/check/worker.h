@@ -2,7 +2,8 @@
 #ifndef OPW_CHECK_WORKER_H
 #define OPW_CHECK_WORKER_H
 
-#include "base/text.h"
+#include "opwright/registry.h"
+#include "support/stack.h"
 
 typedef enum {
   OPW_PASSED,
@@ -46,6 +47,13 @@ typedef struct {
   bool excused; /* a fault at this stage is ruled to be `excuse` */
   opw_ruling excuse;
   bool ended, in_python, only_bounds_count;
+  bool stopped;    /* in its tracks, by a fence, a signal or an exit */
+  bool in_padding; /* or rather, it was found afterwards to have written short of a fence */
+  bool by_sanitizer;
+  const char *details;   /* the sanitizer's own report; may be NULL */
+  const opw_op *running; /* the operator that was called last, and at which level */
+  int level;
+  opw_stack stack;     /* if it was traced */
   bool in_vector_code; /* at a stage that the kernel as it is written has passed */
   double kernel_seconds, reference_seconds; /* of the processor, for one call */
   int reached;                              /* the case, where a worker has several */
@@ -68,8 +76,17 @@ typedef struct {
 /* The job passes by returning. */
 opw_verdict opw_in_worker(opw_scope *scope, opw_job *job, void *data, opw_time_limit limit);
 
+/* From now on, what a sanitizer says in a worker goes into its verdict, and is not printed. */
+void opw_expect_sanitizers(opw_scope *scope);
+
+/* For a debugger: this process is the worker, and ends with `status` if it lives so long. No time
+ * limit applies, but the debugger is made to stop after `seconds`, unless that is 0. */
+_Noreturn void opw_work_here(opw_scope *scope, opw_job *job, void *data, double seconds,
+                             int status);
+
 /* The rest is for the job. */
 
+bool opw_works_for_debugger(void);
 opw_verdict *opw_own_verdict(void);
 OPW_PRINTF(1) void opw_set_stage(const char *format, ...);
 

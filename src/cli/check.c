@@ -1,19 +1,22 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "build/as_written.h"
+#include "base/file.h"
+#include "build/debug.h"
 #include "check/campaign.h"
+#include "check/sanitizers.h"
 #include "cli/command.h"
 #include "cli/model.h"
 #include "cli/project.h"
 #include "runtime/abi/isa.h"
 #include "support/formats/json.h"
 
-enum { OP, HOSTS, JSON, SEED, TIMEOUT, CASE, DATA, DEVICE };
+enum { OP, HOSTS, JSON, SEED, TIMEOUT, CASE, DATA, DEVICE, DEBUG };
 
 typedef struct {
   opw_scope *scope;
@@ -22,8 +25,14 @@ typedef struct {
   opw_words wanted; /* the operators; all if there are none */
   opw_campaign plan;
   opw_time_limit limit;
-  bool cuda;
+  bool cuda, debug;
   json_t *ops, *findings; /* the report, whichever way it is printed */
+  /* The case for a debugger: the first that fails, or else the one of --case. */
+  struct {
+    const opw_subject *subject;
+    const opw_case *tried;
+    opw_ruling ruling;
+  } debugged;
 } checker;
 
 static void read_options(checker *c) {
@@ -51,6 +60,11 @@ static void read_options(checker *c) {
     opw_raise(c->scope, OPW_NOWHERE, pins ? "--case needs one --op" : "--data needs --case");
   c->plan.data = (opw_data_style)style;
   c->cuda = opw_means_cuda(c->scope, opw_option_value(c->arguments, DEVICE, NULL));
+  c->debug = c->arguments->values[DEBUG].count;
+  if (c->debug && c->cuda)
+    opw_raise(c->scope, OPW_NOWHERE,
+              "--debug is for the C kernels; for CUDA ones, leave it out and run the command under "
+              "compute-sanitizer --target-processes all");
   c->plan.replays = pins;
   if (pins) c->plan.pins = opw_split(c->scope, pins, " ");
 }
@@ -85,6 +99,7 @@ static const char *replay_command(const checker *c, const opw_subject *subject,
   if (finding->ruling == OPW_HOSTS) opw_text_add(&command, " --hosts");
   if (finding->ruling == OPW_DEVICE) opw_text_add(&command, " --device cuda");
   if (c->arguments->values[TIMEOUT].count) opw_text_add(&command, " --timeout %g", c->limit.clock);
+  if (c->debug) opw_text_add(&command, " --debug");
   return command.chars;
 }
 
@@ -99,6 +114,14 @@ static json_t *text_json(opw_scope *scope, const char *text) {
   return json_string(plain);
 }
 
+static json_t *lines_json(opw_scope *scope, opw_lines lines) {
+  json_t *list = json_array();
+  for (int i = 0; i < lines.count; i++)
+    json_array_append_new(list, json_pack("{sosi}", "file", text_json(scope, lines.items[i].file),
+                                          "line", lines.items[i].line));
+  return list;
+}
+
 static void add_finding(checker *c, const opw_finding *finding, const char *replay) {
   static const char *const data_notes[OPW_DATA_COUNT] = {
       [OPW_LARGE] = "; values up to 100",
@@ -107,10 +130,12 @@ static void add_finding(checker *c, const opw_finding *finding, const char *repl
       [OPW_NAN] = "; with NaN"};
   opw_scope *scope = c->scope;
   const char *kind = opw_ruling_name(finding->ruling);
-  json_array_append_new(c->findings, json_pack("{ss?sssososo}", "op", finding->op, "kind", kind,
-                                               "message", text_json(scope, finding->message),
-                                               "arguments", text_json(scope, finding->arguments),
-                                               "replay", text_json(scope, replay)));
+  json_array_append_new(
+      c->findings, json_pack("{ss?sssosososo}", "op", finding->op, "kind", kind, "message",
+                             text_json(scope, finding->message), "arguments",
+                             text_json(scope, finding->arguments), "replay",
+                             text_json(scope, replay), "at", lines_json(scope, finding->lines)));
+  if (finding->details) fputs(finding->details, stderr);
   if (c->arguments->values[JSON].count) return;
   const char *source = finding->ruling == OPW_HOSTS ? "--hosts" : "reference.py";
   printf("%s: %s: %s\n", finding->op ? finding->op : source, kind, finding->message);
@@ -122,6 +147,14 @@ static void add_finding(checker *c, const opw_finding *finding, const char *repl
 
 static void show_progress(const char *op, int cases) {
   fprintf(stderr, "\r%s: %d cases\033[K\r", op, cases);
+}
+
+static void keep_for_debugger(checker *c, const opw_subject *subject, const opw_case *tried,
+                              opw_ruling ruling) {
+  if (c->debugged.tried && (c->debugged.ruling != OPW_PASSED || ruling == OPW_PASSED)) return;
+  c->debugged.subject = subject;
+  c->debugged.tried = tried;
+  c->debugged.ruling = ruling;
 }
 
 /* Gives whether its results can be trusted to be what the kernel meant. */
@@ -159,7 +192,10 @@ static bool check_subject(checker *c, const opw_subject *subject) {
        finding < report.findings + report.finding_count; finding++) {
     add_finding(c, finding, replay_command(c, subject, finding));
     sound &= finding->ruling >= OPW_SLICING;
+    if (finding->arguments)
+      keep_for_debugger(c, report.subject, &finding->smallest, finding->ruling);
   }
+  if (report.replayed) keep_for_debugger(c, report.subject, report.replayed, OPW_PASSED);
   return sound;
 }
 
@@ -229,14 +265,15 @@ static opw_registry *open_as_written(const checker *c, const opw_built_project *
   }
   if (!sources.count) return NULL;
   const char *path =
-      opw_build_as_written(scope, &built->recipe, sources, opw_isas[opw_isa_choose(scope)].name);
+      opw_build_twin(scope, &built->recipe,
+                     (opw_twin){"as-written", sources, opw_isas[opw_isa_choose(scope)].name});
   return opw_open_registry(scope, (opw_words){&path, 1}, (opw_words){0}, NULL);
 }
 
 static void check_library(checker *c, const opw_built_project *built, opw_registry *registry,
                           opw_python_bridge *bridge) {
   const opw_library *library = &built->project.library;
-  walk w = {c, library, built->files, registry, open_as_written(c, built)};
+  walk w = {c, library, built->files, registry, c->debug ? NULL : open_as_written(c, built)};
   /* The second round is for what the first could not reach. */
   for (int i = 0; i < 2 * library->count; i++) {
     const opw_schema *schema = library->ops[i % library->count];
@@ -283,22 +320,74 @@ static void report_bridge(checker *c, const opw_library *library, const opw_pyth
   if (unused) add_finding(c, &(opw_finding){OPW_REFERENCE, NULL, unused}, NULL);
 }
 
+/* The kernels that are wanted, and those whose results they are given. */
+static opw_words kernels_in_use(const checker *c, const opw_built_project *built) {
+  const opw_library *library = &built->project.library;
+  opw_words names = {0};
+  opw_words sources = {0};
+  for (int i = 0; i < library->count; i++) {
+    const opw_schema *schema = built->files[i].schema;
+    bool used = is_wanted(c, schema->name);
+    for (opw_link link = 0; link < OPW_LINK_COUNT; link++) {
+      const opw_schema *linked = opw_linked(library, schema, link);
+      used |= linked && opw_words_find(names, linked->name) >= 0;
+    }
+    if (!used || opw_words_find(names, schema->name) >= 0) continue;
+    opw_words_add(c->scope, &names, schema->name);
+    opw_words_add(c->scope, &sources, built->files[i].source);
+    i = -1; /* an earlier operator may link to this one */
+  }
+  return sources;
+}
+
+/* With --debug it builds a sanitized twin too, for which the command must start again. */
+static opw_built_project build(checker *c) {
+  opw_scope *scope = c->scope;
+  const bool restarted = c->debug && opw_resume_with_sanitizers(scope);
+  const int start = c->debug && !restarted ? open(".", O_PATH | O_CLOEXEC) : -1;
+  const opw_built_project built =
+      opw_build_and_report(scope, c->arguments->operand, c->cuda, restarted ? NULL : stderr);
+  c->folder = built.folder;
+  check_names(scope, &built.project.library, c->wanted);
+  want_derivatives(c, &built.project.library);
+  if (!c->debug) return built;
+  const char *sanitized = opw_build_sanitized(scope, &built.recipe, kernels_in_use(c, &built));
+  if (!restarted)
+    opw_restart_with_sanitizers(scope, opw_sanitizer_runtime(scope, &built.recipe, sanitized),
+                                start);
+  opw_expect_sanitizers(scope);
+  c->plan.locator.sanitized = sanitized;
+  return built;
+}
+
+/* Workers are out of a debugger's sight, so it is given one case in the process that it watches. */
+static void serve_debugger(const checker *c, int status) {
+  if (!c->debugged.tried) return;
+  const opw_ruling ruling = c->debugged.ruling;
+  if (!c->debug && ruling != OPW_PASSED && ruling != OPW_DEVICE && ruling != OPW_HOSTS)
+    fputs("To look closer, add --debug to a replay, and put `gdb --args` before it\n", stderr);
+  if (!c->debug || !opw_is_debugged(c->scope)) return;
+  fprintf(stderr, "Running the case of %s again, for the debugger\n",
+          opw_subject_name(c->debugged.subject));
+  opw_try_case_here(c->scope, c->debugged.subject, c->debugged.tried, ruling, status);
+}
+
 static void run(opw_scope *scope, const opw_arguments *arguments) {
   checker c = {scope, arguments, .ops = opw_json_hold(scope, json_array()),
                opw_json_hold(scope, json_array())};
   read_options(&c);
   if (isatty(STDERR_FILENO)) c.plan.progress = show_progress;
-  const opw_built_project built = opw_build_and_report(scope, arguments->operand, c.cuda, stderr);
+  const opw_built_project built = build(&c);
   const opw_library *library = &built.project.library;
-  c.folder = built.folder;
-  check_names(scope, library, c.wanted);
-  want_derivatives(&c, library);
+  const char *sanitized = c.plan.locator.sanitized;
+  c.plan.locator =
+      (opw_locator){built.folder, &built.recipe, built.files, library->count, sanitized};
   if (c.cuda) fprintf(stderr, "GPU: %s\n", opw_find_gpu(scope, &built));
   opw_python_bridge *bridge = OPW_NEW(scope, opw_python_bridge, 1);
   *bridge = (opw_python_bridge){opw_format(scope, "build/lib%s.so", library->name),
                                 arguments->values[HOSTS].count};
-  opw_registry *registry =
-      opw_open_registry(scope, (opw_words){&bridge->library, 1}, (opw_words){0}, NULL);
+  opw_registry *registry = opw_open_registry(
+      scope, (opw_words){sanitized ? &sanitized : &bridge->library, 1}, (opw_words){0}, NULL);
   opw_start_bridge(scope, bridge);
   if (bridge->hosts.count)
     fprintf(stderr, "Hosts: %s\n", opw_words_join(scope, bridge->hosts, ", "));
@@ -316,6 +405,7 @@ static void run(opw_scope *scope, const opw_arguments *arguments) {
     puts("No findings");
   }
   fflush(stdout);
+  serve_debugger(&c, count ? OPW_EXIT_FAILED : OPW_EXIT_DONE);
   if (count) opw_raise(scope, OPW_NOWHERE, "%zu finding%s", count, count == 1 ? "" : "s");
 }
 
@@ -326,7 +416,8 @@ const opw_cli_command opw_check_command = {
     .details =
         "It builds the project, and tries each operator in every type on cases drawn from its "
         "rule.\n"
-        "Each finding has the smallest failing case, and a command that replays it.",
+        "Each finding has the smallest failing case, and a command that replays it.\n"
+        "Add --debug to that, and put `gdb --args` before it, to stop at the fault.",
     .example = "opwright check myops --op scale_add --seed 1",
     .options = {[OP] = {"--op", "NAMES", "only these operators, and their gradients"},
                 [HOSTS] = {"--hosts", NULL, "compare with each installed framework too"},
@@ -338,7 +429,9 @@ const opw_cli_command opw_check_command = {
                 [DATA] = {"--data", "STYLE",
                           "its values: filled, signed, ties, large, limits, infinite or nan"},
                 [DEVICE] =
-                    OPW_DEVICE_OPTION("cpu, or cuda to compare the CUDA kernels with those too")},
+                    OPW_DEVICE_OPTION("cpu, or cuda to compare the CUDA kernels with those too"),
+                [DEBUG] = {"--debug", NULL,
+                           "run the kernels as written, with symbols and sanitizers"}},
     .check = check_usage,
     .run = run,
 };

@@ -30,12 +30,12 @@ opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_buil
   const opw_build build = opw_build_project(scope, &project, folder, options);
   fputs(build.report, stderr);
   if (!build.library) opw_raise(scope, OPW_NOWHERE, "lib%s.so was not built", project.library.name);
-  if (!build.up_to_date) {
+  if (to && !build.up_to_date) {
     fprintf(to, "Built %s (%d compiled)%s\n", build.library, build.compiled,
             !build.cuda && has_written_cuda(scope, &build.kernels.project.library)
                 ? "; its CUDA kernels need --cuda"
                 : "");
-  } else {
+  } else if (to) {
     fprintf(to, "%s is up to date\n", build.library);
   }
   return (opw_built_project){folder, build.kernels.project, build.kernels.files, build.recipe};

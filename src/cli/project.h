@@ -13,8 +13,8 @@ typedef struct {
   opw_recipe recipe;
 } opw_built_project;
 
-/* Builds it, and says how that went. `operand` is a folder or its ops.yaml, or NULL for this one.
- */
+/* Builds it, and says how that went unless `to` is NULL. `operand` is a folder or its ops.yaml, or
+ * NULL for this one. */
 opw_built_project opw_build_with(opw_scope *scope, const char *operand, opw_build_options options,
                                  FILE *to);
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/platform.h"
 
 void opw_explain_exit(opw_exit ending, opw_error *error) {
   if (ending.signal) {
@@ -51,6 +52,29 @@ pid_t opw_start_program(opw_scope *scope, opw_words command, int log) {
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   return failure ? -1 : process;
+}
+
+const char *opw_read_log(opw_scope *scope, int log) {
+  const off_t size = lseek(log, 0, SEEK_END);
+  char *text = size < 0 ? NULL : OPW_NEW(scope, char, size + 1);
+  if (!text || pread(log, text, (size_t)size, 0) < 0)
+    opw_raise_system(scope, "a program's output", "read it");
+  return text;
+}
+
+const char *opw_output_of(opw_scope *scope, opw_words command) {
+  const int log = opw_open_memory_file();
+  if (log < 0) opw_raise_system(scope, command.items[0], "keep its output");
+  const pid_t process = opw_start_program(scope, command, log);
+  const bool sound = process > 0 && opw_ended_well(opw_wait_for(scope, command.items[0], process));
+  const char *output = sound ? opw_read_log(scope, log) : NULL;
+  close(log);
+  return output;
+}
+
+bool opw_is_debugged(opw_scope *scope) {
+  const char *status = opw_read_file(scope, "/proc/self/status", SIZE_MAX).data;
+  return strstr(status, "\nTracerPid:") && !strstr(status, "\nTracerPid:\t0\n");
 }
 
 /* As fork does. */

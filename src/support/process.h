@@ -32,6 +32,15 @@ const char *opw_plain_path(opw_scope *scope, const char *path);
 /* Starts a program whose output and errors go to `log`. Gives -1 and sets errno if it cannot. */
 pid_t opw_start_program(opw_scope *scope, opw_words command, int log);
 
+/* Runs a program, and gives its output and errors together. NULL if it cannot run, or fails. */
+const char *opw_output_of(opw_scope *scope, opw_words command);
+
+/* What has been written to a file of opw_open_memory_file. */
+const char *opw_read_log(opw_scope *scope, int log);
+
+/* Whether a debugger, or another tracer, is attached to this process. */
+bool opw_is_debugged(opw_scope *scope);
+
 /* Runs in a copy of this process, which dies with it and leaves no core file. Gives its status. */
 typedef int opw_child_job(void *data);
 

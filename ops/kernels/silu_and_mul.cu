@@ -15,7 +15,7 @@ static __global__ void gate_rows(const opw_args a) {
 
 /* About two vectors a thread, so that several rows are under way on each multiprocessor. */
 OPW_KERNEL(silu_and_mul) {
-  const unsigned threads = opw_threads(a->D / (2 * T_lanes), 512);
+  const unsigned threads = opw_threads(a->D / 2 / T_lanes, 512);
   gate_rows<<<opw_blocks(a->rows, 1), threads, 0, opw_stream(ctx)>>>(*a);
   return OPW_OK;
 }

@@ -78,6 +78,7 @@ opw_bytes opw_generate_stub(opw_scope *scope, const opw_library *library, const 
   } else {
     opw_text_add(&text, "from %s import %s as _Tensor\n", host, tensor);
   }
+  if (strcmp(host, "jax") == 0) opw_text_add(&text, "\n__disabled_checks__: tuple[_Any, ...]\n");
   for (int i = 0; i < library->count; i++) {
     const opw_schema *schema = library->ops[i];
     opw_definition definition = *schema->definition;

@@ -53,12 +53,13 @@ void opw_torch_guard_gradients(opw_scope *scope, const opw_torch_bare *bare,
       opw_torch.aoti_torch_library_init_impl(library, "Autograd", __FILE__, __LINE__, &kernels) ||
       opw_torch.aoti_torch_library_def(definitions, "opw_hand_over() -> ()") ||
       opw_torch.torch_library_impl(anywhere, "opw_hand_over", hand_over, OPW_TORCH_TARGET_VERSION);
-  guard_names = OPW_NEW(scope, const char *, opw_built.op_count);
+  const char **names = OPW_NEW(scope, const char *, opw_built.op_count);
+  if (!guard_names) guard_names = names; /* a kernel is not told by which name it was called */
   for (int i = 0; i < opw_built.op_count && !refused; i++) {
     const opw_schema *schema = opw_torch_signatures[i].op->schema;
     const char *name = opw_format(scope, "%s::%s", library, schema->name);
     if (schema->mut_count) {
-      name = guard_names[i] = opw_format(scope, "%s::opw_in_place_%s", library, schema->name);
+      name = names[i] = opw_format(scope, "%s::opw_in_place_%s", library, schema->name);
       const char *text = opw_format(scope, "%s(Tensor written, Tensor[] read) -> Tensor", name);
       refused =
           opw_torch.aoti_torch_library_def(definitions, text) ||

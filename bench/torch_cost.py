@@ -105,10 +105,15 @@ def calls():
     target("4x custom_op", f"{python:.2f}x", python >= 4)
     times("grad mode", race(statements, 1000, 30, {**names, "x": torch.randn(8)}))
     del statements["cxx"]  # it has no gradient
-    times(
-        "recording a gradient",
-        race(statements, 1000, 15, {**names, "x": torch.randn(8, requires_grad=True)}),
-    )
+    names |= {"x": torch.randn(8, requires_grad=True), "d_y": torch.randn(8)}
+    for label, then in {
+        "recording a gradient": "",
+        "forward and backward": ".backward(d_y)",
+    }.items():
+        best = race({name: call + then for name, call in statements.items()}, 200, 150, names)
+        times(label, best)
+        ratio = best["ours"] / best["custom_op"]
+        target(f"{label}, at most 0.8 of custom_op", f"{ratio:.2f}", ratio <= 0.8)
 
 
 def alternating():

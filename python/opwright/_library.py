@@ -82,6 +82,7 @@ class Operator:
         self.autocast: str | None = entry["autocast"]["policy"]
         self.autocast_like: list[str] = entry["autocast"]["like"]
         self.callbacks: list[str] = [item["name"] for item in entry["callbacks"]]
+        self.has_cost = bool(entry["flops"]) or "cost" in self.callbacks
         self.inputs = [Parameter.read(item) for item in entry["inputs"]]
         self.attrs = [Parameter.read(item) for item in entry["attrs"]]
         self.outputs = [Parameter.read(item) for item in entry["outputs"]]

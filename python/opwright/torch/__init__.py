@@ -17,6 +17,7 @@ from opwright.torch import (
     _autocast,
     _autograd,
     _caches,
+    _flops,
     _functional,
     _onnx,
     _private,
@@ -34,6 +35,8 @@ _BODY = """
 if UNUSUAL:
     return _unusual({arguments})
 try:
+    if RECORDED:
+        return _shortcut({arguments})
     return _entry({arguments})
 except RuntimeError as _error:
     _reword(_error, {inputs})
@@ -41,9 +44,10 @@ except RuntimeError as _error:
 """
 _HELPERS = {
     "_compiling": torch.compiler.is_dynamo_compiling,
-    "_exporting": torch.compiler.is_exporting,
     "_is_plain_list": _attributes.is_plain_list,
     "_type": type,
+    "_grad_enabled": torch.is_grad_enabled,
+    "_any_requires_grad": _private.any_requires_grad,
     **{f"_plain_{kind}": types for kind, types in _attributes.PLAIN.items()},
 }
 
@@ -85,6 +89,8 @@ def _register(library: Library) -> tuple[Operators, torch.library.Library]:
         _stateful.register(registry, op)
         _functional.register(registry, op)
         _attributes.register(op)
+        _flops.register(op)
+        _onnx.register(op)
         _forward_stored_twin(registry, op)
     return Operators(library, "torch", _define), registry
 
@@ -108,21 +114,13 @@ def _define_converting(op: Operator) -> Function:
     public = _shapes.overload(op)
 
     def call(*arguments: Any) -> Any:
-        carried = _values.carried(op, arguments)
-        if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
-            return _onnx.add_node(op, carried)
-        return _values.from_dispatcher(op, public(*carried))
+        return _values.from_dispatcher(op, public(*_values.carried(op, arguments)))
 
     return define_function(op, "return _call({arguments})", {"_call": call})
 
 
 def _define_plain(op: Operator) -> Function:
     public = _shapes.overload(op)
-
-    def unusual(*arguments: Any) -> Any:
-        if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
-            return _onnx.add_node(op, arguments)
-        return public(*arguments)
 
     def reword(error: RuntimeError, *inputs: Any) -> None:
         """The dispatcher's own complaints speak of backends for a None."""
@@ -133,8 +131,8 @@ def _define_plain(op: Operator) -> Function:
             error.args = (f"{op.name}: input {missing[0].name} must be a tensor, but got nothing",)
 
     entry = _private.entry_of(public)
-    helpers = {**_HELPERS, "_unusual": unusual, "_entry": entry, "_reword": reword}
-    conditions = ["_compiling()", "_exporting()"]
+    helpers = {**_HELPERS, "_unusual": public, "_entry": entry, "_reword": reword}
+    conditions = ["_compiling()"]
     for place, p in _attributes.numeric(op):
         plain = f"_plain_{p.kind.removesuffix('[]')}"
         conditions.append(
@@ -142,4 +140,7 @@ def _define_plain(op: Operator) -> Function:
             if p.kind.endswith("[]")
             else f"_type({{{place}}}) not in {plain}"
         )
-    return define_function(op, _BODY.replace("UNUSUAL", " or ".join(conditions)), helpers)
+    helpers["_shortcut"] = shortcut = _autograd.shortcuts.get(op)
+    recorded = "_grad_enabled() and _any_requires_grad({inputs})" if shortcut else "False"
+    body = _BODY.replace("UNUSUAL", " or ".join(conditions)).replace("RECORDED", recorded)
+    return define_function(op, body, helpers)

@@ -14,7 +14,7 @@ from torch.autograd import forward_ad
 from opwright._errors import Refused
 from opwright._library import Operator, Parameter
 from opwright._results import flat
-from opwright.torch import _private
+from opwright.torch import _floats, _private
 from opwright.torch._shapes import overload
 
 is_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
@@ -49,7 +49,7 @@ def _check(op: Operator, parameter: Parameter, item: Any) -> None:
         real, imaginary = item.is_floating_point(), item.is_complex()
     else:
         real, imaginary = (
-            isinstance(item, float | np.floating),
+            isinstance(item, float | np.floating | torch.SymFloat),
             isinstance(item, np.complexfloating),
         )
     if imaginary or (real and not parameter.kind.startswith("float")):
@@ -80,7 +80,7 @@ def _call(
     arguments: Sequence[Any],
     named: Mapping[str, Any],
 ) -> Any:
-    given, named, followed = list(arguments), dict(named), {}
+    given, named, followed, symbolic = list(arguments), dict(named), {}, False
     for place, name, parameter in attrs:
         value = given[place] if place < len(given) else named.get(name)
         if type(value) in PLAIN[parameter.kind.removesuffix("[]")]:
@@ -88,13 +88,14 @@ def _call(
         items = list(value.flat) if isinstance(value, np.ndarray) else flat([value])
         for item in items:
             _check(op, parameter, item)
+            symbolic |= isinstance(item, torch.SymFloat | torch.SymInt)
         if is_tracing() and any(isinstance(item, torch.Tensor) for item in items):
             numbers, followed[place] = _traced(parameter, value)
             if place < len(given):
                 given[place] = numbers
             else:
                 named[name] = numbers
-    returned = entry(*given, **named)
+    returned = _floats.call(op, entry, given, named) if symbolic else entry(*given, **named)
     if followed:
         node = _private.traced_graph().return_node().prev()
         while node.kind() != overload(op).name():  # a list of results is unpacked after it

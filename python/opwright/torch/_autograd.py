@@ -10,8 +10,9 @@ from torch.autograd import forward_ad
 
 from opwright import _gradients
 from opwright._library import Operator, Parameter
+from opwright._namespace import Function
 from opwright._results import bare_or_tuple, flat, regrouped, written
-from opwright.torch import _autocast, _private
+from opwright.torch import _autocast, _private, _recording
 from opwright.torch._shapes import groups_of, overload, with_defaults
 from opwright.torch._undefined import (
     Kind,
@@ -19,9 +20,13 @@ from opwright.torch._undefined import (
     computable,
     is_inexact,
     is_recorded,
+    kind_of,
     refuse_gradients,
     unknown_gradient,
 )
+
+# For some operators, a quicker way to make a call that needs a gradient.
+shortcuts: dict[Operator, Function] = {}
 
 
 def _owners(parameters: Sequence[Parameter], groups: Sequence[Any]) -> list[Parameter]:
@@ -90,11 +95,11 @@ class _DifferentiableKernel(_Kernel):
                 guarded = [Unfollowed.run(message, t) for t in flat([arguments[i]])]
                 (arguments[i],) = regrouped(guarded, [arguments[i]])
         call = _Call(self, keys, arguments)
-        results = self.function.run(call, *flat(call.inputs))
+        results = self.function.run(*flat(call.inputs), call)
         return bare_or_tuple(regrouped(results, call.outputs))
 
-    def call_grad(self, ctx: Any, incoming: Sequence[Any]) -> dict[str, Any]:
-        op, grad, call = self.op, _gradients.grad_of(self.op), ctx.call
+    def call_grad(self, ctx: Any, call: "_Call", incoming: Sequence[Any]) -> list[Any]:
+        op, grad = self.op, _gradients.grad_of(self.op)
         values = dict(zip((p.name for p in op.parameters), call.arguments, strict=True))
         saved = regrouped(ctx.saved_tensors, list(call.saved.values()))
         values.update(zip(call.saved, saved, strict=True))
@@ -107,11 +112,21 @@ class _DifferentiableKernel(_Kernel):
         for p, group in zip(op.outputs, regrouped(filled, call.outputs), strict=True):
             if p.gradient:
                 values[p.gradient] = group
-        returned = _call_linked(grad, [values.get(p.name) for p in grad.parameters])
-        return dict(zip((p.name for p in grad.outputs), returned, strict=True))
+        return _call_linked(grad, [values.get(p.name) for p in grad.parameters])
 
-    def gradients(self, ctx: Any, incoming: Sequence[Any]) -> list[Any]:
-        op, call, found = self.op, ctx.call, self.call_grad(ctx, incoming) if self.op.grad else {}
+    def backward(self, ctx: Any, call: "_Call", incoming: Sequence[Any]) -> Any:
+        if all(gradient is None for gradient in incoming):
+            return (None,) * len(ctx.needs_input_grad)
+        returned = self.call_grad(ctx, call, incoming) if self.op.grad else []
+        return self.gradients(ctx, call, incoming, returned)
+
+    def gradients(
+        self, ctx: Any, call: "_Call", incoming: Sequence[Any], returned: Sequence[Any]
+    ) -> tuple[Any, ...]:
+        """One for each argument of `forward`, from what the gradient operator returned."""
+        op = self.op
+        names = [p.name for p in _gradients.grad_of(op).outputs] if op.grad else []
+        found = dict(zip(names, returned, strict=True))
         ignored = [
             (gradient, _gradients.no_gradient_through(op, p.name))
             for p, gradient in zip(_owners(op.outputs, call.outputs), incoming, strict=True)
@@ -125,7 +140,7 @@ class _DifferentiableKernel(_Kernel):
         )
         rows = zip(_owners(self.operands, call.inputs), given, flat(call.inputs), strict=True)
         gradients: list[Any] = []
-        for (p, gradient, kind), needed in zip(rows, ctx.needs_input_grad[1:], strict=True):
+        for (p, gradient, kind), needed in zip(rows, ctx.needs_input_grad, strict=False):
             if not needed:
                 gradients.append(None)
                 continue
@@ -140,7 +155,7 @@ class _DifferentiableKernel(_Kernel):
             for flowing, message in ignored:
                 gradient = gradient + unknown_gradient(flowing, kind, message)
             gradients.append(gradient)
-        return gradients
+        return *gradients, *[None] * (len(ctx.needs_input_grad) - len(gradients))
 
     def stand_in(self, operand: Parameter, kind: Kind, incoming: Sequence[Any]) -> Any:
         """For a gradient that the operator did not give: zero only if all that came in was."""
@@ -180,8 +195,8 @@ class _DifferentiableKernel(_Kernel):
 
 def _kinds_of(group: Any) -> Any:
     if isinstance(group, list | tuple):
-        return [Kind(tensor) for tensor in group]
-    return None if group is None else Kind(group)
+        return [kind_of(tensor) for tensor in group]
+    return None if group is None else kind_of(group)
 
 
 class _Call:
@@ -205,7 +220,8 @@ class _Call:
 
 class _Differentiated(_private.InDispatcher):
     @staticmethod
-    def forward(ctx: Any, call: _Call, *_: Any) -> Any:
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        call: _Call = arguments[-1]
         kernel, inputs, outputs = call.kernel, call.inputs, call.run()
         groups = zip(kernel.operands + kernel.op.outputs, inputs + outputs, strict=True)
         saved = {p.name: group for p, group in groups if p.name in kernel.taken}
@@ -224,15 +240,42 @@ class _Differentiated(_private.InDispatcher):
 
     @staticmethod
     def backward(ctx: Any, *incoming: Any) -> Any:
-        if all(gradient is None for gradient in incoming):
-            return (None,) * len(ctx.needs_input_grad)
-        return None, *ctx.call.kernel.gradients(ctx, incoming)
+        return ctx.call.kernel.backward(ctx, ctx.call, incoming)
 
     @staticmethod
-    def jvp(ctx: Any, _: Any, *incoming: Any) -> Any:
+    def jvp(ctx: Any, *incoming: Any) -> Any:
         # PyTorch turns forward mode off here, and an outer jvp would then see a constant.
         with _private.set_forward_mode(True):
-            return tuple(ctx.call.kernel.tangents(ctx, incoming))
+            return tuple(ctx.call.kernel.tangents(ctx, incoming[:-1]))
+
+
+def _written_out(kernel: _DifferentiableKernel) -> tuple[Function, Function]:
+    """The functions of _recording.py, with their ways back to this kernel."""
+    op = kernel.op
+
+    def call_of(ctx: Any) -> _Call:
+        *kept, kinds = ctx.kept
+        rest = iter(kept)
+        call = _Call(kernel, None, [None if p.is_operand else next(rest) for p in op.parameters])
+        # Where no zeros can be needed, only the inputs' shapes were kept.
+        kinds = kinds or [*(None if s is None else Kind(s, None, None) for s in rest), None]
+        call.inputs, call.outputs = kinds[: len(kernel.places)], kinds[len(kernel.places) :]
+        call.saved = {p.name: None for p in kernel.operands + op.outputs if p.name in kernel.taken}
+        return call
+
+    def backward(ctx: Any, *incoming: Any) -> Any:
+        return kernel.backward(ctx, call_of(ctx), incoming)
+
+    def finish(ctx: Any, incoming: Sequence[Any], returned: Any) -> Any:
+        groups = groups_of(_gradients.grad_of(op), returned)
+        return kernel.gradients(ctx, call_of(ctx), incoming, groups)
+
+    general: dict[str, Function] = {
+        "in_general": kernel,
+        "backward_in_general": backward,
+        "finish": finish,
+    }
+    return _recording.write_out(op, general)
 
 
 def _gate(op: Operator) -> bool:
@@ -247,7 +290,10 @@ def _gate(op: Operator) -> bool:
 def register(registry: _private.Defaults, op: Operator) -> None:
     if registry.has(op.name, "Autograd"):
         return
-    kernel = _DifferentiableKernel(op) if op.grad or op.tangent else _Kernel(op)
-    registry.impl(op.name, kernel, _private.PARKING_KEY, with_keyset=True)
+    kernel: Any = _DifferentiableKernel(op) if op.grad or op.tangent else _Kernel(op)
     if not _gate(op):
         registry.impl(op.name, kernel, "Autograd", with_keyset=True)
+        return
+    if _recording.applies_to(op):
+        kernel, shortcuts[op] = _written_out(kernel)
+    registry.impl(op.name, kernel, _private.PARKING_KEY, with_keyset=True)

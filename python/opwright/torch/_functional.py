@@ -85,6 +85,7 @@ def register(registry: torch.library.Library, op: Operator) -> None:
     registry.impl(name, on_copies, "CompositeExplicitAutograd")
     registry.impl(name, functools.partial(_record, op), "Autograd", with_keyset=True)
     torch.library.register_fake(f"{registry.ns}::{name}", on_copies, lib=registry)
+    _private.on_onnx_export(overload(op, _PREFIX), lambda arguments: on_copies(*arguments))
     if _stateful.may_be_stateful(op):
         _stateful.keep_calls(registry, name)
     if not op.stateful and any(p.mut for p in op.inputs):

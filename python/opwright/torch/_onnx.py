@@ -14,11 +14,10 @@ from opwright import _abi, _process
 from opwright._arguments import dtype_code
 from opwright._errors import Refused
 from opwright._library import COUNTS, Operator, Parameter
-from opwright._results import flat, node_groups, regrouped
+from opwright._results import flat, node_groups
 from opwright._symbolic import Algebra
-from opwright.torch import _autocast, _overlaps, _private, _stateful
-from opwright.torch._shapes import DTYPES, OPERATIONS, infer, with_defaults
-from opwright.torch._values import from_groups
+from opwright.torch import _overlaps, _private, _stateful
+from opwright.torch._shapes import DTYPES, OPERATIONS, infer, overload, returned_for, with_defaults
 
 _stateful_calls = itertools.count()
 
@@ -30,7 +29,8 @@ def _tensor_text(tensor: torch.Tensor) -> str:
     real = _private.constant_of(tensor)
     if real is None:
         raise Refused(
-            "in ONNX a tensor attribute is a constant, and not a module's own or an input"
+            "in ONNX a tensor attribute is a constant, and not a parameter, a buffer, an input or "
+            "a result"
         )
     with _private.outside_export():
         data = bytes(real.detach().contiguous().reshape(-1).view(torch.uint8).tolist())
@@ -123,8 +123,8 @@ def _keep_stateful_nodes() -> None:
     _private.keep_onnx_nodes()
 
 
-def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
-    given = with_defaults(op, _autocast.cast(op, arguments))
+def _add_node(op: Operator, arguments: Sequence[Any]) -> Any:
+    given = with_defaults(op, arguments)
     count = len(op.inputs)
     attrs: dict[str, Any] = {}
     for parameter, value in zip(op.carried[count:], given[count:], strict=True):
@@ -155,4 +155,8 @@ def add_node(op: Operator, arguments: Sequence[Any]) -> Any:
     kept = [
         chosen.measure(v) if view.present else None for view, v in zip(outputs, made, strict=False)
     ]
-    return from_groups(op, regrouped(kept, results.groups[: len(op.outputs)]), results.kinds)
+    return returned_for(op, kept, results)
+
+
+def register(op: Operator) -> None:
+    _private.on_onnx_export(overload(op), functools.partial(_add_node, op))

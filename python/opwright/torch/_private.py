@@ -5,6 +5,7 @@ import copy
 import functools
 import importlib
 import operator
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch._higher_order_ops import auto_functionalize
 from torch._library.effects import EffectType
 from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensorMode
+from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils._python_dispatch import _disable_current_modes
@@ -27,6 +28,10 @@ _C: Any = torch._C
 # A loop in Python would cost more than a call, and transforms have no public test at all.
 any_requires_grad = _C._any_requires_grad
 transforms_active = _C._are_functorch_transforms_active
+any_autocast = _C._is_any_autocast_enabled
+in_function_mode = _C._is_torch_function_mode_enabled
+# What the dispatcher does first to a tensor that has outlived a transform.
+unwrap_if_dead = _C._functorch.unwrap_if_dead
 
 # No call has this dispatch key, so a kernel waits there for the library's gate to call it.
 PARKING_KEY = "TESTING_ONLY_GenericWrapper"
@@ -82,8 +87,15 @@ class Defaults(torch.library.Library):
         holder.register = register_theirs
 
 
+def has_users_rule(overload: Any) -> bool:
+    """For autograd or autocast, or a decomposition. Only this listing says whose a kernel is."""
+    listed = _C._dispatch_dump(overload.name())
+    places = re.findall(r"^(?:Auto|CompositeImplicit)\S*: registered at (.*?):\d", listed, re.M)
+    return not all(place == __file__ or place.endswith("hosts/torch/private.c") for place in places)
+
+
 def in_dual_level() -> bool:
-    return bool(forward_ad._current_level >= 0)
+    return forward_ad._current_level >= 0
 
 
 def entry_of(overload: Any) -> Any:
@@ -119,11 +131,19 @@ def intercept(overload: Any, call: Callable[..., Any]) -> None:
     torch.jit._builtins._register_builtin(overload.overloadpacket._op, overload.name())
 
 
+BELOW_AUTOGRAD = _C._after_autograd_keyset
+
+
+def redispatch_of(overload: Any) -> Any:
+    """The same as overload.redispatch, less a Python frame."""
+    return overload._handle.redispatch_boxed
+
+
 def below_autograd(overload: Any, keys: Any, arguments: Sequence[Any]) -> Any:
     """register_autograd refuses an operator that writes in place, and torch.func refuses what it
     makes. So operators have autograd kernels of their own, which go on like this."""
     with _C._AutoDispatchBelowAutograd():
-        return overload.redispatch(keys & _C._after_autograd_keyset, *arguments)
+        return overload.redispatch(keys & BELOW_AUTOGRAD, *arguments)
 
 
 def on_backend(overload: Any, keys: Any, arguments: Sequence[Any]) -> Any:
@@ -135,12 +155,24 @@ class InDispatcher(_SingleLevelFunction):
     """An autograd function for such a kernel. A public one is applied above torch.func's
     transforms, and a kernel is below them."""
 
+    # Compiled autograd asks this of every function.
+    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+
     @classmethod
     def run(cls, *arguments: Any) -> Any:
         if not transforms_active():
             return cls.apply(*arguments)  # type: ignore[attr-defined]
         with enable_single_level_autograd_function():
             return cls.apply(*arguments)  # type: ignore[attr-defined]
+
+
+def function_of(name: str, forward: Any, backward: Any, traceable_backward: Any) -> Any:
+    """The `apply` of such a function, for use outside transforms. The engine calls its node's
+    `apply`, which would look for `backward` each time. Compiled autograd traces the other."""
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(traceable_backward)}
+    function: Any = type(name, (InDispatcher,), methods)
+    function._backward_cls.apply = backward
+    return function.apply
 
 
 # Such a function turns forward mode off, and the transforms below it need it back.
@@ -187,27 +219,99 @@ unwrap_batched = _C._functorch._unwrap_batched
 vmap_level = _C._functorch.current_level
 
 
-def on_dtensors(overload: Any, rule: str, subject: Any) -> None:
-    """Calls that function of _dtensor.py, unless a user has registered a rule of any kind.
-    The public ways need DTensor's slow import, and do not give way to what is registered later."""
+def _choose_rules(overload: Any, choose: Callable[[type, Any], Any]) -> None:
+    """`choose` is given each mode or subclass that a call meets, and the rule for it so far.
+    register_torch_dispatch needs the class imported, and allows no later rule of the user's."""
     holder: Any = torch._library.simple_registry.singleton.find(
         overload.name()
     ).torch_dispatch_rules
-    theirs = copy.copy(holder)
+    if "find" not in vars(holder):
+        theirs = copy.copy(holder)
+        holder.find, holder.register = theirs.find, theirs.register
+    earlier = holder.find
+    holder.find = lambda kind: choose(kind, earlier(kind))
+
+
+def _imported(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, None)
+
+
+def on_dtensors(overload: Any, rule: str, subject: Any) -> None:
+    """Calls that function of _dtensor.py, unless a user has registered a rule of any kind.
+    The public ways need DTensor's slow import, and do not give way to what is registered later."""
 
     def dispatch(_: Any, __: Any, ___: Any, arguments: Any, named: Any) -> Any:
         return getattr(importlib.import_module("._dtensor", __package__), rule)(subject, arguments)
 
-    def find(kind: Any) -> Any:
-        found = theirs.find(kind)
+    def choose(kind: type, found: Any) -> Any:
         is_ours = not found and is_dtensor(kind) and not _has_strategy(kind, overload)
         return dispatch if is_ours else found
 
-    holder.find, holder.register = find, theirs.register
+    _choose_rules(overload, choose)
+
+
+def on_counting_flops(overload: Any, formula: Callable[..., int]) -> None:
+    """For a counter that has no formula. register_flop_formula would refuse a user's later one."""
+
+    def dispatch(mode: Any, function: Any, types: Any, arguments: Any, named: Any) -> Any:
+        mode.counter.flop_registry.setdefault(overload.overloadpacket, formula)
+        return mode.__torch_dispatch__(function, types, arguments, named)
+
+    def choose(kind: type, found: Any) -> Any:
+        counts = kind is _imported("torch.utils.flop_counter", "_FlopCounterMode")
+        return dispatch if counts and not found else found
+
+    _choose_rules(overload, choose)
+
+
+def _onnx_export() -> dict[str, Any] | None:
+    """The `exported_program` and `registry` with which this thread is in the ONNX exporter's second
+    trace. Every program has that one, however it was made."""
+    trace = _imported("torch.onnx._internal.exporter._fx_passes", "decompose_with_registry")
+    frame: Any = trace and sys._getframe()
+    while frame and frame.f_code is not trace.__code__:
+        frame = frame.f_back
+    return frame.f_locals if frame else None
+
+
+@functools.cache
+def _unwrapped_for_onnx() -> set[Any]:
+    """After run_decompositions, a call that writes is inside a wrapper that the exporter cannot
+    translate. For the operators in this set, it traces the call itself, on copies."""
+    module: Any = auto_functionalize
+    table, overloads = module.auto_functionalized_v2.python_key_table, set[Any]()
+    as_usual = table[FunctionalTensorMode]
+
+    def dispatch(mode: Any, overload: Any, /, **named: Any) -> Any:
+        if overload not in overloads or not _onnx_export():
+            return as_usual(mode, overload, **named)
+        with mode:
+            # Its own copies keep their strides, which ONNX cannot say.
+            named["_all_bases"] = [base.clone() for base in named["_all_bases"]]
+            return module.auto_functionalized_v2_dense(overload, (), **named)
+
+    table[FunctionalTensorMode] = dispatch
+    return overloads
+
+
+def on_onnx_export(overload: Any, rule: Callable[[Sequence[Any]], Any]) -> None:
+    """Traces `rule` in place of a call, unless the user has given the exporter a translation. That
+    argument is the only public way, and would be needed in every export."""
+
+    def dispatch(mode: Any, _: Any, __: Any, arguments: Any, ___: Any) -> Any:
+        with mode:
+            return rule(arguments)
+
+    def choose(kind: type, found: Any) -> Any:
+        export = kind is FunctionalTensorMode and _onnx_export()
+        return dispatch if export and not export["registry"].is_registered(overload) else found
+
+    _choose_rules(overload, choose)
+    _unwrapped_for_onnx().add(overload)
 
 
 def is_dtensor(kind: type) -> bool:
-    return kind is getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", None)
+    return kind is _imported("torch.distributed.tensor", "DTensor")
 
 
 def _has_strategy(dtensor: Any, overload: Any) -> bool:
@@ -299,6 +403,16 @@ def dynamo_graph() -> Any:
     return None
 
 
+def is_compiling_now() -> bool:
+    """In any stage of torch.compile. In older versions is_compiling() holds only in the first."""
+    return torch._guards.CompileContext.try_get() is not None
+
+
+def is_traced_plainly(tensor: torch.Tensor) -> bool:
+    """Whether it stands for a tensor of no subclass. The tracers' own have no public names."""
+    return type(tensor) in (FakeTensor, FunctionalTensor)
+
+
 def skip_precompile_cache(graph: Any) -> None:
     """That cache is keyed by a function's name and line alone, and only this keeps a graph out."""
     if torch._dynamo.config.caching_precompile:
@@ -359,13 +473,30 @@ def hint_of(size: torch.SymInt) -> int | None:
     return None if size.node.hint is None else int(size.node.hint)
 
 
+def real_hint_of(number: Any) -> float | None:
+    return None if number.node.hint is None else float(number.node.hint)
+
+
+def reads_a_float(number: torch.SymFloat) -> bool:
+    return not all(symbol.is_integer for symbol in number.node.expr.free_symbols)
+
+
 def expression_of(size: torch.SymInt) -> Any:
     return size.node.expr
 
 
 def constant_of(tensor: torch.Tensor) -> torch.Tensor | None:
-    """The data that a fake tensor was made from, if it is a constant."""
-    return getattr(tensor, "constant", tensor)
+    """In the ONNX exporter's second trace, a tensor's data if it is a constant of the program."""
+    export: Any = _onnx_export()
+    fake = tensor.from_functional()  # type: ignore[attr-defined]
+    with outside_export():
+        for real in export["exported_program"].constants.values():
+            if (
+                torch.is_tensor(real)
+                and fake.fake_mode.from_tensor(real, static_shapes=True) is fake
+            ):
+                return real
+    return getattr(fake, "constant", None)
 
 
 @contextlib.contextmanager

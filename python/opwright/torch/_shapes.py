@@ -103,7 +103,12 @@ def fake_results(op: Operator, *arguments: Any) -> Any:
         else None
         for v, device in zip(flat(outputs), devices, strict=True)
     ]
-    groups = regrouped(made, outputs)
+    return returned_for(op, made, results)
+
+
+def returned_for(op: Operator, tensors: Sequence[Any], results: Results) -> Any:
+    """What the dispatcher returns, from a tensor or None for each output's view."""
+    groups = regrouped(tensors, results.groups[: len(op.outputs)])
     if op.gives_any:
         ranks = [_kinds.ALPHABET.index(letter) + 1 for letter in results.kinds]
         groups.append([torch.empty([0] * rank, dtype=torch.uint8) for rank in ranks])

@@ -34,8 +34,12 @@ class Kind:
 
     __slots__ = ("device", "dtype", "shape")
 
-    def __init__(self, tensor: torch.Tensor) -> None:
-        self.shape, self.dtype, self.device = tensor.shape, tensor.dtype, tensor.device
+    def __init__(self, shape: torch.Size, dtype: Any, device: Any) -> None:
+        self.shape, self.dtype, self.device = shape, dtype, device
+
+
+def kind_of(tensor: torch.Tensor) -> Kind:
+    return Kind(tensor.shape, tensor.dtype, tensor.device)
 
 
 def unknown_gradient(incoming: Any, kind: Kind, message: str, later: bool = False) -> Any:
@@ -49,7 +53,7 @@ class NoGradient(_private.InDispatcher):
     @staticmethod
     def forward(ctx: Any, message: str, result: Any, *sources: Any) -> Any:
         ctx.message = message
-        ctx.kinds = [Kind(tensor) for tensor in (result, *sources)]
+        ctx.kinds = [kind_of(tensor) for tensor in (result, *sources)]
         ctx.set_materialize_grads(False)
         ctx.mark_dirty(result)
         return result
@@ -73,7 +77,7 @@ class Unfollowed(NoGradient):
 
     @staticmethod
     def forward(ctx: Any, message: str, source: Any, *_: Any) -> Any:
-        ctx.message, ctx.kinds = message, [Kind(source)]
+        ctx.message, ctx.kinds = message, [kind_of(source)]
         ctx.set_materialize_grads(False)
         return source.detach()
 

@@ -73,4 +73,12 @@ enum { OPW_PYTHON_LACKS_AXIS = -1, OPW_PYTHON_ABSENT = -2 }; /* in `after` */
 OPW_EXPORT opw_status opwright_locate(int op, const opw_value *args, opw_python_axis *out_axes,
                                       int *out_count, opw_error *error);
 
+/* Whether an attribute's value may decide a result's presence, shape or device. Older libraries
+ * lack this function and the next. */
+OPW_EXPORT bool opwright_attr_shapes_results(int op, int attr);
+
+/* Gives 0 if the operator has no cost, or the arguments leave it open. */
+OPW_EXPORT opw_status opwright_flops(int op, const opw_value *args, uint64_t *out_flops,
+                                     opw_error *error);
+
 #endif

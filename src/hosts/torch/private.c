@@ -143,18 +143,21 @@ static uint16_t key_named(const char *name) {
   return dispatcher.parse_key(&text);
 }
 
-bool opw_torch_has_kernel(const char *name, const char *key) {
-  if (!knows_dispatcher()) return false;
+void *opw_torch_find_operator(const char *name) {
   const cxx_string names[] = {string_of(name), string_of("")};
   const cxx_object found = dispatcher.find_op(dispatcher.singleton(), names);
   operator_handle op;
   memcpy(&op, &found, sizeof op);
-  return dispatcher.has_kernel(op.entry, key_named(key));
+  return op.entry;
+}
+
+bool opw_torch_has_kernel(const char *name, const char *key) {
+  return knows_dispatcher() && dispatcher.has_kernel(opw_torch_find_operator(name), key_named(key));
 }
 
 /* What an operator with no autograd kernel gets. If no gradient is needed, it only redispatches. */
 static boxed_function *fallback;
-static uint16_t parked;
+static uint16_t parked, any_autograd, first_autograd, last_autograd, other_autograd[2];
 
 /* TorchScript's stack may hold more than the arguments, which at worst takes the slow way. */
 static bool needs_gradient(const cxx_vector *stack) {
@@ -185,9 +188,31 @@ bool opwright_torch_gate_autograd(const char *name, const char *parking_key) {
   free(library);
   if (!opened) return false;
   parked = key_named(parking_key);
+  any_autograd = key_named("Autograd");
+  first_autograd = key_named("AutogradCPU"); /* each backend has one, and these are the ends */
+  last_autograd = key_named("AutogradMeta");
+  other_autograd[0] = key_named("AutogradOther");
+  other_autograd[1] = key_named("AutogradNestedTensor");
   /* The fallback's own wrapper, with the gate in its place. */
   cxx_object function = dispatcher.make_fallback();
   memcpy((void *)&fallback, &function.words[BOXED_WORD], sizeof fallback);
   function.words[BOXED_WORD] = (uintptr_t)gate;
   return implement(kernels, name, &function);
+}
+
+/* Autocast, tracers, transforms, modes and a kernel that has gone below autograd all change the
+ * keys that a thread adds or removes. PyTorch keeps how those differ from the defaults. */
+static bool thread_has_default_keys(void) {
+  static _Thread_local const uint64_t *changes;
+  if (!changes) find("_ZN3c104impl26raw_local_dispatch_key_setE", (void *)&changes);
+  return changes && !(changes[0] | changes[1]);
+}
+
+bool opw_torch_gate_is_first(void *entry) {
+  for (uint16_t key = first_autograd; key <= last_autograd; key++) {
+    if (dispatcher.has_kernel(entry, key)) return false;
+  }
+  return !dispatcher.has_kernel(entry, other_autograd[0]) &&
+         !dispatcher.has_kernel(entry, other_autograd[1]) && thread_has_default_keys() &&
+         dispatcher.kernel_for(entry, any_autograd)->boxed == gate;
 }

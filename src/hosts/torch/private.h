@@ -26,4 +26,11 @@ bool opw_torch_has_kernel(const char *name, const char *key);
  * autograd kernel costs microseconds. */
 OPW_EXPORT bool opwright_torch_gate_autograd(const char *name, const char *parking_key);
 
+/* What the next function takes for "library::name", which has a gate. */
+void *opw_torch_find_operator(const char *name);
+
+/* Whether a call of plain tensors, on this thread and now, would come first to the gate. Then the
+ * Python package records it without the trip from the dispatcher back to Python. */
+bool opw_torch_gate_is_first(void *entry);
+
 #endif

@@ -5,6 +5,8 @@ import pytest
 import torch
 from hosts.in_onnxruntime import session
 from numpy.testing import assert_allclose
+from onnxscript import opset18
+from torch_models import Calls
 
 import opwright.torch
 
@@ -55,6 +57,42 @@ def test_a_plain_export_runs_at_another_batch(notation, tmp_path, name):
     results = session(path, notation).run(None, {"x": x.numpy()})
     for result, wanted in zip(results, Model()(x), strict=True):
         assert_allclose(result, wanted.numpy(), rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_a_saved_program_that_calls_torch_ops_is_exported(notation, tmp_path, decomposed):
+    opwright.torch.load(notation)
+
+    def calls(x):
+        by_name = torch.ops.notation
+        names = "formulas", "mut", "chosen", "variadic", "objects"
+        return [y for name in names for y in MODELS[name](by_name, x)]
+
+    shapes = ({0: torch.export.Dim("batch")},)
+    program = torch.export.export(Calls(calls), (torch.randn(2, 8),), dynamic_shapes=shapes)
+    torch.export.save(
+        program.run_decompositions() if decomposed else program, tmp_path / "model.pt2"
+    )
+    proto = torch.onnx.export(torch.export.load(tmp_path / "model.pt2"), verbose=False).model_proto
+    x = torch.randn(5, 8)
+    results = session(proto, notation).run(None, {"x": x.numpy()})
+    for result, wanted in zip(results, calls(x), strict=True):
+        assert_allclose(result, wanted.numpy(), rtol=1e-5, strict=True)
+
+
+def test_a_translation_of_the_users_takes_the_place_of_a_node(notation):
+    ops = opwright.torch.load(notation)
+    table = {torch.ops.notation.root.default: lambda x: opset18.Sqrt(x)}
+    model = Calls(lambda x: ops.gate(ops.root(x))).eval()
+    exported = torch.onnx.export(model, (torch.ones(2),), custom_translation_table=table)
+    assert [node.op_type for node in exported.model_proto.graph.node] == ["Sqrt", "gate"]
+
+
+def test_a_tensor_attribute_that_is_no_constant_is_refused(notation):
+    ops = opwright.torch.load(notation)
+    model = Calls(lambda x: ops.lookup(x.long(), x.double())).eval()
+    with pytest.raises(torch.onnx.OnnxExporterError, match="a tensor attribute is a constant"):
+        torch.onnx.export(model, (torch.zeros(2),))
 
 
 def test_8_bit_reals_and_acc_operands_are_exported(precision, tmp_path):

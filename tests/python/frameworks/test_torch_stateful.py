@@ -123,7 +123,8 @@ def test_a_compiled_checkpoint_keeps_the_first_result(ops):
         assert weight.grad == loss
 
 
-def test_the_onnx_exporter_merges_and_drops_no_call(ops, effects):
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_the_onnx_exporter_merges_and_drops_no_call(ops, effects, decomposed):
     def calls(x):
         ops.ticket(x.sin())
         ops.draw()
@@ -131,6 +132,8 @@ def test_the_onnx_exporter_merges_and_drops_no_call(ops, effects):
         return ops.ticket(x), ops.ticket(x)
 
     model = Calls(calls).eval()
+    if decomposed:
+        model = torch.export.export(model, (torch.zeros(1),)).run_decompositions()
     proto = torch.onnx.export(model, (torch.zeros(1),), dynamo=True, verbose=False).model_proto
     options = onnxruntime.SessionOptions()
     options.register_custom_ops_library(str(effects))

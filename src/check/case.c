@@ -248,6 +248,7 @@ static opw_trial_call call_of(opw_scope *scope, const opw_subject *subject, opw_
                               uint64_t seed, opw_trial_call *out_forward) {
   if (!subject->forward) return *out_forward = drawn;
   *out_forward = call_of(scope, subject->forward, drawn, seed, out_forward);
+  opw_set_stage("in %s, whose results it takes", opw_short_name(out_forward->op->schema->name));
   const opw_trial_call call =
       opw_derivative_call(scope, *out_forward, subject->derivative, seed_of(subject, seed));
   if (!call.args) opw_rule(OPW_NO_CASE, "the forward operator refuses");
@@ -262,8 +263,9 @@ static bool make_call(trial *t, opw_trial_call *out_forward) {
   opw_sample sample = t->tried->sample;
   const bool is_derivative = t->subject->forward;
   opw_error why;
-  /* Until the derivative's own call, a fault is the forward operator's, which has had its turn. */
-  verdict->excused = is_derivative;
+  /* Until the derivative's own call, a fault is the forward operator's, and is reported once. */
+  verdict->excused =
+      is_derivative && (t->subject->drawn_is_checked || t->subject->forward_is_unsound);
   verdict->excuse = OPW_NO_CASE;
   opw_set_stage("in a callback, while test data is made");
   opw_start_timer(0);

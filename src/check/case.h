@@ -19,6 +19,7 @@ typedef struct opw_subject {
   opw_python_bridge *bridge;
   opw_time_limit limit;
   bool forward_is_unsound; /* so that it has no slopes to compare with */
+  bool drawn_is_checked;   /* `drawn` has had a turn of its own */
   bool on_gpu;             /* it has a CUDA kernel, which is to be tried too */
   bool varies;             /* it is stateful, and equal calls have given different results */
   const opw_promise *promise;

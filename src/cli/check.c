@@ -282,8 +282,8 @@ static void check_library(checker *c, const opw_built_project *built, opw_regist
     opw_subject subject = {op_of(&w, registry, schema), .bridge = bridge, c->limit,
                            .origin = origin_of(&w, schema)};
     subject.on_gpu = c->cuda && subject.drawn->on_device;
-    if (is_wanted(c, schema->name) && is_first)
-      subject.forward_is_unsound = !check_subject(c, &subject);
+    subject.drawn_is_checked = is_wanted(c, schema->name) && is_first;
+    if (subject.drawn_is_checked) subject.forward_is_unsound = !check_subject(c, &subject);
     if (!opw_why_unsampled(schema)) check_derivatives(&w, schema, &subject);
   }
 }

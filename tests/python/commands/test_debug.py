@@ -149,6 +149,19 @@ def test_a_derived_kernel_and_the_projects_other_sources_have_lines_too(tmp_path
     assert "cos(" in (tmp_path / outer["file"]).read_text().splitlines()[outer["line"] - 1]
 
 
+def test_a_gradient_that_is_checked_alone_reports_a_fault_of_its_forward_kernel(tmp_path):
+    files = {
+        "ops.yaml": f"library: past\nops:\n  f: {{{MAP}, grad: auto}}",
+        "kernels/f.c": f"OPW_KERNEL(f) {{ {EACH}\n a->y[i] = a->x[i + 1];\n return OPW_OK; }}",
+    }
+    write(tmp_path, files)
+    for op in "f_grad", "f":
+        done = opwright("check", "--op", op, "--case", "N=3", "--json", cwd=tmp_path, status=1)
+        (finding,) = json.loads(done.stdout)["findings"]
+        assert (finding["op"], finding["at"]) == (op, [{"file": "kernels/f.c", "line": 2}])
+        assert ("in f, whose results it takes" in finding["message"]) == (op == "f_grad")
+
+
 def test_debug_is_not_for_cuda():
     done = opwright("check", "--debug", "--device", "cuda", status=2)
     assert "compute-sanitizer" in done.stderr

@@ -27,22 +27,26 @@ static const char *text_of(opw_scope *scope, const char *path) {
   return opw_copy(scope, source.data, source.size);
 }
 
-opw_words opw_with_included_files(opw_scope *scope, const char *path) {
+opw_words opw_with_included_files(opw_scope *scope, const char *path, opw_words folders) {
   opw_words files = {0};
   add_new_file(scope, &files, path);
   for (int i = 0; i < files.count; i++) {
     const opw_words lines = opw_split(scope, text_of(scope, files.items[i]), "\n");
     for (int line = 0; line < lines.count; line++) {
       char name[256];
-      if (sscanf(lines.items[line], " # include \"%255[^\"]", name) == 1)
+      char opening[2];
+      if (sscanf(lines.items[line], " # include %1[\"<]%255[^\">]", opening, name) != 2) continue;
+      if (*opening == '"')
         add_new_file(scope, &files, opw_path(scope, opw_folder_of(scope, files.items[i]), name));
+      for (int folder = 0; folder < folders.count; folder++)
+        add_new_file(scope, &files, opw_path(scope, folders.items[folder], name));
     }
   }
   return files;
 }
 
 const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices) {
-  const opw_words files = opw_with_included_files(scope, path);
+  const opw_words files = opw_with_included_files(scope, path, (opw_words){0});
   for (int i = 0; i < files.count; i++) {
     if (has_word(scope, text_of(scope, files.items[i]), choices)) return files.items[i];
   }

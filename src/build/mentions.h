@@ -4,10 +4,11 @@
 
 #include "base/text.h"
 
-/* The file, if it exists, and those that it includes by relative paths. */
-opw_words opw_with_included_files(opw_scope *scope, const char *path);
+/* The file, if it exists, and those that it includes from beside itself or from the folders. */
+opw_words opw_with_included_files(opw_scope *scope, const char *path, opw_words folders);
 
-/* The first of those with one of the words, which are written as in a|b; or NULL. */
+/* Of those, with no folders, the first with one of the words, which are written as in a|b; or NULL.
+ */
 const char *opw_file_with_word(opw_scope *scope, const char *path, const char *choices);
 
 /* Whether a kernel has left out the line that includes its operator's header, as it may. */

@@ -11,6 +11,7 @@ import itertools
 import os
 import sys
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -34,6 +35,12 @@ def remember(operators: ModuleType, host: str, library: Library) -> str:
     return name
 
 
+def _has_other_texts(operators: ModuleType, sources: _inline.Sources | None) -> bool:
+    """An exact name does not cover a file that only a macro or a flag brings in."""
+    known = _inline.built.get(Path(operators.__file__ or ""))
+    return bool(sources and known and known.files != sources.files)
+
+
 class _Finder:
     """A library that is already loaded wins, so a model can move between machines: the one with the
     same sources, or else the latest of that name."""
@@ -47,11 +54,12 @@ class _Finder:
         origin, *build = rest.split("x")  # format 1 has only the origin
         is_inline = origin.startswith("i")
         names = [f"{library}_{digest}" for digest in build[:1]] + [library] * (not is_inline)
-        for name in names:
-            if (host, name) in _latest:
-                return _latest[host, name]
         where = bytes.fromhex(origin.removeprefix("i"))
-        path = _inline.build(_inline.Sources.unpack(where)) if is_inline else os.fsdecode(where)
+        sources = _inline.Sources.unpack(where) if is_inline else None
+        for name in names:
+            if (host, name) in _latest and not _has_other_texts(_latest[host, name], sources):
+                return _latest[host, name]
+        path = _inline.build(sources) if sources else os.fsdecode(where)
         loader = importlib.import_module(f"{__name__.rpartition('.')[0]}.{host}")
         operators: ModuleType = loader.load(path)
         return operators

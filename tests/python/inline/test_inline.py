@@ -11,9 +11,11 @@ from inline_cases import DEFINITION, kernel
 from support import INSTALLED, ROOT, build, constant_project, python, run
 
 import opwright
+from opwright._library import open_library
 from opwright.numpy import inline, load
 
 X = np.float32([1, 2])
+PLAIN = DEFINITION.replace("grad: auto", "")
 
 
 @pytest.fixture(scope="module")
@@ -109,9 +111,8 @@ def test_a_path_is_not_taken_for_a_text():
 
 
 def test_check_raises_its_findings():
-    plain = DEFINITION.replace("grad: auto", "")
     with pytest.raises(opwright.Error, match="^scale: out-of-bounds: .* past the end of input x"):
-        opwright.check(inline(plain, scale=kernel("x + a->x[i + 1]")))
+        opwright.check(inline(PLAIN, scale=kernel("x + a->x[i + 1]")))
 
 
 def test_check_runs_a_reference_in_the_notebooks_own_python(monkeypatch, capsys):
@@ -129,6 +130,33 @@ def test_a_pickle_outlives_the_cache(ops, tmp_path):
         print(scale is ops.scale, scale(numpy.ones(1, "f4")))
     """
     assert python(source, cwd=tmp_path, env={"OPWRIGHT_CACHE": "empty"}) == "True [2.]\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "line"),
+    [("include: [inc]", '#include "factor.h"'), ("cflags: -I inc", "#include <factor.h>")],
+)
+def test_a_header_in_another_folder_counts_in_the_exact_name(settings, line):
+    definition = f"{PLAIN}    build: {{{settings}}}"
+    first, second = (
+        inline(definition, scale=line + kernel("F * x"), files={"inc/factor.h": f"#define F {n}"})
+        for n in (2, 3)
+    )
+    assert open_library(first.__file__).exact_name != open_library(second.__file__).exact_name
+
+
+def test_pickles_whose_builds_share_an_exact_name_keep_their_own_kernels(tmp_path):
+    definition = PLAIN + "    build: {cflags: -include factor.h}"
+    made = [
+        inline(definition, scale=kernel("F * x"), files={"factor.h": f"#define F {n}"}).scale
+        for n in (2, 3)
+    ]
+    (tmp_path / "f.pkl").write_bytes(pickle.dumps(made))
+    source = """
+        import numpy, pickle
+        print(*(f(numpy.ones(1, "f4")) for f in pickle.load(open("f.pkl", "rb"))))
+    """
+    assert python(source, cwd=tmp_path) == "[2.] [3.]\n"
 
 
 def test_a_pickle_of_format_1_still_opens():

@@ -112,6 +112,10 @@ def _names(graph: str, name: str) -> bool:
     return len(spelt) <= len(graph) and (spelt in graph.lower() or _names(graph, spelt))
 
 
+def _text_in(native: ctypes.CDLL, symbol: str) -> str:
+    return ctypes.string_at(ctypes.addressof(ctypes.c_char.in_dll(native, symbol))).decode()
+
+
 class Library:
     def __init__(self, path: Path, native: ctypes.CDLL) -> None:
         self.path = path
@@ -141,8 +145,7 @@ class Library:
         self.exact_name = self.name
         self.is_inline = False
         if hasattr(native, "opwright_exact_name"):
-            start = ctypes.c_char.in_dll(native, "opwright_exact_name")
-            self.exact_name = ctypes.string_at(ctypes.addressof(start)).decode()
+            self.exact_name = _text_in(native, "opwright_exact_name")
             self.is_inline = ctypes.c_bool.in_dll(native, "opwright_is_inline").value
         ops = description["ops"]
         self.ops = {
@@ -192,12 +195,28 @@ def find_library(given: PathLike) -> Path:
     return found[0].resolve()
 
 
+def _refuse_stale_helpers(library: Library) -> None:
+    """The loader keeps the first file that it was given for each soname."""
+    if not hasattr(library.native, "opwright_helpers"):
+        return
+    words = _text_in(library.native, "opwright_helpers").split()
+    loaded: dict[str, str] = _process.once(("helpers", library.declared_name), dict)
+    for contents, name in zip(words[::2], words[1::2], strict=True):
+        if loaded.setdefault(name, contents) != contents:
+            raise Error(
+                f"{library.path} was built with another {os.fsdecode(bytes.fromhex(name))} than "
+                "the one that this process has loaded; restart the process, give that library "
+                "another soname, or list its files under `build: sources:`"
+            )
+
+
 def open_library(given: PathLike) -> Library:
     """The library that is at this path now, even if an older build of it is already loaded."""
     path = find_library(given)
     about = path.stat()
     with _lock:
         if (about.st_dev, about.st_ino) not in _by_file:
-            native = ctypes.CDLL(_spelling_of(path, about.st_ino))
-            _by_file[about.st_dev, about.st_ino] = Library(path, native)
+            library = Library(path, ctypes.CDLL(_spelling_of(path, about.st_ino)))
+            _refuse_stale_helpers(library)
+            _by_file[about.st_dev, about.st_ino] = library
         return _by_file[about.st_dev, about.st_ino]

@@ -1,6 +1,7 @@
 #include "build/recipe.h"
 
 #include <glob.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "build/generate.h"
 #include "build/libraries.h"
 #include "build/mentions.h"
+#include "build/seen.h"
 #include "runtime/abi/isa.h"
 #include "support/formats/json.h"
 #include "support/linker.h"
@@ -296,6 +298,19 @@ writer *opw_begin_recipe(opw_scope *scope, const opw_project *project, bool cuda
   return memcpy(OPW_NEW(scope, writer, 1), &w, sizeof w);
 }
 
+/* For opwright_helpers in the tables. */
+static const char *define_helpers(opw_scope *scope, opw_helpers helpers) {
+  opw_seen_files files = {scope};
+  opw_text list = opw_text_new(scope);
+  for (int i = 0; i < helpers.count; i++) {
+    opw_text_add(&list, "%s%016" PRIx64 " ", i ? " " : "",
+                 opw_hash_seen(opw_see(&files, helpers.items[i].path)));
+    for (const char *c = helpers.items[i].name; *c; c++)
+      opw_text_add(&list, "%02x", (unsigned char)*c);
+  }
+  return opw_format(scope, "-DOPW_HELPERS=\"%s\"", list.chars);
+}
+
 opw_recipe opw_finish_recipe(writer *w, const opw_kernel_files *kernels) {
   const opw_project *project = &kernels->project;
   /* PyTorch's exceptions pass through the thunks in the tables. */
@@ -306,6 +321,8 @@ opw_recipe opw_finish_recipe(writer *w, const opw_kernel_files *kernels) {
   if (w->nvcc) add_cuda(w, kernels);
   add_sources(w, project->sources);
   write_link(w, project);
+  if (w->recipe.helpers.count)
+    OPW_ADD(w->scope, &w->recipe.compiles[1].words, define_helpers(w->scope, w->recipe.helpers));
   return w->recipe;
 }
 

@@ -68,6 +68,26 @@ def test_a_rebuilt_library_gives_the_new_kernels_and_the_old_keep_working(tmp_pa
     assert printed == "".join(" ".join([f"{value}.0"] * 5) + "\n" for value in "5675")
 
 
+def test_a_rebuild_never_runs_with_the_helper_of_an_earlier_build(tmp_path):
+    constant_project(tmp_path, "helper()", head="build: {libraries: [./libhelp.so]}")
+    source = f"""{CALLS}
+    import opwright
+    for value in "556":
+        open("help.c", "w").write("float helper(void) {{ return %s; }}" % value)
+        subprocess.run("cc -shared -fPIC help.c -o libhelp.so".split(), check=True)
+        open("kernels/f.c", "a").write("// edited\\n")
+        subprocess.run([sys.argv[1], "build"], check=True, stdout=subprocess.DEVNULL)
+        try:
+            print(call("numpy", "."))
+        except opwright.Error as error:
+            print(error)
+    """
+    *values, refusal = python(source, INSTALLED, cwd=tmp_path, env=IN_TESTS).splitlines()
+    assert values == ["5.0", "5.0"]
+    assert "was built with another libhelp.so" in refusal
+    assert python(f"{CALLS}\n    print(call('numpy', '.'))", cwd=tmp_path) == "6.0\n"
+
+
 @pytest.mark.parametrize(
     ("host", "message"),
     [("torch", "PyTorch 2.10"), ("tensorflow", "TensorFlow 2.16"), ("jax", "JAX 0.5")],

@@ -80,6 +80,13 @@ const char *opw_build_sanitized(opw_scope *scope, const opw_recipe *recipe, opw_
   return build_with_sanitizers(scope, recipe, twin, "-fsanitize=address,undefined");
 }
 
+/* AddressSanitizer wraps C++'s `throw`, and looks for the real one only as the process starts. Any
+ * library that the project links may throw. A compiler that lacks the file gives back its name. */
+static const char *with_cpp_runtime(opw_scope *scope, const opw_recipe *recipe, const char *first) {
+  const char *path = ask_compiler(scope, recipe, "-print-file-name=libstdc++.so.6");
+  return path && *path == '/' ? opw_format(scope, "%s:%s", first, opw_trim(scope, path)) : first;
+}
+
 const char *opw_sanitizer_runtime(opw_scope *scope, const opw_recipe *recipe, const char *library) {
   const opw_words needed = opw_read_linkage(scope, library).needed;
   for (int i = 0; i < needed.count; i++) {
@@ -88,7 +95,7 @@ const char *opw_sanitizer_runtime(opw_scope *scope, const opw_recipe *recipe, co
       continue;
     const char *path =
         ask_compiler(scope, recipe, opw_format(scope, "-print-file-name=%s", needed.items[i]));
-    if (path) return opw_trim(scope, path);
+    if (path) return with_cpp_runtime(scope, recipe, opw_trim(scope, path));
   }
   opw_raise(scope, OPW_NOWHERE,
             "--debug needs AddressSanitizer as a shared library, which %s did not link",

@@ -9,7 +9,8 @@
 const char *opw_build_with_lines(opw_scope *scope, const opw_recipe *recipe, opw_words kernels,
                                  const char *level, bool optimised);
 
-/* For `check --debug`. It loads only in a process that has started with its runtime. */
+/* For `check --debug`. It loads only in a process that has started with its runtime, which
+ * is given as a value for LD_PRELOAD. */
 const char *opw_build_sanitized(opw_scope *scope, const opw_recipe *recipe, opw_words kernels);
 const char *opw_sanitizer_runtime(opw_scope *scope, const opw_recipe *recipe, const char *library);
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from planted import COPY, EACH, MAP
-from support import INSTALLED, opwright, run, write
+from support import INSTALLED, constant_project, opwright, run, write
 
 HELPER = """
 static inline float neighbour(const float *x, int64_t i) {
@@ -160,6 +160,15 @@ def test_a_gradient_that_is_checked_alone_reports_a_fault_of_its_forward_kernel(
         (finding,) = json.loads(done.stdout)["findings"]
         assert (finding["op"], finding["at"]) == (op, [{"file": "kernels/f.c", "line": 2}])
         assert ("in f, whose results it takes" in finding["message"]) == (op == "f_grad")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_exception_that_cpp_catches_is_no_finding(tmp_path, compiler):
+    constant_project(tmp_path, "helper()", head="build: {sources: [t.cpp], libraries: [stdc++]}")
+    source = 'extern "C" float helper() { try { throw 2; } catch (int n) { return n; } }'
+    write(tmp_path, {"t.cpp": source})
+    words = ["check", "--op", "f", "--case", "N=3", "--debug"]
+    assert "No findings" in run(INSTALLED, *words, cwd=tmp_path, env={"CC": compiler}).stdout
 
 
 def test_debug_is_not_for_cuda():

@@ -86,7 +86,7 @@ def test_only_build_takes_cuda_kernels_away(tmp_path):
     assert "has CUDA kernels; `opwright build` makes it without them" in refusal
     assert library.read_bytes() == whole
     constant_project(tmp_path, 2)
-    assert "(3 compiled)" in opwright("pack", tmp_path).stdout
+    assert "(4 compiled)" in opwright("pack", tmp_path).stdout
     assert b"opw_copy_f_cuda" in library.read_bytes()
 
     assert "its CUDA kernels need --cuda" in opwright("build", tmp_path).stdout

@@ -104,7 +104,8 @@ def test_one_project_from_a_mistake_to_a_wheel(tmp_path):
     assert not list(project.glob("build/*.so"))
 
     source.write_text(sound)
-    assert "(1 compiled)" in opwright("build", project, "--cuda", **chosen).stdout
+    # The tables are the other, since they hold a digest of the sources.
+    assert "(2 compiled)" in opwright("build", project, "--cuda", **chosen).stdout
     library = project / "build/libone.so"
     assert gpu_code(library, tmp_path) == [{(MACHINE_CODE, 89), (PTX, 89)}] * 2
     # Anything else that is global, the linker would share between the types.
@@ -114,7 +115,7 @@ def test_one_project_from_a_mistake_to_a_wheel(tmp_path):
 
     assert "compiled" not in opwright("build", project, "--cuda", **chosen).stdout
     write(project, {"kernels/more.cuh": "/* changed */\n"})
-    assert "(1 compiled)" in opwright("pack", project, "--cuda", **chosen).stdout
+    assert "(2 compiled)" in opwright("pack", project, "--cuda", **chosen).stdout
     (wheel,) = project.glob("build/*manylinux*.whl")
     assert zipfile.ZipFile(wheel).read("one/libone.so") == library.read_bytes()
 

@@ -4,6 +4,7 @@
 import ctypes
 import json
 import re
+import signal
 
 import numpy as np
 import pytest
@@ -93,6 +94,18 @@ def test_a_callback_sees_only_true_values_and_only_those_are_copied(call, device
     assert device.hosts.waits == 2
     with refused("parts: 3 does not divide N"):
         call("parts", X, np.int32(3), TWO)
+
+
+@on("torch")
+def test_stopping_a_callback_leaves_the_hosts_signal_handler_alone(call):
+    def handler():
+        action = (ctypes.c_void_p * 32)()
+        assert ctypes.CDLL(None).sigaction(signal.SIGSEGV, None, action) == 0
+        return action[0]
+
+    before = handler()
+    call("parts", X, np.int32(2), TWO)
+    assert handler() == before
 
 
 @on("onnxruntime")

@@ -12,6 +12,8 @@ typedef struct {
   const char *const *items;
   int count;
 } opw_names;
+
+/* Initialises an opw_names, as in `.inputs = OPW_NAMES("x", "y")`. See OPW_ARRAY. */
 #define OPW_NAMES(...) OPW_ARRAY(char *const, __VA_ARGS__)
 
 /* One use of an operator. Variadic operands are spread out, an absent one is named "", and each
@@ -33,17 +35,32 @@ typedef struct {
  * unknown. On a GPU, `shape` and `validate` are abandoned where they first read an input that is
  * there, and run again with a copy; so they should hold no lock, and have no other effect. */
 
-/* `item` counts the tensors of a variadic output. */
+/* Writes an output's shape, with OPW_UNKNOWN_SIZE for a size that depends on data which is not
+ * there. For a variadic output, `item` says which of its tensors is meant. */
 typedef opw_status opw_shape_function(const opw_context *ctx, int item, opw_shape *out_shape);
+
+/* The type of the `validate` and `infer` callbacks. */
 typedef opw_status opw_context_function(const opw_context *ctx);
-/* `cost` holds what the rules give. */
+
+/* Changes `cost`, which starts as what the rules give. */
 typedef opw_status opw_cost_function(const opw_context *ctx, opw_cost *cost);
+
+/* Changes the test data in `ctx->inputs`, which opw_fill has made from the rules and `seed`. */
 typedef opw_status opw_fill_function(const opw_context *ctx, uint64_t seed);
-/* Both arrays hold what the rules give. */
+
+/* Changes the device of any of the node's inputs and outputs. Both arrays start as what the rules
+ * give. */
 typedef void opw_devices_function(const opw_node *node, opw_device *inputs, opw_device *outputs);
+
+/* Tells whether a node may have this many inputs, or this many outputs. */
 typedef bool opw_count_test(int count);
+
+/* As `allows_counts`, it tells whether a node may have these numbers of inputs and outputs. As
+ * `allows_in_place` or `enforces_in_place`, it tells whether the input and the output at these
+ * positions may, or must, be the same memory. */
 typedef bool opw_pair_test(int input, int output);
-/* -1 if it cannot tell. */
+
+/* Gives the number of outputs of a node with this many inputs, or -1 if it cannot tell. */
 typedef int opw_count_function(int inputs);
 
 typedef struct {
@@ -71,6 +88,8 @@ typedef struct {
   const opw_entry *items;
   int count;
 } opw_entries;
+
+/* Initialises an opw_entries, as in `.inputs = OPW_ENTRIES({"x", "f32[*n]"})`. See OPW_ARRAY. */
 #define OPW_ENTRIES(...) OPW_ARRAY(opw_entry, __VA_ARGS__)
 
 /* Changes a node that the rest of its plugin has mapped. See opwright/plugin.h. */
@@ -95,6 +114,8 @@ typedef struct {
   const opw_plugin *items;
   int count;
 } opw_plugins;
+
+/* Initialises an opw_plugins from the initialiser of each opw_plugin. See OPW_ARRAY. */
 #define OPW_PLUGINS(...) OPW_ARRAY(opw_plugin, __VA_ARGS__)
 
 typedef struct opw_definition {

@@ -9,7 +9,8 @@
 
 #include "opwright/value.h"
 
-/* A type that no kernel takes becomes OPW_UNKNOWN_TYPE, which a call refuses. */
+/* Makes a value that points to the tensor's data, shape and strides, which must last for as long as
+ * it is used. A type that no kernel takes becomes OPW_UNKNOWN_TYPE, which a call refuses. */
 static inline opw_value opw_from_dlpack(const DLTensor *tensor) {
   opw_value value = opw_dense(OPW_UNKNOWN_TYPE, tensor->ndim, tensor->shape, NULL);
   if (tensor->dtype.lanes == 1)
@@ -23,13 +24,15 @@ static inline opw_value opw_from_dlpack(const DLTensor *tensor) {
   return value;
 }
 
+/* This is the `deleter` of each tensor that opw_to_dlpack gives. */
 static inline void opw_dlpack_delete(DLManagedTensor *managed) {
   opw_release((opw_owner *)managed->manager_ctx);
   free(managed);
 }
 
-/* Keeps a result's memory until its deleter is called. NULL if the value is not a tensor that
- * opwright made, or there is no memory. */
+/* Gives a DLPack tensor that shares a result's memory, and keeps it until the tensor's `deleter` is
+ * called. You still release the results, which you may do at once. It returns NULL if the value is
+ * not a tensor with data that opwright made, or if there is no memory. */
 static inline DLManagedTensor *opw_to_dlpack(const opw_value *result) {
   const opw_tensor *from = &result->tensor;
   if (result->kind != OPW_TENSOR || !from->owner || !from->data) return NULL;

@@ -56,6 +56,7 @@ using opw_acc = std::conditional_t<
     opw_is_half<E> || opw_is_f8<E>, float,
     std::conditional_t<std::is_integral_v<E> && !std::is_same_v<E, uint64_t>, int64_t, E>>;
 
+/* Reads the element at `p` as its `T_acc`, the type to compute in. */
 template <class E>
 OPW_INLINE opw_acc<E> opw_load(const E *p) {
   if constexpr (std::is_same_v<E, opw_f16>) {
@@ -71,7 +72,8 @@ OPW_INLINE opw_acc<E> opw_load(const E *p) {
   }
 }
 
-/* Floating types round once, to nearest, ties to even. */
+/* Writes the value to the element at `p`. Floating types round once, to nearest with ties to
+ * even. */
 template <class E, class V>
 OPW_INLINE void opw_store(E *p, V value) {
   constexpr bool wide = !std::is_same_v<V, float>;
@@ -144,7 +146,8 @@ OPW_INLINE bool opw_is_one_access(const E *p, int64_t count) {
   return count >= opw_vec<E>::lanes && (uintptr_t)p % sizeof(opw_vec_memory<E>) == 0;
 }
 
-/* At most `count` elements, at any alignment; other lanes are 0. */
+/* Reads at most `count` elements at any alignment, and touches no memory beyond them. The other
+ * lanes are 0. */
 template <class E>
 OPW_INLINE opw_vec<E> opw_vload_first(const E *p, int64_t count) {
   opw_vec<E> v = {};
@@ -157,6 +160,7 @@ OPW_INLINE opw_vec<E> opw_vload_first(const E *p, int64_t count) {
   return v;
 }
 
+/* Writes at most `count` elements at any alignment, and touches no memory beyond them. */
 template <class E>
 OPW_INLINE void opw_vstore_first(E *p, const opw_vec<E> &v, int64_t count) {
   if (opw_is_one_access(p, count)) {
@@ -168,22 +172,26 @@ OPW_INLINE void opw_vstore_first(E *p, const opw_vec<E> &v, int64_t count) {
   }
 }
 
+/* Reads 16 bytes of elements at any alignment. That is one access if `p` is aligned to 16. */
 template <class E>
 OPW_INLINE opw_vec<E> opw_vload(const E *p) {
   return opw_vload_first(p, opw_vec<E>::lanes);
 }
 
+/* Writes 16 bytes of elements at any alignment. That is one access if `p` is aligned to 16. */
 template <class E>
 OPW_INLINE void opw_vstore(E *p, const opw_vec<E> &v) {
   opw_vstore_first(p, v, opw_vec<E>::lanes);
 }
 
+/* Gives e to the power of each lane, with CUDA's `exp`. */
 template <class E>
 OPW_INLINE opw_vec<E> opw_vexp(opw_vec<E> v) {
   OPW_EACH_LANE(E, i) v[i] = exp(v[i]);
   return v;
 }
 
+/* Gives the sum of this thread's lanes, added in order. To sum over threads, use opw_block_sum. */
 template <class E>
 OPW_INLINE opw_acc<E> opw_vreduce_sum(const opw_vec<E> &v) {
   opw_acc<E> sum = 0;

@@ -148,11 +148,12 @@ OPW_PLAIN_ELEMENT(c128)
 #define OPW_STORE_CASE(name, v) \
   opw_##name: _Generic(v, float: opw_store_##name, default: opw_store_##name##_wide),
 
-/* The element at p, in the type to compute in. */
+/* Reads the element at `p` as its `T_acc`, the type to compute in. That is float for the real types
+ * narrower than f32, and int64_t for bool and every integer type but u64. */
 #define opw_load(p) \
   _Generic(*(p), OPW_NARROW_TYPES(OPW_CASE, opw_load) OPW_PLAIN_CASES(opw_load))(p)
 
-/* Writes v to the element at p. Floating types round once, to nearest, ties to even. */
+/* Writes `v` to the element at `p`. Floating types round once, to nearest with ties to even. */
 #define opw_store(p, v) __extension__({                                                     \
   __typeof__(v) opw_stored = (v);                                                           \
   _Generic(*(p), OPW_NARROW_TYPES(OPW_STORE_CASE, opw_stored)                               \

@@ -18,7 +18,8 @@ typedef cuda::std::complex<double> opw_c128;
   typedef opw_vec<type> name##_vec;   \
   constexpr int name##_lanes = opw_vec<type>::lanes
 
-/* Begins the function that launches the kernel, on the host. */
+/* Begins the function that launches the operator's `__global__` functions. Its body runs on the
+ * CPU, gets `a` and `ctx` as a C kernel does, and returns OPW_OK or the result of opw_fail. */
 #define OPW_KERNEL(name)                                                                  \
   static_assert(opw_kernel_of_##name);                                                    \
   static opw_status opw_kernel_##name(const opw_args *a, const opw_context *ctx);         \
@@ -29,21 +30,24 @@ typedef cuda::std::complex<double> opw_c128;
   static opw_status opw_kernel_##name([[maybe_unused]] const opw_args *a,                 \
                                       [[maybe_unused]] const opw_context *ctx)
 
-/* Every launch goes on this. */
+/* Gives the host's current stream. Launch everything on it, and do not wait for it. */
 static inline cudaStream_t opw_stream(const opw_context *ctx) { return (cudaStream_t)ctx->stream; }
 
-/* The blocks that cover `count` items, or as many as a grid may have: loop by gridDim.x. */
+/* Gives the number of blocks that cover `count` items. It is at least 1, and no more than a grid
+ * may have, so a kernel should loop in steps of gridDim.x blocks. */
 static inline unsigned opw_blocks(int64_t count, int64_t per_block) {
   const int64_t blocks = (count + per_block - 1) / per_block;
   return (unsigned)(blocks < 1 ? 1 : blocks < INT32_MAX ? blocks : INT32_MAX);
 }
 
-/* The whole warps that cover `count` items, up to `most` threads. */
+/* Gives the number of threads, in whole warps, that cover `count` items, or `most` if that is
+ * fewer. `most` should be a multiple of 32. */
 static inline unsigned opw_threads(int64_t count, unsigned most) {
   return count < most ? opw_blocks(count, 32) * 32 : most;
 }
 
-/* Every thread of a one-dimensional block of whole warps calls it, and gets the same sum. */
+/* Gives every thread the sum of `value` over its block. All the block's threads must call it, and
+ * the block must be one-dimensional and made of whole warps. */
 template <class V>
 static __device__ __forceinline__ V opw_block_sum(V value) {
   __shared__ V of_warps[32];

@@ -10,7 +10,7 @@
 #include "opwright/definition.h"
 #include "opwright/plugin.h"
 
-/* Gives a narrow field its eight bytes. */
+/* Aligns a field of the generated `opw_args`, so that even a narrow one takes eight bytes. */
 #define OPW_SLOT __attribute__((aligned(8)))
 
 #ifdef __CUDACC__
@@ -39,8 +39,12 @@
   typedef type##_vec name##_vec;         \
   enum { name##_lanes = OPW_VECTOR_BYTES / sizeof(type##_acc) }
 
-/* Begins the kernel. `opwright build` names each copy of it through OPW_KERNEL_SYMBOL. `a` is
- * restrict so that a store through a byte pointer does not reload every size. */
+/* Begins the kernel of the operator `name`, as in `OPW_KERNEL(scale) { ... }`. The body gets the
+ * operands, sizes and attributes as `a`, and the opw_context as `ctx`. It returns OPW_OK, or the
+ * result of opw_fail. Several threads may run it at once, each on a slice of its own.
+ *
+ * `opwright build` names each compiled copy through OPW_KERNEL_SYMBOL. `a` is restrict so that a
+ * store through a byte pointer does not reload every size. */
 #define OPW_KERNEL(name)                                                                      \
   _Static_assert(opw_kernel_of_##name, "");                                                   \
   OPW_INLINE opw_status opw_kernel_##name(const opw_args *restrict a,                         \

@@ -8,6 +8,7 @@
 #define OPW_API __attribute__((visibility("default")))
 #endif
 
+/* What a function that can fail returns. Unless that is OPW_OK, its opw_error has the reason. */
 typedef enum {
   OPW_OK = 0,
   OPW_INVALID = 1, /* the request was refused, and nothing was changed */
@@ -15,13 +16,14 @@ typedef enum {
   OPW_NO_MEMORY = 3,
 } opw_status;
 
-/* The caller's own, and never NULL, so that failing allocates and prints nothing. Filled only on
- * failure. */
+/* Where a function that fails writes its message. The caller supplies it, so that failing allocates
+ * and prints nothing. It must not be NULL, and is filled only on failure. */
 typedef struct {
   char message[1024];
 } opw_error;
 
-/* Counted from 1. A message leaves out the parts that are NULL or 0. */
+/* A place in a source file, for messages. Lines and columns count from 1. A message leaves out the
+ * parts that are NULL or 0. */
 typedef struct {
   const char *file;
   int line, column;

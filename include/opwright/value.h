@@ -70,7 +70,8 @@ typedef enum {
   OPW_GRAPH,  /* .graph */
 } opw_kind;
 
-/* A view: it owns nothing. */
+/* An argument or a result. Its kind says which member to read. It owns nothing, so whatever it
+ * points to must last for as long as it is used. */
 typedef struct opw_value {
   opw_kind kind;
   union {
@@ -91,26 +92,56 @@ typedef struct opw_value {
   };
 } opw_value;
 
+/* Makes a value for a dense, row-major tensor on the CPU. It copies neither `shape` nor `data`.
+ * `shape` may be NULL for rank 0, and `data` may be NULL for opw_infer, opw_prepare and
+ * opw_fill. */
 OPW_API opw_value opw_dense(opw_dtype dtype, int rank, const int64_t *shape, const void *data);
+
+/* Makes a value of the kind OPW_INT. */
 OPW_API opw_value opw_int(int64_t integer);
+
+/* Makes a value of the kind OPW_FLOAT. */
 OPW_API opw_value opw_float(double real);
+
+/* Makes a value of the kind OPW_FLAG, for a `bool`. Any `flag` but 0 becomes 1. */
 OPW_API opw_value opw_flag(int flag);
+
+/* Makes a value that points to `text`, which must end with a NUL and is not copied. */
 OPW_API opw_value opw_string(const char *text);
+
+/* Makes an `int[]` value that points to the items, which are not copied. */
 OPW_API opw_value opw_ints(const int64_t *items, int64_t count);
+
+/* Makes a `float[]` value that points to the items, which are not copied. */
 OPW_API opw_value opw_floats(const double *items, int64_t count);
+
+/* Makes a list of values of any kinds, such as the tensors of a variadic input. It points to the
+ * items, which are not copied. */
 OPW_API opw_value opw_list(const opw_value *items, int64_t count);
 
-/* Names are as ops.yaml spells them. */
+/* Gives the kind's name as ops.yaml spells it, such as "int[]", or "?" if there is no such kind.
+ * The string is static. */
 OPW_API const char *opw_kind_name(opw_kind kind);
+
+/* Gives the type's name as ops.yaml spells it, such as "f32", or "?" if the type is unknown. The
+ * string is static. */
 OPW_API const char *opw_dtype_name(opw_dtype dtype);
+
+/* Gives the bytes in one element, or 0 if the type is unknown. */
 OPW_API size_t opw_dtype_size(opw_dtype dtype);
-/* To and from the code of a DLDataType. OPW_UNKNOWN_TYPE if no type has that code and width. */
+
+/* Gives the `code` of this type's DLDataType, or UINT8_MAX if the type is unknown. */
 OPW_API uint8_t opw_dlpack_code(opw_dtype dtype);
+
+/* Gives the type that has a DLDataType's `code` and `bits`, or OPW_UNKNOWN_TYPE if none has. */
 OPW_API opw_dtype opw_dtype_from_dlpack(uint8_t code, uint8_t bits);
-/* OPW_UNKNOWN_SIZE if the shape is not wholly known. */
+
+/* Gives the product of the tensor's sizes, or OPW_UNKNOWN_SIZE if its shape is not wholly known. */
 OPW_API int64_t opw_elements(const opw_tensor *tensor);
 
-/* Fills a struct of items and their count: .args = OPW_VALUES(x, opw_int(3)). */
+/* Initialises a struct of items and their count. The items are a compound literal, so inside a
+ * function they last only until the end of the enclosing block. This macro and those made from it
+ * are for C, not C++. */
 #define OPW_ARRAY(type, ...) \
   { (const type[]){__VA_ARGS__}, (int)(sizeof((const type[]){__VA_ARGS__}) / sizeof(type)) }
 
@@ -118,6 +149,8 @@ typedef struct {
   const opw_value *items;
   int count;
 } opw_values;
+
+/* Initialises an opw_values, as in `.args = OPW_VALUES(x, opw_int(3))`. See OPW_ARRAY. */
 #define OPW_VALUES(...) OPW_ARRAY(opw_value, __VA_ARGS__)
 
 typedef struct {
@@ -129,18 +162,25 @@ typedef struct {
   const opw_named *items;
   int count;
 } opw_attrs;
+
+/* Initialises an opw_attrs, as in `.attrs = OPW_ATTRS({"k", opw_int(3)})`. See OPW_ARRAY. */
 #define OPW_ATTRS(...) OPW_ARRAY(opw_named, __VA_ARGS__)
 
-/* Values that opwright made. They last until opw_release(results.owner); a tensor among them
- * outlives that if its own owner has been retained. Zeroed on failure. */
+/* Values that opwright made. They last until you call opw_release(results.owner). To keep one
+ * tensor for longer, call opw_retain on that tensor's own owner. A function that fails zeroes its
+ * results, so releasing them is always safe. */
 typedef struct {
   const opw_value *items;
   int count;
   opw_owner *owner;
 } opw_results;
 
-/* Both take NULL, and may be called on any thread. */
+/* Adds a reference, which keeps the owner's memory until one more opw_release. It does nothing with
+ * NULL, and may be called on any thread. */
 OPW_API void opw_retain(opw_owner *owner);
+
+/* Drops a reference, and frees the owner's memory if that was the last. It does nothing with NULL,
+ * and may be called on any thread. */
 OPW_API void opw_release(opw_owner *owner);
 
 #endif

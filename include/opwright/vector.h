@@ -190,50 +190,112 @@ OPW_VECTOR_ORDER(f64, 64)
   _Generic(*(p), OPW_NARROW_TYPES(OPW_CASE, verb) float: verb##_f32, double: verb##_f64)
 #define OPW_BY_VECTOR(verb, v) _Generic((v), opw_f32_vec: verb##_f32, opw_f64_vec: verb##_f64)
 
-/* A float or double in every lane. */
+/* Gives a vector with the value in every lane. The value's type, float or double, decides the
+ * vector's, so cast a constant to `T_acc`. */
 #define opw_vsplat(value) _Generic((value), float: opw_splat_f32, double: opw_splat_f64)(value)
 /* clang-format on */
 
-/* One vector's worth of elements, at any alignment. */
+/* Reads `T_lanes` elements at any alignment, and converts each as opw_load does. */
 #define opw_vload(p) OPW_BY_ELEMENT(opw_vload, p)(p)
+
+/* Writes `T_lanes` elements at any alignment, and rounds each as opw_store does. */
 #define opw_vstore(p, v) OPW_BY_ELEMENT(opw_vstore, p)(p, v)
-/* At most `count` elements. The other lanes load as 0, and are not stored. */
+
+/* Reads at most `count` elements, and touches no memory beyond them. The other lanes are 0. `count`
+ * may be more than `T_lanes`, or less than 1. */
 #define opw_vload_first(p, count) OPW_BY_ELEMENT(opw_vload_first, p)(p, count)
+
+/* Writes at most `count` elements, and touches no memory beyond them. */
 #define opw_vstore_first(p, v, count) OPW_BY_ELEMENT(opw_vstore_first, p)(p, v, count)
 
-/* Lane by lane. `mask` is a comparison of vectors. A NaN wins in max and min. */
+/* Takes each lane from `yes` where the mask holds, and otherwise from `no`. The mask is a
+ * comparison of vectors, such as `a > b`. */
 #define opw_vselect(mask, yes, no) OPW_BY_VECTOR(opw_vselect, yes)((opw_i32_lanes)(mask), yes, no)
+
+/* Gives the greater in each lane, or NaN if either is NaN. */
 #define opw_vmax(a, b) OPW_BY_VECTOR(opw_vmax, a)(a, b)
+
+/* Gives the lesser in each lane, or NaN if either is NaN. */
 #define opw_vmin(a, b) OPW_BY_VECTOR(opw_vmin, a)(a, b)
 
-/* libm's functions. A NaN loses in fmax and fmin. */
+/* The functions from here to opw_vfmin are libm's, lane by lane, with its infinities, NaNs and
+ * signs of zero. Those that libm gives exactly are exact, and the others are within two units in
+ * the last place. None sets errno. */
+
+/* Gives e to the power of each lane. */
 #define opw_vexp(v) OPW_BY_VECTOR(opw_vexp, v)(v)
+
+/* Gives 2 to the power of each lane. */
 #define opw_vexp2(v) OPW_BY_VECTOR(opw_vexp2, v)(v)
+
+/* Gives exp(v) - 1 in each lane, and stays accurate near 0. */
 #define opw_vexpm1(v) OPW_BY_VECTOR(opw_vexpm1, v)(v)
+
+/* Gives the natural logarithm of each lane. */
 #define opw_vlog(v) OPW_BY_VECTOR(opw_vlog, v)(v)
+
+/* Gives the logarithm to base 2 of each lane. */
 #define opw_vlog2(v) OPW_BY_VECTOR(opw_vlog2, v)(v)
+
+/* Gives log(1 + v) in each lane, and stays accurate near 0. */
 #define opw_vlog1p(v) OPW_BY_VECTOR(opw_vlog1p, v)(v)
+
+/* Gives the hyperbolic tangent of each lane. */
 #define opw_vtanh(v) OPW_BY_VECTOR(opw_vtanh, v)(v)
+
+/* Gives the error function of each lane. */
 #define opw_verf(v) OPW_BY_VECTOR(opw_verf, v)(v)
+
+/* Gives the sine of each lane. It is much slower beyond 2^24 in float, or 2^20 in double. */
 #define opw_vsin(v) OPW_BY_VECTOR(opw_vsin, v)(v)
+
+/* Gives the cosine of each lane. It is slow where opw_vsin is. */
 #define opw_vcos(v) OPW_BY_VECTOR(opw_vcos, v)(v)
+
+/* Gives the square root of each lane, correctly rounded. */
 #define opw_vsqrt(v) OPW_BY_VECTOR(opw_vsqrt, v)(v)
+
+/* Gives the absolute value of each lane. */
 #define opw_vfabs(v) OPW_BY_VECTOR(opw_vfabs, v)(v)
+
+/* Rounds each lane down to a whole number. */
 #define opw_vfloor(v) OPW_BY_VECTOR(opw_vfloor, v)(v)
+
+/* Rounds each lane up to a whole number. */
 #define opw_vceil(v) OPW_BY_VECTOR(opw_vceil, v)(v)
+
+/* Rounds each lane towards zero, to a whole number. */
 #define opw_vtrunc(v) OPW_BY_VECTOR(opw_vtrunc, v)(v)
+
+/* Rounds each lane to the nearest whole number, with ties to even. */
 #define opw_vrint(v) OPW_BY_VECTOR(opw_vrint, v)(v)
+
+/* Rounds each lane to the nearest whole number, with ties away from zero. */
 #define opw_vround(v) OPW_BY_VECTOR(opw_vround, v)(v)
+
+/* Gives `a` to the power `b` in each lane. Both must be vectors. */
 #define opw_vpow(a, b) OPW_BY_VECTOR(opw_vpow, a)(a, b)
+
+/* Gives the magnitude of `a` with the sign of `b`, in each lane. */
 #define opw_vcopysign(a, b) OPW_BY_VECTOR(opw_vcopysign, a)(a, b)
+
+/* Gives the greater in each lane. If one of the two is NaN, it gives the other. */
 #define opw_vfmax(a, b) OPW_BY_VECTOR(opw_vfmax, a)(a, b)
+
+/* Gives the lesser in each lane. If one of the two is NaN, it gives the other. */
 #define opw_vfmin(a, b) OPW_BY_VECTOR(opw_vfmin, a)(a, b)
 
-/* Across the lanes. Bit i of opw_vbits is whether the comparison holds in lane i. */
+/* Gives a uint32_t whose bit i says whether the comparison `mask` holds in lane i. */
 #define opw_vbits(mask) \
   (sizeof((mask)[0]) == 4 ? opw_on_32((opw_i32_lanes)(mask)) : opw_on_64((opw_i64_lanes)(mask)))
+
+/* Gives the sum of the lanes. They are added in a fixed order, so the result repeats. */
 #define opw_vreduce_sum(v) OPW_BY_VECTOR(opw_sum, v)(v)
+
+/* Gives the greatest of the lanes, or NaN if any is NaN. */
 #define opw_vreduce_max(v) OPW_BY_VECTOR(opw_vreduce_max, v)(v)
+
+/* Gives the least of the lanes, or NaN if any is NaN. */
 #define opw_vreduce_min(v) OPW_BY_VECTOR(opw_vreduce_min, v)(v)
 
 #endif

@@ -21,7 +21,7 @@ from opwright._results import bare_or_tuple, flat, node_groups, regrouped
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A tensor in a graph."""
+    """A tensor in a graph, as `Graph.input` and `Graph.call` give it. No other graph takes it."""
 
     graph: "Graph"
     index: int
@@ -44,7 +44,11 @@ class _Node:
 
 
 class Graph:
-    """A graph of custom operators: a model to save, or the value of a `graph` attribute."""
+    """A graph of custom operators: a model to save, or the value of a `graph` attribute.
+
+    Build it with `input`, `call` and `output`. It is verified as a whole only when it is saved or
+    used as an attribute.
+    """
 
     def __init__(self) -> None:
         self._names: list[str | None] = []
@@ -56,7 +60,11 @@ class Graph:
         self._text: str | None = None
 
     def input(self, name: str, type: str | None = None) -> Value:
-        """A type is written as in "f32[batch, 4]". A subgraph's inputs need none."""
+        """Adds the graph's next input, and returns its value, to pass to `call` or `output`.
+
+        The type is written as in "f32[batch, 4]". `save` needs it, but a subgraph's inputs need
+        none.
+        """
         self._inputs.append((self._new_value(name), type))
         return self._inputs[-1][0]
 
@@ -110,7 +118,11 @@ class Graph:
         return bare_or_tuple(results[:first] + regrouped(results[first:], changed))
 
     def output(self, value: Value, name: str | None = None, type: str | None = None) -> None:
-        """The type is needed only for saving, and only if it cannot be inferred."""
+        """Makes a value the graph's next output.
+
+        The type is needed only by `save`, and only if it cannot be inferred. Giving a second name
+        to a value that has one, such as an input, raises `opwright.Refused`.
+        """
         value = self._value_for(value)
         known = self._names[value.index]
         if name and known and name != known:
@@ -120,7 +132,10 @@ class Graph:
         self._text = None
 
     def text(self) -> str:
-        """Verifies the graph, and gives the text that stands for it as an attribute."""
+        """Verifies the graph, and returns a string that any host takes as a `graph` attribute.
+
+        A graph with a fault raises `opwright.Error`.
+        """
         if self._text is None:
             with native.verified(self._parts(), self._libraries) as graph:
                 spell = native.library().opw_graph_text
@@ -134,10 +149,10 @@ class Graph:
         return self._text
 
     def save(self, path: PathLike, *, for_onnxruntime: bool = True) -> None:
-        """Verifies the graph, and writes it as ONNX.
+        """Verifies the graph, and writes it as an ONNX file, or raises `opwright.Error`.
 
-        A subgraph is text, since ONNX Runtime cannot load a custom node's graph attribute.
-        With `for_onnxruntime=False` it is such an attribute, which a viewer can draw.
+        A subgraph is saved as text, since ONNX Runtime cannot load a custom node's graph attribute.
+        With `for_onnxruntime=False` it is saved as such an attribute, which a viewer can draw.
         """
         with native.verified(self._parts(), self._libraries) as graph:
             _abi.call(

@@ -152,8 +152,12 @@ def _library_of(operators: ModuleType, advice: str) -> Path:
 
 
 def check(operators: ModuleType, *options: str) -> None:
-    """Runs `opwright check` on what `inline` returned. Prints the report, or raises it if it has a
-    fault. The options are the command's, as in `check(ops, "--op", "leaky")`."""
+    """Runs `opwright check` on the operators that `inline` returned, and prints the report.
+
+    The options are the command's, as in `check(ops, "--op", "leaky")`. If the check finds a fault,
+    this raises `opwright.Error` with the report instead. Operators that did not come from `inline`
+    raise `TypeError`.
+    """
     library = _library_of(operators, "for a project, run `opwright check` in its folder")
     folder = build(built[library]).parents[1]
     done = _run(folder, "check", str(folder), *options)
@@ -161,7 +165,12 @@ def check(operators: ModuleType, *options: str) -> None:
 
 
 def write_project(operators: ModuleType, folder: PathLike) -> None:
-    """Writes what `inline` was given as a project for `opwright build`. It overwrites nothing."""
+    """Writes the texts that `inline` was given into a folder, as a project for `opwright build`.
+
+    It makes the folder if need be. If one of the files is already there with other contents, it
+    raises `FileExistsError` and writes nothing. Operators that did not come from `inline` raise
+    `TypeError`.
+    """
     sources = built[_library_of(operators, "a library that was loaded has its project already")]
     folder = Path(folder)
     if edited := [name for name in sources.differing_in(folder) if os.path.lexists(folder / name)]:

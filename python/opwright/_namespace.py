@@ -18,7 +18,12 @@ Function = Callable[..., Any]
 
 
 class Operators(ModuleType):
-    """A library's operators, as attributes."""
+    """The module that `load` and `inline` return, with a function for each operator.
+
+    `__all__` lists the operators, and `__file__` is the library's path. `__name__` is the name
+    under which the host knows this build, and `__isa__` is the instruction set that its kernels
+    use.
+    """
 
     def __init__(self, library: Library, host: str, define: Callable[[Operator], Function]) -> None:
         super().__init__(library.name, f"The operators of {library.path}.")

@@ -37,12 +37,20 @@ def pool_for(library: Library) -> _abi.Pool:
 
 
 def get_num_threads() -> int:
-    """How many threads a large call uses, counting the caller's."""
+    """Returns how many threads a large call on NumPy arrays uses, counting the caller's.
+
+    Until `set_num_threads` is called, that is `OPWRIGHT_NUM_THREADS`, or else `OMP_NUM_THREADS`, or
+    else the number of cores that the process may use.
+    """
     return int(_pool().threads)
 
 
 def set_num_threads(count: int) -> None:
-    """Sets that for every library in this process. No result depends on it."""
+    """Sets how many threads a large call on NumPy arrays uses, counting the caller's.
+
+    It applies from the next call on, to every library in the process, and changes no result. A
+    count below 1 raises `ValueError`, and one above 1024 is taken as 1024.
+    """
     if operator.index(count) < 1:
         raise ValueError(f"the number of threads must be at least 1, but got {count}")
     _pool().threads = min(operator.index(count), MOST)

@@ -23,7 +23,12 @@ __all__ = ["get_num_threads", "inline", "load", "set_num_threads"]
 
 
 def load(path: PathLike) -> Operators:
-    """The operators of a built library."""
+    """Loads a built library, and returns a module with a function for each of its operators.
+
+    `path` is the library's file, its project's folder or its build folder. After a rebuild, call it
+    again to get the new kernels. It raises `FileNotFoundError` if the path does not exist, and
+    `opwright.Error` if it finds no built library there that it can use.
+    """
     library = open_library(path)
     return _process.once(("numpy", library), lambda: Operators(library, "numpy", _define))
 
@@ -31,9 +36,14 @@ def load(path: PathLike) -> Operators:
 def inline(
     definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
 ) -> Operators:
-    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+    """Builds a project that is given as text, and returns its operators as `load` does.
 
-    `files` are the texts of the project's other files, by path.
+    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
+    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
+    builds as `opwright build --cuda` does.
+
+    Builds are cached, so the same texts compile only once. A build that fails raises
+    `opwright.Error` with the compiler's messages.
     """
     return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 

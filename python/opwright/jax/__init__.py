@@ -25,16 +25,23 @@ _HANDLERS = {"cpu": "opwright_xla_handler", "CUDA": "opwright_xla_cuda_handler"}
 
 
 class JaxOperators(Operators):
+    """A library's operators for JAX, as `load` and `inline` return them."""
+
     @property
     def __disabled_checks__(self) -> tuple[Any, ...]:
-        """For jax.export.export, which refuses every foreign call that it is not told of."""
+        """The `disabled_checks` that let `jax.export.export` accept this library's calls."""
         export = importlib.import_module("jax.export")  # late, since in JAX 0.5.0 it needs absl
         allow = export.DisabledSafetyCheck.custom_call
         return tuple(allow(f"{self.__name__}::{name}") for name in self.__all__)
 
 
 def load(path: PathLike) -> JaxOperators:
-    """The operators of a built library."""
+    """Loads a built library, and returns a module with a function for each of its operators.
+
+    `path` is the library's file, its project's folder or its build folder. After a rebuild, call it
+    again to get the new kernels. It raises `FileNotFoundError` if the path does not exist, and
+    `opwright.Error` if it finds no built library there that it can use.
+    """
     library = open_library(path)
     digest = hashlib.sha256(library.path.read_bytes()).digest()
     return _process.once(("jax", digest), lambda: _register(library, digest))
@@ -43,9 +50,14 @@ def load(path: PathLike) -> JaxOperators:
 def inline(
     definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
 ) -> JaxOperators:
-    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+    """Builds a project that is given as text, and returns its operators as `load` does.
 
-    `files` are the texts of the project's other files, by path.
+    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
+    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
+    builds as `opwright build --cuda` does.
+
+    Builds are cached, so the same texts compile only once. A build that fails raises
+    `opwright.Error` with the compiler's messages.
     """
     return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 

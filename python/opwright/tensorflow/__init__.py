@@ -30,7 +30,15 @@ _MFD_CLOEXEC = 1
 
 
 def load(path: PathLike) -> Operators:
-    """The operators of a built library. Their op types are <Library><Op>."""
+    """Loads a built library, and returns a module with a function for each of its operators.
+
+    `path` is the library's file, its project's folder or its build folder. After a rebuild, call it
+    again to get the new kernels. It raises `FileNotFoundError` if the path does not exist, and
+    `opwright.Error` if it finds no built library there that it can use. Another project's library
+    of the same name, if it is already loaded, is an `Error` too.
+
+    The operators stay registered for the life of the process, with the op types `<Library><Op>`.
+    """
     resolved = find_library(path)
     tf.load_op_library(str(resolved))  # first, since a library defines its ops only as it is loaded
     library = open_library(resolved)
@@ -48,9 +56,14 @@ def load(path: PathLike) -> Operators:
 def inline(
     definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
 ) -> Operators:
-    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+    """Builds a project that is given as text, and returns its operators as `load` does.
 
-    `files` are the texts of the project's other files, by path.
+    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
+    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
+    builds as `opwright build --cuda` does.
+
+    Builds are cached, so the same texts compile only once. A build that fails raises
+    `opwright.Error` with the compiler's messages.
     """
     return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 

@@ -53,7 +53,16 @@ _HELPERS = {
 
 
 def load(path: PathLike) -> Operators:
-    """The operators of a built library. They are also `torch.ops.<ops.__name__>.<op>`."""
+    """Loads a built library, and returns a module with a function for each of its operators.
+
+    `path` is the library's file, its project's folder or its build folder. After a rebuild, call it
+    again to get the new kernels. It raises `FileNotFoundError` if the path does not exist, and
+    `opwright.Error` if it finds no built library there that it can use. Another project's library
+    of the same name, if it is already loaded, is an `Error` too.
+
+    The operators stay registered for the life of the process, as `torch.ops.<name>.<op>`, where
+    `<name>` is the module's `__name__`.
+    """
     library = open_library(path)
     _abi.call(library.native.opwright_register_torch)
     # The torch.library.Library is kept too, since PyTorch drops its registrations with it.
@@ -67,9 +76,14 @@ def load(path: PathLike) -> Operators:
 def inline(
     definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
 ) -> Operators:
-    """Builds and loads the text of an ops.yaml and of each kernel, named as its operator is.
+    """Builds a project that is given as text, and returns its operators as `load` does.
 
-    `files` are the texts of the project's other files, by path.
+    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
+    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
+    builds as `opwright build --cuda` does.
+
+    Builds are cached, so the same texts compile only once. A build that fails raises
+    `opwright.Error` with the compiler's messages.
     """
     return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
 

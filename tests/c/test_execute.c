@@ -195,6 +195,12 @@ TEST(any_keeps_its_inputs_and_its_rule) {
                   "do not have the kinds, types and shapes");
   assert_contains(executed(op, REQUEST(opw_dense(OPW_F32, 1, NULL, data))), "has no shape");
   assert_contains(executed(NULL, REQUEST(opw_int(1))), "no operator");
+  const opw_request empty = {0};
+  opw_results none;
+  REFUSED(opw_infer(NULL, &empty, &none, &error), "no operator");
+  REFUSED(opw_infer_cost(NULL, &empty, &(opw_cost){0}, &error), "no operator");
+  REFUSED(opw_fill(NULL, &empty, 0, &none, &error), "no operator");
+  REFUSED(opw_verify(NULL, &(opw_node){0}, &error), "no operator");
 }
 
 TEST(a_misused_context_fails_the_call) {

@@ -97,6 +97,8 @@ static opw_status infer(inference_job *job, opw_results *out_results, opw_error 
 
 opw_status opw_infer(const opw_op *op, const opw_request *request, opw_results *out_results,
                      opw_error *error) {
+  *out_results = (opw_results){0};
+  if (!op) return opw_error_set(error, OPW_INVALID, "there is no operator to infer from");
   OPW_TRY(infer(&(inference_job){op, request}, out_results, error));
   opw_hide_symbols(out_results->items, out_results->count);
   return OPW_OK;
@@ -104,6 +106,7 @@ opw_status opw_infer(const opw_op *op, const opw_request *request, opw_results *
 
 opw_status opw_infer_cost(const opw_op *op, const opw_request *request, opw_cost *out_cost,
                           opw_error *error) {
+  if (!op) return opw_error_set(error, OPW_INVALID, "there is no operator to infer from");
   if (!opw_has_cost(op)) {
     return opw_error_set(error, OPW_INVALID,
                          "%s: it has no cost; give it flops, or a cost callback", op->schema->name);

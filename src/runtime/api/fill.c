@@ -91,6 +91,8 @@ static opw_status fill(fill_job *job, opw_error *error) {
 
 opw_status opw_fill(const opw_op *op, const opw_request *request, uint64_t seed,
                     opw_results *out_args, opw_error *error) {
+  *out_args = (opw_results){0};
+  if (!op) return opw_error_set(error, OPW_INVALID, "there is no operator to fill inputs for");
   fill_job job = {op, request, seed, opw_collector_new(true, &request->allocator, error)};
   OPW_TRY(opw_collector_finish(job.collector, job.collector ? fill(&job, error) : OPW_NO_MEMORY,
                                out_args, error));

@@ -60,6 +60,7 @@ bool opw_enforces_in_place(const opw_op *op, int input, int output) {
 }
 
 opw_status opw_verify(const opw_op *op, const opw_node *node, opw_error *error) {
+  if (!op) return opw_error_set(error, OPW_INVALID, "there is no operator to verify against");
   opw_division division;
   OPW_TRY(opw_divide_node(op->schema, node, &division, error));
   OPW_TRY(opw_check_counts(op->schema, node, &division, error));

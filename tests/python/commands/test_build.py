@@ -71,7 +71,7 @@ def test_only_what_changed_is_compiled(tmp_path):
     assert compiled(project) is None
     assert library.stat().st_mtime_ns == before
     write(project, {"my headers/value.h": "#define VALUE 2\n"})
-    assert compiled(project) == 3
+    assert compiled(project) == 4  # three levels, and the tables with their digest of the sources
     assert value_of(library) == 2
     with open(project / "ops.yaml", "a") as file:
         file.write("    doc: Only the tables change.\n")

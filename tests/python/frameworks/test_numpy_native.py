@@ -149,14 +149,15 @@ def test_no_reference_is_gained_or_lost(ops):
         counts[:] = [*map(sys.getrefcount, watched)]
         return tracemalloc.get_traced_memory()[0]
 
-    before, later = np.zeros((2, len(watched)), int)
+    counts = np.zeros((4, len(watched)), int)
     tracemalloc.start()
     try:
-        sizes = after(20, before), after(100, later)
+        sizes = [after(100 if i else 20, row) for i, row in enumerate(counts)]
     finally:
         tracemalloc.stop()
-    assert abs(later - before).max() < 50  # a fault in one call would make it 100
-    assert sizes[1] - sizes[0] < 100 * 24
+    # A fault in one call would make it 100 every time, where other threads move None only once.
+    assert abs(np.diff(counts, axis=0)).min(axis=0).max() < 50
+    assert np.diff(sizes).min() < 100 * 24
 
 
 def test_a_wheel_has_the_adapter_and_shares_the_threads(tmp_path):

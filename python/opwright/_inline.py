@@ -12,15 +12,17 @@ import tempfile
 import textwrap
 import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from types import ModuleType
+from typing import Protocol, TypeVar
 
 from opwright._errors import Error
 from opwright._library import PathLike, find_library
 
 Files = Mapping[str, str]
+Loaded_co = TypeVar("Loaded_co", covariant=True)
 
 # A build with other values of these gets a folder of its own, so that two processes which differ
 # in them never load each other's library.
@@ -142,6 +144,33 @@ def build(sources: Sources) -> Path:
     _refuse_unused_kernels(sources, library)
     built[library] = sources
     return library
+
+
+class Inline(Protocol[Loaded_co]):
+    def __call__(
+        self, definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+    ) -> Loaded_co: ...
+
+
+def for_host(load: Callable[[Path], Loaded_co]) -> Inline[Loaded_co]:
+    """The `inline` of the host that has this `load`."""
+
+    def inline(
+        definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
+    ) -> Loaded_co:
+        """Builds a project that is given as text, and returns its operators as `load` does.
+
+        `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the
+        C source of its kernel. `files` has the texts of the project's other files, by path.
+        `cuda=True` builds as `opwright build --cuda` does.
+
+        Builds are cached, so the same texts compile only once. A build that fails raises
+        `opwright.Error` with the compiler's messages.
+        """
+        return load(build(Sources.of(definition, kernels, files, cuda)))
+
+    inline.__module__, inline.__qualname__ = load.__module__, "inline"  # for help() and pickle
+    return inline
 
 
 def _library_of(operators: ModuleType, advice: str) -> Path:

@@ -12,7 +12,6 @@ from opwright import _abi, _arrays, _inline, _kinds, _native_call, _process, _th
 from opwright._arguments import Arguments
 from opwright._errors import Refused
 from opwright._graph import text_of
-from opwright._inline import Files, Sources
 from opwright._library import Operator, Parameter, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright._results import Results, spread_any, written
@@ -33,19 +32,7 @@ def load(path: PathLike) -> Operators:
     return _process.once(("numpy", library), lambda: Operators(library, "numpy", _define))
 
 
-def inline(
-    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
-) -> Operators:
-    """Builds a project that is given as text, and returns its operators as `load` does.
-
-    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
-    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
-    builds as `opwright build --cuda` does.
-
-    Builds are cached, so the same texts compile only once. A build that fails raises
-    `opwright.Error` with the compiler's messages.
-    """
-    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
+inline = _inline.for_host(load)
 
 
 def _define(op: Operator) -> Function:

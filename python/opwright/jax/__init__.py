@@ -10,7 +10,6 @@ from typing import Any
 import jax
 
 from opwright import _inline, _process
-from opwright._inline import Files, Sources
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright.jax import _supported  # noqa: F401
@@ -47,19 +46,7 @@ def load(path: PathLike) -> JaxOperators:
     return _process.once(("jax", digest), lambda: _register(library, digest))
 
 
-def inline(
-    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
-) -> JaxOperators:
-    """Builds a project that is given as text, and returns its operators as `load` does.
-
-    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
-    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
-    builds as `opwright build --cuda` does.
-
-    Builds are cached, so the same texts compile only once. A build that fails raises
-    `opwright.Error` with the compiler's messages.
-    """
-    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
+inline = _inline.for_host(load)
 
 
 def _take(name: str, library: Library) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, cast
 import torch
 
 from opwright import _abi, _inline, _names, _process
-from opwright._inline import Files, Sources
 from opwright._library import Library, Operator, PathLike, open_library
 from opwright._namespace import Function, Operators, define_function
 from opwright.torch import _supported  # noqa: F401
@@ -73,19 +72,7 @@ def load(path: PathLike) -> Operators:
     return operators
 
 
-def inline(
-    definition: str, /, *, files: Files | None = None, cuda: bool = False, **kernels: str
-) -> Operators:
-    """Builds a project that is given as text, and returns its operators as `load` does.
-
-    `definition` is the text of an ops.yaml. Each other keyword names an operator, and gives the C
-    source of its kernel. `files` has the texts of the project's other files, by path. `cuda=True`
-    builds as `opwright build --cuda` does.
-
-    Builds are cached, so the same texts compile only once. A build that fails raises
-    `opwright.Error` with the compiler's messages.
-    """
-    return load(_inline.build(Sources.of(definition, kernels, files, cuda)))
+inline = _inline.for_host(load)
 
 
 def _register(library: Library) -> tuple[Operators, torch.library.Library]:

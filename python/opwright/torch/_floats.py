@@ -129,6 +129,8 @@ def call(op: Operator, entry: Any, arguments: Sequence[Any], named: Mapping[str,
         examples = [_example_of(item) for item in flat([value])]
         if None in examples or not any(isinstance(item, _SYMBOLS) for item in flat([value])):
             continue
+        if not all(map(_private.stays_exact, flat([value]))):
+            continue
         tensors[_PREFIX + p.name] = _as_tensor(value)
         (example,) = regrouped(examples, [value])
         if place < len(given):

@@ -481,6 +481,19 @@ def reads_a_float(number: torch.SymFloat) -> bool:
     return not all(symbol.is_integer for symbol in number.node.expr.free_symbols)
 
 
+def stays_exact(number: Any) -> bool:
+    """Where an integer meets a symbolic float, the compiler works it out in f32. So this guards
+    that each one fits in 24 bits."""
+    if not isinstance(number, torch.SymFloat) or not reads_a_float(number):
+        return True
+    parts = [number.node.expr]
+    for part in parts:
+        parts += part.args
+    integers = [part for part in parts if part.is_integer and part.free_symbols]
+    holds = number.node.shape_env.evaluate_expr  # type: ignore[union-attr]
+    return all(holds(part <= 2**24) and holds(part >= -(2**24)) for part in integers)
+
+
 def expression_of(size: torch.SymInt) -> Any:
     return size.node.expr
 

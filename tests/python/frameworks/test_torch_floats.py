@@ -92,6 +92,22 @@ def test_one_that_is_worked_out_from_an_integer(damp):
     follows(lambda step: damp(x, -step, more=[1 / step, 0.1 * step]), [3, 7, 11, 2**24 + 1])
 
 
+def test_a_large_integer_keeps_its_bits_beside_a_changing_float(damp):
+    def step(count, rate):
+        more = [count * count * rate, rate / count, rate * (1 - count / 7), rate + count]
+        return damp(torch.zeros(5, dtype=torch.float64), -count * rate, more=more)
+
+    fast, _ = compiled(step)
+    for count, rate in (3, 0.5), (5, 0.3), (11, 0.7), (4097, 0.1), (2**24 + 1, 1.5), (13, 0.9):
+        assert_close(fast(count, rate), step(count, rate), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="2.10 fixes it for its own operators too")
+def test_a_small_integer_beside_a_changing_float_compiles_nothing(damp):
+    x = torch.zeros(1, dtype=torch.float64)
+    follows(lambda pair: damp(x, -pair[0] * pair[1]), [(3, 0.5), (5, 0.3), (11, 0.7), (99, 0.1)])
+
+
 def test_a_modules_own_under_autocast(ops):
     class Scaled(torch.nn.Module):
         def forward(self, x):
